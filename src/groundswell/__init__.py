@@ -1,0 +1,30 @@
+"""How public opinion is really moving: across birth cohorts, and day by day in polls.
+
+Names load on first use, so that ``groundswell --help`` does not wait for NumPy.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from groundswell.errors import GroundswellError, InferenceError, InputError
+from groundswell.version import __version__
+
+_HOMES = {
+    "fit_cohorts": "cohorts.api",
+    "fit_polls": "polls.api",
+    "backtest": "polls.backtest",
+    "read_polls": "io.polls",
+    "read_survey": "io.survey",
+}
+
+__all__ = ["GroundswellError", "InferenceError", "InputError", "__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'groundswell' has no attribute {name!r}")
+    return getattr(import_module(f"groundswell.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,62 @@
+"""The ``groundswell`` command: parsing, exit codes and errors.
+
+Each command's module has ``add_parser(commands)``, which sets ``run(arguments)`` as a default,
+and imports the numerical stack only inside ``run``.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from groundswell.errors import GroundswellError, InferenceError
+from groundswell.version import __version__
+
+COMMANDS: tuple[str, ...] = ()
+
+EXAMPLES = """\
+examples:
+  groundswell demo --out demo
+  groundswell inspect gss7224.dta cappun
+  groundswell cohorts gss7224.dta cappun --out cappun
+  groundswell polls polls.csv ALP LNP GRN --results elections.csv --out polls
+
+exit codes:
+  0 done, 1 a file could not be read or written, 2 bad input, 3 the fit failed its checks,
+  4 part of a batch or some groups failed, 130 interrupted
+"""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """The parser for every command."""
+    parser = argparse.ArgumentParser(
+        prog="groundswell",
+        description="How public opinion is really moving, in repeated surveys and in polls.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"groundswell {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        import_module(f"groundswell.cli.{name}").add_parser(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    try:
+        arguments = build_parser().parse_args(argv)
+        code = arguments.run(arguments)
+        sys.stdout.flush()
+        return int(code or 0)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Keep the final flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        print("groundswell: interrupted", file=sys.stderr)
+        return 130
+    except (GroundswellError, OSError) as error:
+        print(f"groundswell: {error}", file=sys.stderr)
+        return 3 if isinstance(error, InferenceError) else 1 if isinstance(error, OSError) else 2

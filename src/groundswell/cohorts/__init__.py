@@ -1,0 +1,1 @@
+"""Opinion across birth cohorts and years, from repeated surveys."""

@@ -1,0 +1,1 @@
+"""Latent Gaussian models on plain arrays: terms, likelihoods and inference."""

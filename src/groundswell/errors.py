@@ -1,0 +1,31 @@
+"""The errors that groundswell raises on purpose. Each names its cause and a remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class GroundswellError(Exception):
+    """Base of every error that the command line shows without a traceback."""
+
+
+class InputError(GroundswellError, ValueError):
+    """The data, a file or an option cannot be used as given."""
+
+
+class InferenceError(GroundswellError, RuntimeError):
+    """The engine could not produce draws that pass its own checks."""
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """Join values for a message, cutting a long list short."""
+    names = [str(value) for value in values]
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among the known ones, suggesting the nearest."""
+    names = {str(each).casefold(): str(each) for each in known}
+    nearest = get_close_matches(str(name).casefold(), names, n=1)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    return InputError(f"There is no {kind} {name!r}.{hint} Choose from: {listing(names.values())}.")

@@ -1,0 +1,1 @@
+"""Reading surveys and polls, and writing results safely."""

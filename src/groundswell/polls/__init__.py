@@ -1,0 +1,1 @@
+"""Opinion day by day, from polls."""

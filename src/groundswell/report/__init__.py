@@ -1,0 +1,1 @@
+"""The HTML page, and the folder of results that holds it."""

@@ -1,0 +1,50 @@
+"""Turning draws into the columns that every table shares: mean, sd, lower, upper."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from groundswell.engine.arrays import Floats
+from groundswell.engine.posterior import Diagnostics
+from groundswell.errors import InputError
+
+LEVEL = 0.9
+COLUMNS = ("mean", "sd", "lower", "upper")
+
+
+def tails(level: float) -> tuple[float, float]:
+    """The two probabilities that bound a central interval."""
+    if not 0 < level < 1:
+        raise InputError(f"level is {level}. Give a share between 0 and 1, such as 0.9.")
+    return (1 - level) / 2, (1 + level) / 2
+
+
+def summarise(draws: Floats, level: float = LEVEL) -> dict[str, Floats]:
+    """The four columns, with draws along the last axis."""
+    count = draws.shape[-1]
+    # NumPy's vectorised sort beats its partition, and so np.quantile, several times over.
+    ordered = np.sort(draws, axis=-1)
+    bounds = []
+    for tail in tails(level):
+        below, part = divmod(tail * (count - 1), 1)
+        pair = ordered[..., int(below) : int(below) + 2].astype(float)
+        bounds.append(pair[..., 0] + part * (pair[..., -1] - pair[..., 0]))
+    median = ordered[..., count // 2].copy()
+    ordered -= median[..., None]
+    shift = (ordered @ np.ones(count, ordered.dtype)).astype(float) / count
+    variance = np.vecdot(ordered, ordered) / count - shift**2
+    columns = (median + shift, np.sqrt(np.maximum(variance, 0)), *bounds)
+    return dict(zip(COLUMNS, columns, strict=True))
+
+
+def scale_table(
+    scales: Mapping[str, Floats], diagnostics: Diagnostics, level: float = LEVEL
+) -> pd.DataFrame:
+    """One row a scale, with its ESS. A Laplace fit has the mode alone, under ``mean``."""
+    draws = np.array(list(scales.values())) if scales else np.empty((0, 2))
+    table = pd.DataFrame(summarise(draws, level), index=pd.Index(list(scales), name="scale"))
+    if diagnostics.sampler == "laplace":
+        table[["sd", "lower", "upper"]] = np.nan
+    table["ess"] = [diagnostics.ess.get(name, np.nan) for name in scales]
+    return table
