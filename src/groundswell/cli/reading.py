@@ -1,0 +1,95 @@
+"""The options that settle what an input file leaves ambiguous, shared by every command."""
+
+import argparse
+from typing import Any
+
+from groundswell.errors import InputError
+
+
+def _add_file_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    """Add the options that both kinds of file take, once however often it is called."""
+    for group in parser._action_groups:
+        if group.title == "reading the file":
+            return group
+    group = parser.add_argument_group("reading the file")
+    group.add_argument("--encoding", help="text encoding, such as cp1252 (default: UTF-8)")
+    group.add_argument(
+        "--sheet",
+        "--table",
+        metavar="NAME",
+        help="which sheet of a workbook, table of a page or file of a zip: a name, or a number from 1",
+    )
+    group.add_argument(
+        "--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','"
+    )
+    return group
+
+
+def add_survey_options(parser: argparse.ArgumentParser) -> None:
+    """Offer the options of `read_survey`."""
+    _add_file_options(parser).add_argument(
+        "--missing",
+        nargs="+",
+        action="extend",
+        metavar="CODE",
+        help="more codes or labels that mean no answer: '8 9', or 'cappun=8,9' for one column",
+    )
+
+
+def add_poll_options(parser: argparse.ArgumentParser) -> None:
+    """Offer the options of `read_polls`."""
+    group = _add_file_options(parser)
+    group.add_argument(
+        "--day-first", action="store_const", const=True, help="read 03/04/2024 as 3 April"
+    )
+    group.add_argument(
+        "--month-first",
+        dest="day_first",
+        action="store_const",
+        const=False,
+        help="read 03/04/2024 as 4 March",
+    )
+    group.add_argument(
+        "--poll-year",
+        type=int,
+        metavar="YEAR",
+        help="the year of the latest poll, if dates have none",
+    )
+    group.add_argument(
+        "--unit", choices=["percent", "fraction"], help="whether 0.4 means 0.4%% or 40%%"
+    )
+    group.add_argument(
+        "--column",
+        action="append",
+        dest="column_roles",
+        metavar="ROLE=NAME",
+        help="name a column that is not recognised; ROLE is pollster, start, end, date, "
+        "sample_size, or for a long table series and share",
+    )
+
+
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def survey_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `read_survey`. Codes given without a column are under the key ``"*"``."""
+    options = _given(arguments, "encoding", "sheet", "decimal")
+    for entry in arguments.missing or ():
+        column, _, codes = entry.rpartition("=")
+        declared = options.setdefault("missing", {}).setdefault(column or "*", [])
+        declared.extend(codes.split(",") if column or not codes.strip("-0123456789, ") else [codes])
+    return options
+
+
+def poll_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `read_polls`, which `read_results` takes too."""
+    options = _given(arguments, "encoding", "sheet", "decimal", "day_first", "unit")
+    if arguments.poll_year is not None:
+        options["year"] = arguments.poll_year
+    for entry in arguments.column_roles or ():
+        role, _, name = entry.partition("=")
+        if not name:
+            raise InputError(f"--column takes ROLE=NAME, such as pollster=Firm, not {entry!r}.")
+        options.setdefault("columns", {})[role.strip()] = name
+    return options
