@@ -1,0 +1,124 @@
+"""The likelihood of counted answers: ordered logistic, of which binomial is the two-answer case.
+
+With cut points c and linear predictor eta, P(answer > k) = logistic(eta - c_k). The log
+probability of answer k is
+
+    log logistic(eta - c_{k-1}) + log logistic(c_k - eta) + log(1 - exp(-(c_k - c_{k-1}))),
+
+so the likelihood is one logistic regression a cut, between the two answers beside it, plus a
+term in the gaps. The cuts average zero, and the logarithms of the gaps are the unknowns.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from groundswell.engine.arrays import Floats
+from groundswell.engine.model import Scale
+
+LOG_GAPS = "log_gaps"
+
+# Gauss-Hermite rule for averaging over a normal.
+_NODES = np.array([-(3**0.5), 0.0, 3**0.5])[:, None, None]
+_NODE_WEIGHTS = np.array([1, 4, 1]) / 6
+
+
+def logistic(logits: Floats) -> Floats:
+    """The inverse of the logit, safe for any size of argument."""
+    odds_against = np.negative(logits)
+    with np.errstate(over="ignore"):
+        np.exp(odds_against, out=odds_against)
+    odds_against += 1
+    return np.reciprocal(odds_against, out=odds_against)
+
+
+def cut_points(log_gaps: Any, xp: ModuleType = np) -> Any:
+    """Cut points (cuts, ...) from the logarithms of the gaps between them (cuts - 1, ...)."""
+    first = xp.zeros_like(log_gaps.sum(axis=0, keepdims=True))
+    cuts = xp.concatenate([first, xp.cumsum(xp.exp(log_gaps), axis=0)])
+    return cuts - cuts.mean(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Slope and curvature of the log likelihood, in each row's predictor and in the log gaps."""
+
+    slope: Floats
+    curvature: Floats
+    gap_slope: Floats
+    gap_curvature: Floats
+    cross_curvature: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Ordinal:
+    """Counts of ordered answers.
+
+    Parameters
+    ----------
+    counts
+        (rows, answers), lowest answer first. Counts may be fractional.
+    log_gap_sd
+        The prior sd of the logarithm of each gap between cut points, about zero.
+    """
+
+    counts: Floats
+    log_gap_sd: float = 1.5
+    scales: tuple[Scale, ...] = ()
+
+    @property
+    def gaps(self) -> int:
+        """The number of unknown gaps: none for two answers."""
+        return int(self.counts.shape[1]) - 2
+
+    @cached_property
+    def _at_cuts(self) -> tuple[Floats, Floats, Floats]:
+        """Counts just above each cut and on both sides (cuts, rows); totals between cuts."""
+        by_answer = np.ascontiguousarray(self.counts.T, dtype=float)
+        return by_answer[1:], by_answer[1:] + by_answer[:-1], by_answer[1:-1].sum(axis=1)
+
+    def log_likelihood(self, predictor: Any, log_gaps: Any, xp: ModuleType = np) -> Any:
+        """Up to a constant. The arguments are (rows, ...) and (gaps, ...)."""
+        above, beside, between = (part.astype(predictor.dtype) for part in self._at_cuts)
+        total = above.sum(axis=0) @ predictor
+        odds = xp.exp(predictor)
+        if not self.gaps:
+            return total - beside[0] @ xp.log1p(odds)
+        cuts = cut_points(log_gaps, xp)
+        total += between @ xp.log(-xp.expm1(-xp.exp(log_gaps))) - above.sum(axis=1) @ cuts
+        for k in range(self.gaps + 1):
+            total -= beside[k] @ xp.log1p(odds * xp.exp(-cuts[k]))
+        return total
+
+    def averaged(self, predictor: Floats, log_gaps: Floats, sd: Floats) -> float:
+        """The log likelihood, averaged over normal errors of ``sd`` in each row's predictor."""
+        nodes = predictor[:, None] + sd[:, None] * _NODES.ravel()
+        return float(self.log_likelihood(nodes, log_gaps[:, None]) @ _NODE_WEIGHTS)
+
+    def expand(self, predictor: Floats, log_gaps: Floats, sd: Floats) -> Expansion:
+        """The slope of `averaged`, and its Gauss-Newton curvature, which is never negative."""
+        above, beside, between = self._at_cuts
+        chance = logistic(predictor - cut_points(log_gaps)[:, None] + sd * _NODES)
+        residual = above - beside * np.einsum("n,nkr->kr", _NODE_WEIGHTS, chance)
+        weight = beside * np.einsum("n,nkr->kr", _NODE_WEIGHTS, chance * (1 - chance))
+
+        gaps = np.exp(log_gaps)
+        steps = np.tri(self.gaps + 1, self.gaps, -1) * gaps
+        jacobian = steps - steps.mean(axis=0)
+        pull = between * gaps / np.expm1(gaps)
+        own_curvature = np.diag(pull * gaps / -np.expm1(-gaps))
+        return Expansion(
+            slope=residual.sum(axis=0),
+            curvature=weight.sum(axis=0),
+            gap_slope=pull - residual.sum(axis=1) @ jacobian,
+            gap_curvature=(jacobian.T * weight.sum(axis=1)) @ jacobian + own_curvature,
+            cross_curvature=-jacobian.T @ weight,
+        )
+
+
+def binomial(successes: Floats, trials: Floats) -> Ordinal:
+    """The binomial likelihood with a logit link. Both counts may be fractional."""
+    return Ordinal(np.column_stack([trials - successes, successes]).astype(float))

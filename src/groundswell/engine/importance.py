@@ -1,0 +1,96 @@
+"""Adaptive importance sampling over the scales.
+
+Each round draws sets of scales from a mixture fitted to all earlier rounds. Every set is weighted
+against the pooled density of all rounds (Cornuet et al., "Adaptive multiple importance sampling",
+2012), so no round is wasted. Rounds go on until the checks pass or the budget is spent.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.checks import MOST_PARETO_K, clustered_ess, pareto_k
+from groundswell.engine.mode import Mode
+from groundswell.engine.model import Model
+from groundswell.engine.noise import resample
+from groundswell.engine.posterior import Diagnostics
+from groundswell.engine.proposal import Mixture
+
+_MOST_ROUNDS = 14
+_MOST_SETS_PER_ESS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Resampled:
+    """Equally weighted picks among all that were weighed. Picks from one set lie together.
+
+    ``sets`` and ``within`` give each pick's row and column among the log weights, all rounds'
+    rows joined in order.
+    """
+
+    scales: Floats
+    sets: Ints
+    within: Ints
+    proposal: Mixture
+    diagnostics: Diagnostics
+    passed: bool
+
+
+def sample_scales(
+    model: Model,
+    mode: Mode,
+    weigh: Callable[[Floats], Floats],
+    *,
+    draws: int,
+    min_ess: float,
+    rng: np.random.Generator,
+) -> Resampled:
+    """Sample the scales' posterior.
+
+    ``weigh`` maps scales (sets, scales) to the logs of one or more unbiased estimates of each
+    set's marginal likelihood (sets, estimates).
+    """
+    proposal = Mixture(np.ones(1), mode.free[None], 1.2 * mode.covariance[None])
+    rounds: list[tuple[int, Mixture]] = []
+    free, pooled_density = np.empty((0, len(model.scales))), np.empty(0)
+    log_targets = []
+    count = int(max(24 * len(model.scales) + 24, min_ess / 4))
+    budget = _MOST_SETS_PER_ESS * max(min_ess, 250)
+    while True:
+        guarded = proposal.guarded(0.06 if rounds else 0.25)
+        new = guarded.sample(rng, count)
+        earlier = sum((size * each.density(new) for size, each in rounds), np.zeros(count))
+        rounds.append((count, guarded))
+        scales, log_prior = model.from_free(new)
+        # A point outside the prior's support has no weight, but the solver must survive it.
+        scales[~np.isfinite(log_prior)] = mode.scales
+        log_targets.append(weigh(scales) + log_prior[:, None])
+
+        free = np.vstack([free, new])
+        pooled_density = np.append(pooled_density, earlier) + count * guarded.density(free)
+        log_weights = np.vstack(log_targets) - np.log(pooled_density)[:, None]
+        weights = np.exp(log_weights - log_weights.max()) + 1e-300
+        sets, within = np.divmod(resample(rng, weights.ravel(), draws), weights.shape[1])
+        scales = model.from_free(free[sets])[0]
+
+        ess, tail = clustered_ess(scales, sets), pareto_k(weights.ravel())
+        weights_ess = weights.sum() ** 2 / np.sum(weights**2)
+        progress = min(ess.min(initial=draws), weights_ess / np.sqrt(weights.shape[1])) / min_ess
+        passed = progress >= 1 and tail < MOST_PARETO_K and len(rounds) > 1
+        hopeless = len(rounds) >= 5 and len(free) > 4 * budget * progress
+        if passed or hopeless or len(rounds) == _MOST_ROUNDS or len(free) >= budget:
+            break
+        # Later rounds are more efficient than earlier ones, so ask for less than seems lacking.
+        lacking = len(free) * (1 / progress - 1) * 0.95 + min_ess / 25
+        count = int(np.clip(lacking if progress < 1 else len(free) / 2, 32, 1.6 * len(free)))
+        if model.scales:
+            proposal = proposal.refit(free, weights.sum(axis=1), rng)
+
+    order = np.argsort(rng.permutation(len(free))[sets], kind="stable")
+    names = [scale.name for scale in model.scales]
+    diagnostics = Diagnostics(
+        "importance sampling", dict(zip(names, ess.tolist(), strict=True)), pareto_k=tail
+    )
+    return Resampled(scales[order], sets[order], within[order], proposal, diagnostics, passed)
