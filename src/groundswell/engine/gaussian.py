@@ -1,0 +1,248 @@
+"""Exact inference, given the scales, for a model with a Gaussian likelihood.
+
+With design A, noise variances V and prior precision P, the coefficients have the precision
+Q = P + A' inv(V) A. Those of timed terms go first, in order of time, which makes Q banded but for
+a border of the others. With few rows and no timed term, the rows' own covariance is the smaller
+matrix, and is used instead.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.banded import BandAssembler, Factor, band_solve
+from groundswell.engine.model import Gaussian, Model, Term
+from groundswell.engine.timeseries import TimedTerm
+from groundswell.errors import InferenceError
+
+_CACHE_FLOATS = 2**17
+_SINGULAR = "The model's precision matrix is singular. Check any scales that were fixed by hand."
+
+
+def _design(term: Term) -> Any:
+    if term.basis is None:
+        return term.loading
+    return term.basis[term.loading] if term.loading.ndim == 1 else term.loading @ term.basis
+
+
+def _innovations(term: Term) -> Any:
+    return sparse.eye_array(term.size) if term.innovations is None else term.innovations
+
+
+def _dense(matrix: Any) -> Floats:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def _mirrored(out: Floats, mean: Floats, deviations: Floats) -> None:
+    """Fill ``out`` with antithetic pairs, which leave no Monte Carlo error in the mean."""
+    np.add(mean, deviations, out=out[::2], casting="same_kind")
+    np.subtract(mean, deviations[: len(out) // 2], out=out[1::2], casting="same_kind")
+
+
+class GaussianSolver:
+    """The marginal likelihood of the scales, and the coefficients' conditional posterior."""
+
+    def __init__(self, model: Model) -> None:
+        assert isinstance(model.likelihood, Gaussian)
+        self.model, self._likelihood = model, model.likelihood
+        self._data = np.asarray(model.likelihood.values, float)
+        rows = len(self._data)
+        timed = [term for term in model.terms if isinstance(term, TimedTerm)]
+        others = [term for term in model.terms if not isinstance(term, TimedTerm)]
+        self._size = sum(term.size for term in model.terms)
+        index = np.arange(self._size)
+        timed_index, self._border_index = (
+            np.concatenate([index[:0], *(index[model.slices[term.name]] for term in terms)])
+            for terms in (timed, others)
+        )
+        by_time = np.argsort(np.concatenate([[], *(t.times for t in timed)]), kind="stable")
+        self._order = np.r_[timed_index[by_time], self._border_index]
+        self._restore = np.argsort(self._order)
+        self._weighted = np.r_[np.arange(rows), rows + timed_index]
+
+        stacked = sparse.csr_array((rows, 0))
+        if timed:
+            design = sparse.hstack([sparse.csr_array(_design(t)) for t in timed], format="csr")
+            prior = sparse.block_diag([_innovations(t) for t in timed], format="csr")
+            stacked = sparse.vstack([design, prior], format="csr")[:, by_time]
+        self._assembler = BandAssembler(stacked)
+        self._banded = stacked[:rows]
+        self._banded_transposed = self._banded.T.tocsr()
+        self._border = np.hstack([np.empty((rows, 0)), *(_dense(_design(t)) for t in others)])
+        self._border_innovations = None
+        if any(term.innovations is not None for term in others):
+            self._border_innovations = sparse.block_diag(list(map(_innovations, others))).toarray()
+        self._constant = -rows / 2 * math.log(2 * math.pi) + sum(
+            np.log(np.abs(term.innovations.diagonal())).sum()
+            for term in model.terms
+            if term.innovations is not None
+        )
+        self._border_sums: tuple[Floats, Floats, Floats] | None = None
+        self._by_rows = not timed and self._border_innovations is None and rows <= self._size
+        self._outer: Floats | None = None
+        if self._by_rows and rows**2 * self._size <= 8 * _CACHE_FLOATS:
+            columns = self._border.T
+            self._outer = (columns[:, :, None] * columns[:, None, :]).reshape(self._size, -1)
+
+    def log_marginal(self, values: Floats) -> Floats:
+        """log p(data | scales) for each set, or -inf where the factorisation fails."""
+        result = np.full(len(values), -np.inf)
+        for first, variances in self._chunks(values):
+            part = result[first : first + len(variances)]
+            if self._by_rows:
+                for k, root in enumerate(self._row_factors(variances)):
+                    if root is not None:
+                        white = lapack.dtrtrs(root, self._data, lower=1)[0]
+                        part[k] = -np.log(root.diagonal()).sum() - white @ white / 2
+                continue
+            for k, (factor, white) in enumerate(self._factors(variances)):
+                if factor is not None:
+                    part[k] = np.vdot(white, white) / 2 - np.log(factor.band[0]).sum()
+                    if factor.corner.size:
+                        part[k] -= np.log(factor.corner.diagonal()).sum()
+            part -= np.log(variances).sum(axis=1) / 2
+            part -= (1 / variances[:, : len(self._data)]) @ self._data**2 / 2
+        return np.where(np.isfinite(result), result + self._constant, -np.inf)
+
+    def draw(self, values: Floats, counts: Ints, rng: np.random.Generator) -> Floats:
+        """``counts[i]`` draws of the coefficients given set i, in antithetic pairs, as float32."""
+        values, counts = values[counts > 0], counts[counts > 0]
+        draws = np.empty((counts.sum(), self._size), np.float32)
+        ends = np.cumsum(counts)
+        for first, variances in self._chunks(values):
+            factors = self._row_factors(variances) if self._by_rows else self._factors(variances)
+            fill = self._draw_by_rows if self._by_rows else self._draw_by_coefficients
+            for k, factor in enumerate(factors, first):
+                fill(draws[ends[k] - counts[k] : ends[k]], factor, variances[k - first], rng)
+        return draws
+
+    def mean(self, values: Floats) -> Floats:
+        """The coefficients' posterior mean, given one set of scales."""
+        factor, white = self._factor(values)
+        return factor.backward(white)[self._restore, 0]
+
+    def noise(self, values: Floats) -> Floats:
+        """Each row's noise variance, given one set of scales."""
+        return next(self._chunks(values[None]))[1][0, : len(self._data)]
+
+    def leave_one_out(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each row's linear predictor as the other rows predict it: its mean and variance."""
+        factor, white = self._factor(values)
+        noise = self.noise(values)
+        leverage = factor.variances(self._banded, self._border) / noise
+        kept = np.maximum(1 - leverage, 1e-12)
+        residual = self._data - self._at_rows(factor.backward(white)[:, 0])
+        return self._data - residual / kept, noise * leverage / kept
+
+    def gains(self, values: Floats, target: Floats) -> Floats:
+        """How far the mean of ``target @ coefficients`` moves with a unit more in each row."""
+        factor, _ = self._factor(values)
+        column = factor.backward(factor.forward(target[self._order, None]))[:, 0]
+        return self._at_rows(column) / self.noise(values)
+
+    def moments(self, values: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """The posterior mean and covariance of ``targets @ coefficients``."""
+        factor, white = self._factor(values)
+        spread = factor.forward(targets[:, self._order].T)
+        return spread.T @ white[:, 0], spread.T @ spread
+
+    def _at_rows(self, ordered: Floats) -> Floats:
+        size = self._banded.shape[1]
+        return self._banded @ ordered[:size] + self._border @ ordered[size:]
+
+    def _chunks(self, values: Floats) -> Iterator[tuple[int, Floats]]:
+        """The rows' variances and then the innovations', for as many sets as fit in cache."""
+        rows = len(self._data)
+        step = max(8, min(64, _CACHE_FLOATS // (rows + self._size)))
+        for first in range(0, len(values), step):
+            part = values[first : first + step]
+            named = self.model.named(part)
+            variances = np.empty((len(part), rows + self._size))
+            variances[:, :rows] = self._likelihood.variance(named, np)
+            for term in self.model.terms:
+                variances[:, rows:][:, self.model.slices[term.name]] = np.square(term.sd(named))
+            yield first, np.maximum(variances, 1e-100, out=variances)
+
+    def _factor(self, values: Floats) -> tuple[Factor, Floats]:
+        factor, white = next(self._factors(next(self._chunks(values[None]))[1]))
+        if factor is None:
+            raise InferenceError(_SINGULAR)
+        return factor, white
+
+    def _factors(self, variances: Floats) -> Iterator[tuple[Factor | None, Floats]]:
+        """For each set, the factor L of Q, and the column inv(L) A' inv(V) y."""
+        rows = len(self._data)
+        weights = 1 / variances
+        entries = self._assembler.entries(weights[:, self._weighted])
+        scaled = weights[:, :rows] * self._data
+        right = np.hstack([(self._banded_transposed @ scaled.T).T, scaled @ self._border])
+        nothing = np.empty((0, 0))
+        for k in range(len(weights)):
+            band = self._assembler.factorise(entries[k])
+            factor = None if band is None else Factor(band, nothing, nothing)
+            if band is not None and self._border.size:
+                factor = self._bordered(band, weights[k, :rows], weights[k, rows:])
+            yield factor, nothing if factor is None else factor.forward(right[k, :, None])
+
+    def _bordered(self, band: Floats, noise: Floats, prior: Floats) -> Factor | None:
+        # Where the noise has no unknown scale, these sums over rows serve every set.
+        if self._border_sums is None or not np.array_equal(self._border_sums[0], noise):
+            root = np.sqrt(noise)[:, None]
+            scaled = root * self._border
+            self._border_sums = noise, self._banded_transposed @ (root * scaled), scaled.T @ scaled
+        cross = band_solve(band, self._border_sums[1])
+        corner = self._border_sums[2] - cross.T @ cross
+        prior, innovations = prior[self._border_index], self._border_innovations
+        if innovations is None:
+            corner.flat[:: len(corner) + 1] += prior
+        else:
+            corner += (innovations.T * prior) @ innovations
+        corner, failed = lapack.dpotrf(corner.T, lower=1, overwrite_a=1)
+        return None if failed else Factor(band, cross, corner)
+
+    def _row_factors(self, variances: Floats) -> Iterator[Floats | None]:
+        """For each set, the Cholesky factor of the rows' covariance."""
+        rows = len(self._data)
+        covariances: Any
+        if self._outer is None:
+            roots = (self._border * np.sqrt(prior) for prior in variances[:, rows:])
+            covariances = (root @ root.T for root in roots)
+        else:
+            covariances = (variances[:, rows:] @ self._outer).reshape(-1, rows, rows)
+        for covariance, noise in zip(covariances, variances[:, :rows], strict=True):
+            covariance.ravel()[:: rows + 1] += noise
+            root, failed = lapack.dpotrf(covariance.T, lower=1, clean=0, overwrite_a=1)
+            yield None if failed else root
+
+    def _draw_by_coefficients(
+        self, out: Floats, solved: Any, variances: Floats, rng: np.random.Generator
+    ) -> None:
+        factor, white = solved
+        if factor is None:
+            raise InferenceError(_SINGULAR)
+        step = 2 * max(1, 4 * _CACHE_FLOATS // self._size)
+        for first in range(0, len(out), step):
+            part = out[first : first + step]
+            right = rng.standard_normal((1 + (len(part) + 1) // 2, self._size))
+            right[0] = white[:, 0]
+            solution = factor.backward(right.T).T.take(self._restore, axis=1)
+            _mirrored(part, solution[0], solution[1:])
+
+    def _draw_by_rows(
+        self, out: Floats, root: Any, variances: Floats, rng: np.random.Generator
+    ) -> None:
+        """Matheron's rule: a draw from the prior, corrected by the data that it would give."""
+        if root is None:
+            raise InferenceError(_SINGULAR)
+        rows = len(self._data)
+        prior = rng.standard_normal((1 + (len(out) + 1) // 2, len(variances))) * np.sqrt(variances)
+        misfit = prior[:, :rows] - prior[:, rows:] @ self._border.T
+        misfit[0], prior[0] = self._data, 0
+        weights = lapack.dpotrs(root, misfit.T, lower=1)[0].T
+        solution = prior[:, rows:] + weights @ self._border * variances[rows:]
+        _mirrored(out, solution[0], solution[1:])
