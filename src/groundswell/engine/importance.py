@@ -18,6 +18,7 @@ from groundswell.engine.noise import resample
 from groundswell.engine.posterior import Diagnostics
 from groundswell.engine.proposal import Mixture
 
+_FLATTENING = 0.35
 _MOST_ROUNDS = 14
 _MOST_SETS_PER_ESS = 16
 
@@ -52,14 +53,14 @@ def sample_scales(
     ``weigh`` maps scales (sets, scales) to the logs of one or more unbiased estimates of each
     set's marginal likelihood (sets, estimates).
     """
-    proposal = Mixture(np.ones(1), mode.free[None], 1.2 * mode.covariance[None])
+    proposal = Mixture.around(mode.free, mode.covariance)
     rounds: list[tuple[int, Mixture]] = []
     free, pooled_density = np.empty((0, len(model.scales))), np.empty(0)
     log_targets = []
     count = int(max(24 * len(model.scales) + 24, min_ess / 4))
     budget = _MOST_SETS_PER_ESS * max(min_ess, 250)
     while True:
-        guarded = proposal.guarded(0.06 if rounds else 0.25)
+        guarded = proposal.guarded(0.03 if rounds else 0.12)
         new = guarded.sample(rng, count)
         earlier = sum((size * each.density(new) for size, each in rounds), np.zeros(count))
         rounds.append((count, guarded))
@@ -86,7 +87,12 @@ def sample_scales(
         lacking = len(free) * (1 / progress - 1) * 0.95 + min_ess / 25
         count = int(np.clip(lacking if progress < 1 else len(free) / 2, 32, 1.6 * len(free)))
         if model.scales:
-            proposal = proposal.refit(free, weights.sum(axis=1), rng)
+            by_set = weights.sum(axis=1)
+            # A flattened copy of the posterior follows its thin arms, where large weights arise.
+            flattened = (by_set * pooled_density) ** _FLATTENING / pooled_density
+            proposal = proposal.refit(free, by_set, rng).blend(
+                proposal.refit(free, flattened, rng), 0.25
+            )
 
     order = np.argsort(rng.permutation(len(free))[sets], kind="stable")
     names = [scale.name for scale in model.scales]

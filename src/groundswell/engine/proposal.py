@@ -19,18 +19,36 @@ class Mixture:
     centres: Floats
     scatters: Floats
 
+    @classmethod
+    def around(cls, centre: Floats, covariance: Floats) -> "Mixture":
+        """A first guess from the mode, with an arm reaching down each axis.
+
+        One term can often stand in for another, so posteriors grow arms along which a scale
+        falls to zero, far from where the curvature at the mode would put them.
+        """
+        core = cls(np.ones(1), centre[None], 1.2 * covariance[None])
+        count = len(centre)
+        if not count:
+            return core
+        sd = np.sqrt(np.diag(covariance))
+        reach = covariance / sd[:, None] ** 2 * np.minimum(4 * sd, 0.4)[:, None]
+        scatters = 1.5 * covariance + 0.4 * reach[:, None] * reach[..., None]
+        return core.blend(cls(np.full(count, 1 / count), centre - reach, scatters), 0.3)
+
+    def blend(self, other: "Mixture", share: float) -> "Mixture":
+        """This mixture, with ``share`` of its mass given to another."""
+        return Mixture(
+            np.concatenate([self.shares * (1 - share), other.shares * share]),
+            np.concatenate([self.centres, other.centres]),
+            np.concatenate([self.scatters, other.scatters]),
+        )
+
     def guarded(self, share: float) -> "Mixture":
-        """With a broad component added, which bounds the weights and looks for other modes."""
+        """With one broad component added, which bounds the weights and looks for other modes."""
         centre = self.shares @ self.centres
         gaps = self.centres - centre
-        scatter = np.einsum(
-            "c,cij->ij", self.shares, self.scatters + gaps[:, None] * gaps[..., None]
-        )
-        return Mixture(
-            np.append(self.shares * (1 - share), share),
-            np.vstack([self.centres, centre]),
-            np.concatenate([self.scatters, 5 * scatter[None]]),
-        )
+        spread = np.einsum("c,cij->ij", self.shares, self.scatters + gaps[:, None] * gaps[..., None])
+        return self.blend(Mixture(np.ones(1), centre[None], 4 * spread[None]), share)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """Points that cover the mixture more evenly than independent draws would."""
@@ -72,9 +90,8 @@ class Mixture:
         parameters = (dimensions + 1) * (dimensions + 2) / 2
         count = int(np.clip(effective / (5 * parameters), 1, _MOST_COMPONENTS))
         seeds = points[rng.choice(len(points), count, replace=False, p=weights)]
-        mixture = Mixture(
-            np.full(count, 1 / count), (centre + seeds) / 2, np.repeat(scatter[None], count, axis=0)
-        )
+        starts = centre[None] if count == 1 else (centre + seeds) / 2
+        mixture = Mixture(np.full(count, 1 / count), starts, np.repeat(scatter[None], count, axis=0))
         pseudo = (dimensions + 1) / effective
         for _ in range(2 if count == 1 else 12):
             joint, distances = mixture._joint(points)
