@@ -12,6 +12,7 @@ from groundswell.version import __version__
 _HOMES = {
     "fit_cohorts": "cohorts.api",
     "fit_polls": "polls.api",
+    "simulate_polls": "polls.simulate",
     "backtest": "polls.backtest",
     "read_polls": "io.polls",
     "read_survey": "io.survey",

@@ -6,6 +6,7 @@ a border of the others. With few rows and no timed term, the rows' own covarianc
 matrix, and is used instead.
 """
 
+import copy
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -50,8 +51,8 @@ class GaussianSolver:
     def __init__(self, model: Model) -> None:
         assert isinstance(model.likelihood, Gaussian)
         self.model, self._likelihood = model, model.likelihood
-        self._data = np.asarray(model.likelihood.values, float)
-        rows = len(self._data)
+        self.data = np.asarray(model.likelihood.values, float)
+        rows = len(self.data)
         timed = [term for term in model.terms if isinstance(term, TimedTerm)]
         others = [term for term in model.terms if not isinstance(term, TimedTerm)]
         self._size = sum(term.size for term in model.terms)
@@ -89,6 +90,13 @@ class GaussianSolver:
             columns = self._border.T
             self._outer = (columns[:, :, None] * columns[:, None, :]).reshape(self._size, -1)
 
+    def with_likelihood(self, likelihood: Any) -> "GaussianSolver":
+        """A solver for the same terms under other values or noise, without the work of a new one."""
+        solver = copy.copy(self)
+        solver.model, solver._likelihood = Model(likelihood, self.model.terms), likelihood
+        solver.data = np.asarray(likelihood.values, float)
+        return solver
+
     def log_marginal(self, values: Floats) -> Floats:
         """log p(data | scales) for each set, or -inf where the factorisation fails."""
         result = np.full(len(values), -np.inf)
@@ -97,7 +105,7 @@ class GaussianSolver:
             if self._by_rows:
                 for k, root in enumerate(self._row_factors(variances)):
                     if root is not None:
-                        white = lapack.dtrtrs(root, self._data, lower=1)[0]
+                        white = lapack.dtrtrs(root, self.data, lower=1)[0]
                         part[k] = -np.log(root.diagonal()).sum() - white @ white / 2
                 continue
             for k, (factor, white) in enumerate(self._factors(variances)):
@@ -106,7 +114,7 @@ class GaussianSolver:
                     if factor.corner.size:
                         part[k] -= np.log(factor.corner.diagonal()).sum()
             part -= np.log(variances).sum(axis=1) / 2
-            part -= (1 / variances[:, : len(self._data)]) @ self._data**2 / 2
+            part -= (1 / variances[:, : len(self.data)]) @ self.data**2 / 2
         return np.where(np.isfinite(result), result + self._constant, -np.inf)
 
     def draw(self, values: Floats, counts: Ints, rng: np.random.Generator) -> Floats:
@@ -128,7 +136,7 @@ class GaussianSolver:
 
     def noise(self, values: Floats) -> Floats:
         """Each row's noise variance, given one set of scales."""
-        return next(self._chunks(values[None]))[1][0, : len(self._data)]
+        return next(self._chunks(values[None]))[1][0, : len(self.data)]
 
     def leave_one_out(self, values: Floats) -> tuple[Floats, Floats]:
         """Each row's linear predictor as the other rows predict it: its mean and variance."""
@@ -136,8 +144,8 @@ class GaussianSolver:
         noise = self.noise(values)
         leverage = factor.variances(self._banded, self._border) / noise
         kept = np.maximum(1 - leverage, 1e-12)
-        residual = self._data - self._at_rows(factor.backward(white)[:, 0])
-        return self._data - residual / kept, noise * leverage / kept
+        residual = self.data - self._at_rows(factor.backward(white)[:, 0])
+        return self.data - residual / kept, noise * leverage / kept
 
     def gains(self, values: Floats, target: Floats) -> Floats:
         """How far the mean of ``target @ coefficients`` moves with a unit more in each row."""
@@ -157,7 +165,7 @@ class GaussianSolver:
 
     def _chunks(self, values: Floats) -> Iterator[tuple[int, Floats]]:
         """The rows' variances and then the innovations', for as many sets as fit in cache."""
-        rows = len(self._data)
+        rows = len(self.data)
         step = max(8, min(64, _CACHE_FLOATS // (rows + self._size)))
         for first in range(0, len(values), step):
             part = values[first : first + step]
@@ -176,10 +184,10 @@ class GaussianSolver:
 
     def _factors(self, variances: Floats) -> Iterator[tuple[Factor | None, Floats]]:
         """For each set, the factor L of Q, and the column inv(L) A' inv(V) y."""
-        rows = len(self._data)
+        rows = len(self.data)
         weights = 1 / variances
         entries = self._assembler.entries(weights[:, self._weighted])
-        scaled = weights[:, :rows] * self._data
+        scaled = weights[:, :rows] * self.data
         right = np.hstack([(self._banded_transposed @ scaled.T).T, scaled @ self._border])
         nothing = np.empty((0, 0))
         for k in range(len(weights)):
@@ -207,7 +215,7 @@ class GaussianSolver:
 
     def _row_factors(self, variances: Floats) -> Iterator[Floats | None]:
         """For each set, the Cholesky factor of the rows' covariance."""
-        rows = len(self._data)
+        rows = len(self.data)
         covariances: Any
         if self._outer is None:
             roots = (self._border * np.sqrt(prior) for prior in variances[:, rows:])
@@ -239,10 +247,10 @@ class GaussianSolver:
         """Matheron's rule: a draw from the prior, corrected by the data that it would give."""
         if root is None:
             raise InferenceError(_SINGULAR)
-        rows = len(self._data)
+        rows = len(self.data)
         prior = rng.standard_normal((1 + (len(out) + 1) // 2, len(variances))) * np.sqrt(variances)
         misfit = prior[:, :rows] - prior[:, rows:] @ self._border.T
-        misfit[0], prior[0] = self._data, 0
+        misfit[0], prior[0] = self.data, 0
         weights = lapack.dpotrs(root, misfit.T, lower=1)[0].T
         solution = prior[:, rows:] + weights @ self._border * variances[rows:]
         _mirrored(out, solution[0], solution[1:])

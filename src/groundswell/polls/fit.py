@@ -1,0 +1,279 @@
+"""A fitted poll model, and the tables that it gives."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.engine.arrays import Floats
+from groundswell.engine.inference import one_thread
+from groundswell.engine.model import Model
+from groundswell.engine.posterior import Diagnostics
+from groundswell.polls import tables
+from groundswell.polls.data import PollData, select
+from groundswell.polls.dates import parse_date, show, to_dates
+from groundswell.polls.estimate import estimate
+from groundswell.polls.estimates import Estimates
+from groundswell.polls.layout import Layout
+from groundswell.polls.model import SeriesModel
+from groundswell.polls.options import PollOptions
+from groundswell.polls.outliers import settle
+from groundswell.polls.questions import Questions
+from groundswell.polls.text import describe
+from groundswell.summaries import LEVEL, scale_table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Side = str | Sequence[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PollFit:
+    """Opinion on every day, from `fit_polls`. Shares are in percent and effects in points.
+
+    Intervals include the error that all pollsters share. Pass ``shared_error=False`` for the
+    narrower band of what the polls say. A ``date`` that is not given is the last day.
+    """
+
+    data: PollData
+    options: PollOptions
+    estimates: Estimates
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        return self.options.series
+
+    @property
+    def polls(self) -> pd.DataFrame:
+        """The polls as they were fitted, under the index of the table given."""
+        return self.data.polls.copy()
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """The election results that were used."""
+        return self.data.results.copy()
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many rows were left out, by reason."""
+        return dict(self.data.dropped)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What else a reader should know about how the data were treated."""
+        return self.data.notes + tables.weight_notes(self.estimates.residuals)
+
+    @property
+    def diagnostics(self) -> Mapping[str, Diagnostics]:
+        """Each series' sampler and checks."""
+        return self.estimates.diagnostics
+
+    def trend(self, *, level: float = LEVEL, shared_error: bool = True) -> pd.DataFrame:
+        """``date, series, mean, sd, lower, upper``: each day of each series, from its first."""
+        held = self.estimates.opinion if shared_error else self.estimates.polled
+        return tables.daily(self.estimates.days, self.series, held, level)
+
+    def latest(
+        self, date: Any = None, *, level: float = LEVEL, shared_error: bool = True
+    ) -> pd.DataFrame:
+        """The rows of `trend` for one day."""
+        day = self._questions(shared_error, level).day(date)
+        held = self.estimates.opinion if shared_error else self.estimates.polled
+        after = int(np.searchsorted(self.estimates.days, day))
+        near = slice(max(after - 1, 0), after + 1)
+        table = tables.daily(self.estimates.days[near], self.series, held[:, near], level)
+        return table[table["date"] == to_dates(day)].reset_index(drop=True)
+
+    def shared_error(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """How far the average pollster overstates each series, by day, in the columns of `trend`."""
+        found = self.estimates
+        gaps = (
+            polled - opinion for polled, opinion in zip(found.polled, found.opinion, strict=True)
+        )
+        return tables.daily(found.days, self.series, gaps, level)
+
+    def house_effects(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """``pollster, series, mean, sd, lower, upper``: each lean, averaged over the firm's polls."""
+        labels = pd.DataFrame({"pollster": self.estimates.pollsters})
+        return tables.by_label(labels, self.series, self.estimates.house, level)
+
+    def house_drift(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """``date, pollster, series, mean, sd, lower, upper``: each lean, while the firm polled."""
+        return tables.with_normal_interval(self.estimates.drift, level)
+
+    def effects(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """``column, level, baseline, series, mean, sd, lower, upper`` for the other columns."""
+        labels = pd.DataFrame(self.estimates.levels, columns=["column", "level", "baseline"])
+        return tables.by_label(labels, self.series, self.estimates.effects, level)
+
+    def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """The learnt scales, indexed by name: ``series, mean, sd, lower, upper, ess``."""
+        parts = {
+            name: scale_table(self.estimates.scales[name], self.diagnostics[name], level)
+            for name in self.series
+        }
+        return pd.concat(parts, names=["series"]).reset_index("series")
+
+    def residuals(self) -> pd.DataFrame:
+        """One row for each poll and series.
+
+        ``share`` is the poll's figure, and ``adjusted`` the same without its house and other
+        effects. ``expected`` is what all the other polls predict for it, ``residual`` the gap, and
+        ``z`` the gap in sds; ``sampling_z`` allows for sampling noise alone. ``weight`` is below 1
+        for a wild poll, and 0 for a tracker's release that later ones repeat. ``pull`` is how many
+        points the last day's estimate owes to the poll.
+        """
+        return self.estimates.residuals.copy()
+
+    def pulls(self, count: int = 10) -> pd.DataFrame:
+        """Why the average moved: the rows of `residuals` that pull each series hardest."""
+        table = self.estimates.residuals.sort_values("pull", key=np.abs, ascending=False)
+        strongest = [table[table["series"] == name].head(count) for name in self.series]
+        return pd.concat(strongest, ignore_index=True)
+
+    def herding(self, *, since: Any = None) -> pd.DataFrame:
+        """Whether polls agree more closely than random samples could, by pollster and for all.
+
+        ``spread`` is the polls' scatter over what sampling alone would give, and ``p_value`` the
+        chance of so little. Weighting by past vote also lowers it.
+        """
+        table = self.estimates.residuals
+        if since is not None:
+            table = table[table["end"] >= to_dates(parse_date(since, "since"))]
+        return tables.herding(table)
+
+    def lead(
+        self,
+        first: Side,
+        second: Side | None = None,
+        *,
+        date: Any = None,
+        level: float = LEVEL,
+        shared_error: bool = True,
+    ) -> pd.Series:
+        """The lead of one party or coalition over another, and the ``chance`` that it leads.
+
+        With no ``second``, the lead is over the largest other part of the vote.
+        """
+        return self._questions(shared_error, level).lead(first, second, date)
+
+    def above(
+        self,
+        side: Side,
+        threshold: float,
+        *,
+        date: Any = None,
+        level: float = LEVEL,
+        shared_error: bool = True,
+    ) -> pd.Series:
+        """The share of a party or coalition, and the ``chance`` that it passes a threshold."""
+        return self._questions(shared_error, level).above(side, threshold, date)
+
+    def change(
+        self, since: Any, *, date: Any = None, level: float = LEVEL, shared_error: bool = True
+    ) -> pd.DataFrame:
+        """Each series' change since a date, and the ``chance`` that it rose."""
+        return self._questions(shared_error, level).change(since, date)
+
+    def paths(self, count: int = 100, *, shared_error: bool = True) -> pd.DataFrame:
+        """Daily sample paths: the index is ``date``, and the columns are ``(series, path)``."""
+        return self._questions(shared_error).paths(count)
+
+    def draws_on(self, date: Any = None, *, shared_error: bool = True) -> pd.DataFrame:
+        """Every draw for one day, one column a series, for questions of your own."""
+        asked = self._questions(shared_error)
+        shares: Floats = asked.shares(date).astype(float)
+        return pd.DataFrame(shares.T, columns=list(self.series)).rename_axis("draw")
+
+    def as_of(self, date: Any) -> PollFit:
+        """The fit as it would have stood on a past date, from what had been published by then."""
+        known = [day.date().isoformat() for day in self.data.results["date"]]
+        options = replace(
+            self.options,
+            until=show(parse_date(date, "date")),
+            elections=(*self.options.elections, *known),
+        )
+        data = select(self.data, options)
+        return PollFit(data, options, estimate(data, options))
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """The engine's model of each series, on the scale that docs/poll-model.md describes."""
+        layout = Layout(self.data, self.options)
+        with one_thread():
+            return {name: settle(SeriesModel(layout, name)).solver.model for name in self.series}
+
+    def to_pymc(self) -> Any:
+        """The same model in PyMC. With several series, names start with the series' own."""
+        from groundswell.engine.pymc_bridge import to_pymc
+
+        exported = None
+        for name, model in self.models.items():
+            prefix = f"{name}_".replace("/", "_") if len(self.series) > 1 else ""
+            exported = to_pymc(model, prefix=prefix, into=exported)
+        return exported
+
+    @property
+    def draws(self) -> xr.Dataset:
+        """The posterior: ``trend`` and ``polled`` at the knots' dates, effects and scales."""
+        from groundswell.polls.saved import posterior
+
+        return posterior(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one netCDF file, which `groundswell.load` and ArviZ open."""
+        from groundswell.polls.saved import save
+
+        save(self, path)
+
+    def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
+        """Every table that applies to this fit, by name."""
+        found = {
+            "trend": self.trend(level=level),
+            "house_effects": self.house_effects(level=level),
+            "scales": self.summary(level=level).reset_index(),
+            "residuals": self.residuals(),
+            "herding": self.herding(),
+            "effects": self.effects(level=level),
+        }
+        if self.options.shared_error:
+            found["polled"] = self.trend(level=level, shared_error=False)
+        if self.options.drift:
+            found["house_drift"] = self.house_drift(level=level)
+        return {name: table for name, table in found.items() if len(table)}
+
+    def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
+        """The main findings, and how they were reached, as plain JSON values."""
+        found = {
+            "kind": "polls",
+            "level": level,
+            "latest": tables.records(self.latest(level=level)),
+            "house_effects": tables.records(self.house_effects(level=level)),
+            "effects": tables.records(self.effects(level=level)),
+            "scales": tables.records(self.summary(level=level).reset_index()),
+            "polls": len(self.data.polls),
+            "results": len(self.data.results),
+            "dropped": self.dropped,
+            "notes": self.notes,
+            "diagnostics": {name: asdict(each) for name, each in self.diagnostics.items()},
+            "options": self.options.plain(),
+        }
+        return dict(json.loads(json.dumps(found, default=float), parse_constant=lambda _: None))
+
+    def describe(self, *, level: float = LEVEL) -> str:
+        """The latest estimates, the model and its priors, the rows used, and the checks."""
+        return describe(self, level)
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def _questions(self, shared_error: bool, level: float = LEVEL) -> Questions:
+        return Questions(self.estimates, self.options, shared_error, level)

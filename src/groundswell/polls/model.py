@@ -1,0 +1,301 @@
+"""One series' model, as terms for the engine.
+
+    poll   = polled level + house effect + other effects + noise
+    result = polled level - shared error
+
+Opinion itself is the polled level less the shared error, which only results can tell about.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from groundswell.engine import timeseries as ts
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.model import Gaussian, Model, Scale, Term
+from groundswell.engine.priors import Gamma, LogNormal, TruncatedNormal
+from groundswell.errors import InputError
+from groundswell.polls.layout import Layout
+from groundswell.polls.options import LEARN
+from groundswell.polls.shares import Link
+from groundswell.polls.table import label_key
+
+STEP = Scale("sigma_step", LogNormal(0.12, 0.7))
+CAMPAIGN = Scale("campaign_ratio", LogNormal(2.5, 0.35))
+HOUSE = Scale("sigma_house", LogNormal(1.2, 0.5))
+DESIGN_EFFECT = Scale("design_effect", LogNormal(0.9, 0.4))
+EXCESS = Scale("sigma_excess", LogNormal(0.6, 0.4))
+LENGTH = Scale("length_scale", LogNormal(25, 0.4))
+AMPLITUDE = Scale("amplitude", LogNormal(0.5, 0.7))
+REVERTING_LENGTH = Scale("length_scale", Gamma(20, 1))
+REVERTING_AMPLITUDE = Scale("amplitude", TruncatedNormal(1, 5, 0.5, 20))
+
+EFFECT_SD = 2.0
+RESULT_SD = 0.005
+YEARS_BETWEEN_ELECTIONS = 4
+_START_SD, _LEVEL_SD = 5.0, 20.0
+_LASTING_MEMORY, _PASSING_MEMORY = 30 * 365, 365
+_MOST_WAVES = 1500
+
+
+def _size(option: float | str, scale: Scale) -> ts.Size:
+    return scale if option == LEARN else float(option)
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesModel:
+    """The terms for one series.
+
+    ``terms`` have a row for every poll of the layout and then every result, so that any of them
+    can be predicted. The `Model` keeps the rows that count: the polls ``used``, then the ``pins``.
+    """
+
+    layout: Layout
+    name: str
+
+    @cached_property
+    def link(self) -> Link:
+        return Link(self.layout.options.bounded)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Every row's share, in percent."""
+        data = self.layout.data
+        return np.r_[data.polls[self.name].to_numpy(), data.results[self.name].to_numpy()]
+
+    @cached_property
+    def polls(self) -> Ints:
+        """The polls that give this series."""
+        return np.flatnonzero(np.isfinite(self.shares[: len(self.layout.published)]))
+
+    @cached_property
+    def fresh(self) -> Floats:
+        """For each of those polls, the share of its sample that counts."""
+        layout = self.layout
+        return layout.fresh(self.polls) if layout.options.fieldwork else np.ones(len(self.polls))
+
+    @cached_property
+    def used(self) -> Ints:
+        return self.polls[self.fresh > 0]
+
+    @cached_property
+    def pins(self) -> Ints:
+        count = len(self.layout.published)
+        stood = np.isfinite(self.shares[count:]) & (self.layout.result_days >= self.knots[0])
+        return count + np.flatnonzero(stood)
+
+    @cached_property
+    def rows(self) -> Ints:
+        return np.r_[self.used, self.pins]
+
+    @cached_property
+    def knots(self) -> Ints:
+        return self.layout.knots[self.layout.knots >= self.layout.first_days[self.name]]
+
+    @cached_property
+    def offset(self) -> float:
+        """The level about which the trend's prior is centred."""
+        polls = self.polls[np.argsort(self.layout.span[0][self.polls], kind="stable")]
+        first = polls[:5] if self.layout.options.trend == "walk" else polls
+        return float(self.link.from_percent(self.shares[first]).mean())
+
+    @cached_property
+    def terms(self) -> dict[str, Term]:
+        options, knots = self.layout.options, self.knots
+        reading = self.layout.reading[:, -len(knots) :]
+        terms = [self._walk(reading) if options.trend == "walk" else self._process(reading)]
+        terms += [self._house(), *self._shared_error()]
+        if self.layout.effects[1]:
+            indicators = sparse.csr_array(self.layout.effects[0])
+            indicators.resize(len(self.shares), indicators.shape[1])
+            terms.append(Term("effects", indicators, spread=lambda values, xp: EFFECT_SD))
+        return {term.name: term for term in terms if term.size}
+
+    def model(self, extra: Floats | float = 0.0) -> Model:
+        """The engine's model, with ``extra`` variance for each poll used."""
+        noise, scales = self.noise(self.used, self.fresh[self.fresh > 0], len(self.pins))
+        fixed = np.r_[extra + np.zeros(len(self.used)), np.full(len(self.pins), RESULT_SD**2)]
+        values = self.link.from_percent(self.shares[self.rows]) - self.offset
+        likelihood = Gaussian(values, lambda values, xp: noise(values, xp) + fixed, scales)
+        return Model(likelihood, self._counted_terms)
+
+    @cached_property
+    def _counted_terms(self) -> tuple[Term, ...]:
+        return tuple(replace(term, loading=term.loading[self.rows]) for term in self.terms.values())
+
+    def sampling_variance(self, polls: Ints) -> Floats:
+        """What a simple random sample of each poll's size would have."""
+        if self.link.bounded:
+            return 2500 / self.layout.sample_sizes[polls]
+        share = np.clip(self.shares[polls], 1, 99)
+        return share * (100 - share) / self.layout.sample_sizes[polls]
+
+    def noise(self, polls: Ints, fresh: Any = 1.0, pins: int = 0) -> tuple[Any, tuple[Scale, ...]]:
+        """The formula for these polls' variances, followed by zeros, and its scales."""
+        each = np.r_[np.ones(len(polls)) / fresh, np.zeros(pins)]
+        if (option := self.layout.options.noise) != LEARN:
+            return lambda values, xp: float(option) ** 2 * each, ()
+        sampling = each * np.r_[self.sampling_variance(polls), np.zeros(pins)]
+        # Where all samples are alike, nothing can tell the design effect from the excess.
+        alike = np.ptp(self.layout.sample_sizes[self.used]) == 0
+        excess: ts.Size = EXCESS.prior.typical if alike else EXCESS
+
+        def variance(values: Mapping[str, Any], xp: ModuleType) -> Any:
+            return values[DESIGN_EFFECT.name] * sampling + ts.value_of(excess, values) ** 2 * each
+
+        return variance, ts.learnt(DESIGN_EFFECT, excess)
+
+    def step_variance(self, values: Mapping[str, Any], xp: ModuleType = np) -> Any:
+        """The variance of the walk's move to each knot from the one before."""
+        usual, busy = self._days_between
+        ratio = values[CAMPAIGN.name] if busy.any() else 1.0
+        step = ts.value_of(_size(self.layout.options.step, STEP), values)
+        return step**2 * (usual + ratio**2 * busy)
+
+    @cached_property
+    def _days_between(self) -> tuple[Ints, Ints]:
+        """Ordinary and campaign days up to each knot from the one before."""
+        running = self.layout.campaign_days[-len(self.knots) :]
+        busy = np.diff(running, prepend=running[0])
+        return np.diff(self.knots, prepend=self.knots[0]) - busy, busy
+
+    def _walk(self, reading: Any) -> Term:
+        ratio = CAMPAIGN if self._days_between[1].any() else 1.0
+        return ts.random_walk(
+            "trend",
+            reading,
+            self.knots,
+            start_sd=_LEVEL_SD if self.link.bounded else _START_SD,
+            variance=self.step_variance,
+            scales=ts.learnt(_size(self.layout.options.step, STEP), ratio),
+        )
+
+    def _process(self, reading: Any) -> Term:
+        options = self.layout.options
+        scales = (REVERTING_LENGTH, REVERTING_AMPLITUDE) if options.revert else (LENGTH, AMPLITUDE)
+        length = _size(options.length_scale, scales[0])
+        usual = length.prior.typical if isinstance(length, Scale) else length
+        shortest, longest = (usual / 2, usual * 2) if isinstance(length, Scale) else (usual, usual)
+        # The process has a clock that runs faster in a campaign.
+        times = np.cumsum(self._days_between[0] + CAMPAIGN.prior.typical * self._days_between[1])
+        margin = (2 if options.kernel == "expquad" else 3) * longest
+
+        def waves(lost: float, length: float) -> int:
+            fastest = ts.bandlimit(options.kernel, lost, integrated=not options.revert) / length
+            return math.ceil(min(fastest, math.pi) * (times[-1] + 2 * margin) / math.pi) + 2
+
+        if waves(0.02, usual) > _MOST_WAVES:
+            raise InputError(
+                f"{(self.knots[-1] - self.knots[0]) / 365:.0f} years are too many for this "
+                'Gaussian process. Use fewer years, a longer length_scale, or trend="walk".'
+            )
+        return ts.gaussian_process(
+            "trend",
+            reading,
+            times,
+            kernel=options.kernel,
+            length=length,
+            amplitude=_size(options.amplitude, scales[1]),
+            waves=min(waves(1e-3, shortest), _MOST_WAVES),
+            margin=margin,
+            level_sd=None if options.revert else _LEVEL_SD,
+        )
+
+    @cached_property
+    def house_knots(self) -> Ints:
+        return self.layout.slow_knots if self.layout.options.drift else self.knots[:1]
+
+    @cached_property
+    def house_paths(self) -> tuple[Any, list[Ints]]:
+        """The map from coefficients to each pollster at each knot, and each path's knots.
+
+        A pollster has a path of its own while it is active. Those that define the zero instead
+        share one path fewer than their number, through contrasts that sum to zero.
+        """
+        options, knots = self.layout.options, self.house_knots
+        codes, names = self.layout.pollsters
+        present = np.unique(codes[self.polls])
+        chosen = {label_key(name) for name in options.reference}
+        zero = np.array([firm for firm in present if label_key(names[firm]) in chosen], int)
+        if chosen and not len(zero):
+            raise InputError(f"No reference pollster has a poll of {self.name}. Choose others.")
+        if options.zero_sum and not chosen and not len(self.pins):
+            zero = present
+        before, after, _ = ts.locate(knots, self.layout.published[self.polls])
+        paths, places = [], [np.empty(0, int)]
+        for firm in np.setdiff1d(present, zero):
+            own = codes[self.polls] == firm
+            active = np.arange(before[own].min(), after[own].max() + 1)
+            paths.append(knots[active])
+            places.append(firm * len(knots) + active)
+        rows = np.concatenate(places)
+        shape = (len(names) * len(knots), len(rows))
+        mapping = sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), shape=shape)
+        if len(zero) > 1:
+            contrasts = np.zeros((len(names), len(zero) - 1))
+            contrasts[zero] = ts.zero_sum_basis(len(zero))
+            shared = sparse.kron(contrasts, sparse.eye_array(len(knots)), format="csr")
+            mapping = sparse.hstack([mapping, shared], format="csr")
+            paths += [knots] * (len(zero) - 1)
+        return mapping, paths
+
+    def house_reading(self, firms: Ints, days: Any) -> Any:
+        """Reads each of these pollsters' effects on its day. A number past the last reads zero."""
+        mapping, width = self.house_paths[0], len(self.house_knots)
+        rows = np.flatnonzero(firms < len(self.layout.pollsters[1]))
+        before, after, weight = ts.locate(self.house_knots, days[rows])
+        places = (np.tile(rows, 2), np.tile(firms[rows] * width, 2) + np.r_[before, after])
+        shape = (len(firms), mapping.shape[0])
+        return sparse.csr_array((np.r_[1 - weight, weight], places), shape=shape) @ mapping
+
+    def _house(self) -> Term:
+        options, paths = self.layout.options, self.house_paths[1]
+        firms = np.full(len(self.shares), len(self.layout.pollsters[1]))
+        firms[self.polls] = self.layout.pollsters[0][self.polls]
+        loading = self.house_reading(firms, self.layout.published)
+        sd = _size(options.house_sd, HOUSE)
+        if options.drift and paths:
+            return ts.drifting("house", loading, paths, sd=sd, memory=options.drift)
+        return Term(
+            "house", loading, None, ts.learnt(sd), lambda values, xp: ts.value_of(sd, values)
+        )
+
+    def _shared_error(self) -> list[Term]:
+        """A part that lasts and a part that passes, whose sum has the carry-over asked for."""
+        options, knots = self.layout.options, self.layout.slow_knots
+        if not options.shared_error:
+            return []
+        memories = {"lasting_error": _LASTING_MEMORY, "passing_error": _PASSING_MEMORY}
+        slow, fast = (math.exp(-YEARS_BETWEEN_ELECTIONS * 365 / days) for days in memories.values())
+        lasting = float(np.clip((options.carry_over - fast) / (slow - fast), 0, 1))
+        loading = -ts.interpolation(knots, self.layout.result_days)
+        loading = sparse.vstack(
+            [sparse.csr_array((len(self.layout.published), len(knots))), loading], "csr"
+        )
+        sd = options.shared_error / (1 if self.link.bounded else self._points_per_angle())
+        return [
+            ts.drifting(name, loading, [knots], sd=sd * math.sqrt(part), memory=memory)
+            for (name, memory), part in zip(memories.items(), (lasting, 1 - lasting), strict=True)
+            if part
+        ]
+
+    def _points_per_angle(self) -> float:
+        angle = Link(True)
+        return float(1 / angle.slope(angle.from_percent(self.shares[self.polls].mean())))
+
+    def error_reading(self) -> Any:
+        """Reads either part of the shared error at the trend's knots."""
+        return ts.interpolation(self.layout.slow_knots, self.knots)
+
+    def design(self, rows: Ints) -> Floats:
+        """The dense map from all the coefficients to these rows."""
+        parts = [(term.loading[rows], term.basis) for term in self.terms.values()]
+        return np.hstack(
+            [part.toarray() if basis is None else part @ basis for part, basis in parts]
+        )

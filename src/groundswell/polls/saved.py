@@ -1,0 +1,107 @@
+"""A poll fit as groups of arrays, and back. Nothing here depends on how the model is built."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from groundswell.engine.posterior import Diagnostics
+from groundswell.io.saved import dataset_to_frame, frame_to_dataset, write_fit
+from groundswell.polls.data import PollData
+from groundswell.polls.dates import to_dates, to_days
+from groundswell.polls.estimates import Estimates
+from groundswell.polls.fit import PollFit
+from groundswell.polls.options import PollOptions
+
+
+def posterior(fit: PollFit) -> xr.Dataset:
+    """The draws, with the dimensions that ArviZ expects. A scale that a series lacks is NaN."""
+    found = fit.estimates
+    count = found.opinion.shape[2]
+    arrays = {"trend": (found.opinion, "date"), "house_effect": (found.house, "pollster")}
+    if found.polled is not found.opinion:
+        arrays["polled"] = (found.polled, "date")
+    coordinates = {
+        "chain": [0],
+        "draw": np.arange(count),
+        "series": list(fit.series),
+        "date": to_dates(found.days),
+        "pollster": found.pollsters,
+    }
+    if found.levels:
+        arrays["effect"] = (found.effects, "level")
+        coordinates["level"] = [f"{column}: {level}" for column, level, _ in found.levels]
+    variables: dict[str, Any] = {
+        name: (("chain", "draw", "series", along), draws.transpose(2, 0, 1)[None])
+        for name, (draws, along) in arrays.items()
+    }
+    for scale in found.priors:
+        draws = [found.scales[name].get(scale, np.full(count, np.nan)) for name in fit.series]
+        variables[scale] = (("chain", "draw", "series"), np.transpose(draws)[None])
+    return xr.Dataset(variables, coordinates)
+
+
+def save(fit: PollFit, path: str | os.PathLike[str]) -> None:
+    """Write a fit."""
+    found = fit.estimates
+    frames = {
+        "polls": fit.data.polls,
+        "results": fit.data.results,
+        "residuals": found.residuals,
+        "house_drift": found.drift,
+    }
+    groups = {name: frame_to_dataset(frame) for name, frame in frames.items()}
+    groups["between_dates"] = xr.Dataset({"wander": (("series", "date"), found.wander)})
+    specification = {
+        "options": fit.options.plain(),
+        "dropped": fit.dropped,
+        "notes": fit.data.notes,
+        "wander_seed": found.wander_seed,
+        "levels": found.levels,
+        "priors": found.priors,
+        "scales": [list(found.scales[name]) for name in fit.series],
+        "diagnostics": [asdict(found.diagnostics[name]) for name in fit.series],
+    }
+    write_fit(path, "polls", {"posterior": posterior(fit), **groups}, specification)
+
+
+def restore(groups: Mapping[str, xr.Dataset], specification: Mapping[str, Any]) -> PollFit:
+    """The fit that `save` wrote."""
+    stored = specification["options"]
+    options = PollOptions(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+    draws = groups["posterior"].isel(chain=0)
+    polls, results, residuals, drift = (
+        dataset_to_frame(groups[name]) for name in ("polls", "results", "residuals", "house_drift")
+    )
+
+    def held(name: str) -> Any:
+        return np.ascontiguousarray(np.moveaxis(draws[name].to_numpy(), 0, -1))
+
+    opinion = held("trend")
+    estimates = Estimates(
+        days=to_days(draws["date"].to_numpy()),
+        opinion=opinion,
+        polled=held("polled") if "polled" in draws else opinion,
+        wander=groups["between_dates"]["wander"].to_numpy(),
+        wander_seed=specification["wander_seed"],
+        pollsters=draws["pollster"].to_numpy().tolist(),
+        house=held("house_effect"),
+        levels=[tuple(level) for level in specification["levels"]],
+        effects=held("effect") if "effect" in draws else opinion[:, :0],
+        drift=drift,
+        residuals=residuals,
+        scales={
+            name: {scale: held(scale)[k] for scale in specification["scales"][k]}
+            for k, name in enumerate(options.series)
+        },
+        priors=specification["priors"],
+        diagnostics={
+            name: Diagnostics(**each)
+            for name, each in zip(options.series, specification["diagnostics"], strict=True)
+        },
+    )
+    data = PollData(polls, results, specification["dropped"], tuple(specification["notes"]))
+    return PollFit(data, options, estimates)

@@ -1,0 +1,338 @@
+"""Checking a user's polls and results, and putting them in one form."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.errors import InputError, listing, unknown
+from groundswell.polls.dates import parse_dates, show, to_dates, to_days
+from groundswell.polls.options import PollOptions
+
+MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 1_000, 36_525, 50
+FIXED_COLUMNS = ("pollster", "start", "end", "sample_size")
+
+_LONGEST_FIELDWORK = 366
+_LONELY_GAP = 15 * 365
+# One row may be well off through rounding or a slip, but not the usual row.
+_HIGHEST_TOTAL, _HIGHEST_USUAL_TOTAL = 110, 103
+
+
+def refuse(rows: pd.Index, bad: Any, what: str, problem: Callable[[int], str]) -> None:
+    """Raise an error that names the first bad row and lists the others, if there is any."""
+    found = np.flatnonzero(bad)
+    if len(found):
+        others = f" The same goes for rows {listing(rows[found[1:]], 5)}." if found[1:].size else ""
+        raise InputError(f"Row {rows[found[0]]} of the {what} {problem(found[0])}{others}")
+
+
+def share_columns(options: PollOptions) -> list[str]:
+    """The series, then any further parts of the vote."""
+    return list(dict.fromkeys([*options.series, *options.parts]))
+
+
+def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The checked polls in order of their end, and how many rows were left out, by reason."""
+    dropped = dict(_frame(polls, "polls").attrs.get("skipped", {}))
+    if "end" not in polls and "date" in polls:
+        polls = polls.rename(columns={"date": "end"})
+    shares = share_columns(options)
+    for name in set(FIXED_COLUMNS) & {*shares, *options.effects}:
+        raise InputError(f"{name!r} cannot be a series or an effect. Name another column.")
+    undecided = [] if options.undecided in ("auto", "keep", "rescale") else [options.undecided]
+    _require(polls, ["pollster", "end", *shares, *options.effects, *undecided], "polls")
+    if len(polls) > MOST_POLLS:
+        raise InputError(f"There are {len(polls):,} polls, and the limit is {MOST_POLLS:,}.")
+
+    values = _shares(polls, [*shares, *undecided], "polls", options.unit)
+    empty = np.isnan(values[:, : len(options.series)])
+    for name in np.array(options.series)[empty.all(axis=0)]:
+        raise InputError(f"There are no polls with a share for {name}. Check the table.")
+    kept = ~empty.all(axis=1)
+    dropped["no share for any of the series"] = int((~kept).sum())
+    polls, values = polls[kept], values[kept]
+    start, end = _fieldwork(polls)
+    if options.unit is None:
+        others = polls.drop(columns=[*FIXED_COLUMNS, *shares], errors="ignore")
+        _check_unit(polls.index, values[:, : len(shares)], end, others)
+
+    columns = {
+        "pollster": _pollsters(polls, start, options),
+        "start": to_dates(start),
+        "end": to_dates(end),
+        "sample_size": _sample_sizes(polls),
+        **dict(zip([*shares, *undecided], values.T, strict=True)),
+        **{name: _labels(polls[name]) for name in options.effects},
+    }
+    table = pd.DataFrame(columns, index=polls.index)
+    _check_total(table, options.parts, "polls")
+    # Polls that differ in any column at all are different polls.
+    rest = polls.drop(columns=list(columns), errors="ignore")
+    repeated = table.duplicated(keep=False).to_numpy(copy=True)
+    if repeated.any():
+        both = pd.concat([each[repeated].reset_index(drop=True) for each in (table, rest)], axis=1)
+        repeated[repeated] = both.set_axis(range(both.shape[1]), axis=1).astype(str).duplicated()
+    dropped["exact duplicate"] = int(repeated.sum())
+    table = table.assign(**_other_shares(rest))[~repeated]
+    # Sorting on the shares too makes the fit independent of the order of the rows.
+    firms = pd.factorize(table["pollster"], sort=True)[0]
+    order = np.lexsort((*values[~repeated].T, firms, start[~repeated], end[~repeated]))
+    return table.iloc[order], {reason: count for reason, count in dropped.items() if count}
+
+
+def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.DataFrame:
+    """The checked results by date, with NaN where a party did not stand."""
+    shares = share_columns(options)
+    if results is None:
+        return pd.DataFrame({"date": to_dates([])} | {name: np.empty(0) for name in shares})
+    _require(_frame(results, "results"), ["date", *shares], "results")
+    results = results.dropna(how="all")
+    days = _dates(results, "date", "results")
+    refuse(results.index, np.isnan(days), "results", lambda i: "has no date. Give one.")
+    values = _shares(results, shares, "results", None)
+    small = _small(values)
+    if small.any():
+        polled = _nearby(polls[shares].to_numpy(), to_days(polls["end"]), days)
+        fractions = small & _hundredth(values, polled)
+        if options.unit == "fraction":
+            values[small] *= 100
+        elif options.unit is None:
+            _refuse_fractions(results.index, fractions, "results")
+    table = pd.DataFrame(values, index=results.index, columns=shares)
+    _check_total(table, options.parts, "results")
+    rest = results[[name for name in results if name in polls and name not in shares]]
+    table = table.assign(**_other_shares(rest)).where(lambda share: share > 0)
+    table.insert(0, "date", to_dates(days))
+    table = table.drop_duplicates().sort_values("date", kind="stable")
+    refuse(
+        table.index,
+        table["date"].duplicated(),
+        "results",
+        lambda i: f"is a second, different result for {table['date'].iloc[i].date()}. Keep one.",
+    )
+    return table
+
+
+def _frame(table: Any, what: str) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The {what} must be a DataFrame, not {type(table).__name__}. "
+            f"Read a file with groundswell.read_{what}."
+        )
+    if what == "polls" and not len(table):
+        raise InputError("There are no polls: the table has no rows.")
+    return table
+
+
+def _require(table: pd.DataFrame, columns: Iterable[str], what: str) -> None:
+    for name in columns:
+        if name not in table.columns:
+            raise unknown(f"column in the {what} named", name, table.columns)
+        if isinstance(table[name], pd.DataFrame):
+            raise InputError(f"The {what} have two columns named {name!r}. Rename one.")
+
+
+def _numbers(table: pd.DataFrame, name: str, what: str) -> Floats:
+    column = table[name]
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(float, na_value=np.nan)
+    text = column.astype("string").str.strip().fillna("")
+    numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+    refuse(
+        table.index,
+        np.isnan(numbers) & (text != "").to_numpy(bool),
+        what,
+        lambda i: (
+            f"has {text.iloc[i]!r} for {name}, which is not a number. Correct it, or read "
+            f"the file with groundswell.read_{what}, which understands the usual marks."
+        ),
+    )
+    return numbers
+
+
+def _shares(table: pd.DataFrame, names: list[str], what: str, unit: str | None) -> Floats:
+    values = np.column_stack([_numbers(table, name, what) for name in names])
+    values *= 100 if unit == "fraction" else 1
+    bad = (values < 0) | (values > 100)
+    refuse(
+        table.index,
+        bad.any(axis=1),
+        what,
+        lambda i: (
+            f"gives {names[bad[i].argmax()]} {values[i, bad[i].argmax()]:g}%. "
+            "A share must lie from 0 to 100."
+        ),
+    )
+    return values
+
+
+def _other_shares(table: pd.DataFrame) -> dict[str, Floats]:
+    """Columns that may hold other parties' shares, which help to spot undecided voters."""
+    return {
+        name: column.to_numpy(float, na_value=np.nan)
+        for name, column in table.items()
+        if isinstance(name, str)
+        and name not in (*FIXED_COLUMNS, "date", "self")
+        and column.dtype.kind in "iuf"
+        and column.dropna().between(0, 100).all()
+    }
+
+
+def _small(values: Floats) -> Any:
+    return ~(values > 1).any(axis=1) & (values > 0).any(axis=1)
+
+
+def _nearby(values: Floats, days: Ints, wanted: Any) -> Floats:
+    """The shares of the first poll from each wanted day on, or of the last poll."""
+    order = np.argsort(days)
+    return values[order[np.searchsorted(days[order], wanted).clip(max=len(days) - 1)]]
+
+
+def _hundredth(values: Floats, usual: Floats) -> Any:
+    """Which rows would match the usual shares if they were multiplied by 100."""
+    both = np.isfinite(values + usual)
+    total, expected = (np.where(both, each, 0).sum(axis=1) for each in (values, usual))
+    return (expected > 8) & (np.abs(100 * total - expected) < 0.5 * expected)
+
+
+def _refuse_fractions(rows: pd.Index, bad: Any, what: str) -> None:
+    message = (
+        "seems to hold fractions where the other shares are percentages. Multiply it by 100, "
+        'or pass unit="percent" if its shares really are 1% or less.'
+    )
+    refuse(rows, bad, what, lambda i: message)
+
+
+def _check_unit(rows: pd.Index, values: Floats, end: Ints, others: pd.DataFrame) -> None:
+    small, large = _small(values), (values > 1).any(axis=1)
+    if small.any() and large.any():
+        usual = _nearby(values[large], end[large], end)
+        _refuse_fractions(rows, small & _hundredth(values, usual), "polls")
+    elif small.any() and not any((share > 10).any() for share in _other_shares(others).values()):
+        raise InputError(
+            f"No share in the polls is above 1 (row {rows[small.argmax()]} has "
+            f"{np.nanmax(values[small.argmax()]):g}), so they may be fractions or percentages. "
+            'Pass unit="fraction" or unit="percent".'
+        )
+
+
+def _check_total(table: pd.DataFrame, parts: tuple[str, ...], what: str) -> None:
+    if len(parts) < 2 or not len(table):
+        return
+    totals = np.nansum(table[list(parts)].to_numpy(), axis=1)
+    limit = _HIGHEST_USUAL_TOTAL if np.median(totals) > _HIGHEST_USUAL_TOTAL else _HIGHEST_TOTAL
+    refuse(
+        table.index,
+        totals > limit,
+        what,
+        lambda i: (
+            f"adds up to {totals[i]:.4g}% over {listing(parts)}. Correct the row or, if "
+            "these are not all parts of one vote, pass parts=False or parts=[those that are]."
+        ),
+    )
+
+
+def _dates(table: pd.DataFrame, name: str, what: str) -> Floats:
+    days, bad = parse_dates(table[name])
+    refuse(
+        table.index,
+        bad,
+        what,
+        lambda i: (
+            f"has {str(table[name].iloc[i])!r} for {name}. Give a real date as "
+            f"year-month-day, or read the file with groundswell.read_{what}, which takes other forms."
+        ),
+    )
+    return days
+
+
+def _fieldwork(polls: pd.DataFrame) -> tuple[Ints, Ints]:
+    """Each poll's first and last day. One date serves for both."""
+    rows, end = polls.index, _dates(polls, "end", "polls")
+    start = _dates(polls, "start", "polls") if "start" in polls else end
+    start, end = np.where(np.isnan(start), end, start), np.where(np.isnan(end), start, end)
+    refuse(rows, np.isnan(end), "polls", lambda i: "has no date. Give one, or remove the row.")
+    for bad, problem in (
+        (end < start, "ends on {1}, before it starts on {0}."),
+        (end - start > _LONGEST_FIELDWORK, "runs for over a year, from {0} to {1}."),
+    ):
+        dated = (problem + " Correct its dates.").format
+        refuse(rows, bad, "polls", lambda i, dated=dated: dated(show(start[i]), show(end[i])))  # type: ignore[misc]
+
+    ordered = np.sort(end)
+    if len(end) > 1:
+        cut = np.diff(ordered).argmax()
+        gap, early = ordered[cut + 1] - ordered[cut], end <= ordered[cut]
+        apart = early if early.mean() < 0.5 else ~early
+        future = end[apart].min() > to_days(pd.Timestamp.now()) + 365 and gap > 365
+        lonely = apart.sum() <= min(3, len(end) / 5) and (gap > _LONELY_GAP or future)
+        refuse(
+            rows,
+            apart & (lonely or ordered[-1] - ordered[0] > MOST_DAYS),
+            "polls",
+            lambda i: (
+                f"is dated {show(end[i])}, {gap / 365.25:.0f} years from most of the polls. "
+                f"Correct its year, or remove it. A fit spans at most {MOST_DAYS // 365} years."
+            ),
+        )
+    return start.astype(int), end.astype(int)
+
+
+def _sample_sizes(polls: pd.DataFrame) -> Floats:
+    if "sample_size" not in polls:
+        return np.full(len(polls), np.nan)
+    sizes = _numbers(polls, "sample_size", "polls")
+    refuse(
+        polls.index,
+        (sizes < 10) | (sizes > 1e9),
+        "polls",
+        lambda i: (
+            f"has a sample size of {sizes[i]:g}. Give the number of people asked, "
+            "or leave it blank."
+        ),
+    )
+    return sizes
+
+
+def label_key(name: Any) -> str:
+    """What is left of a name without its letter case and stray spaces."""
+    return " ".join(str(name).split()).casefold()
+
+
+def _labels(column: pd.Series) -> Any:
+    """Text in which names that differ only in case or spacing take their commonest spelling."""
+    codes, found = pd.factorize(column)
+    spellings: dict[str, str] = {}
+    for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
+        spellings.setdefault(label_key(found[code]), " ".join(str(found[code]).split()))
+    return np.array([*(spellings[label_key(name)] for name in found), ""], object)[codes]
+
+
+def find_label(name: Any, known: Iterable[str], kind: str) -> str:
+    """The known name that a user means."""
+    spellings = {label_key(each): each for each in known}
+    if label_key(name) not in spellings:
+        raise unknown(kind, name, sorted(spellings.values()))
+    return spellings[label_key(name)]
+
+
+def _pollsters(polls: pd.DataFrame, start: Ints, options: PollOptions) -> Any:
+    written = _labels(polls["pollster"])
+    refuse(polls.index, written == "", "polls", lambda i: "has no pollster. Name one.")
+    firms = written.copy()
+    for alias, name in options.aliases.items():
+        firms[written == find_label(alias, set(written), "pollster")] = name
+    firms = _labels(pd.Series(firms)) if options.aliases else firms
+    labels = firms.copy()
+    for name, dates in options.method_changes.items():
+        firm = find_label(name, set(firms), "pollster")
+        for date in dates:
+            labels[(firms == firm) & (start >= to_days(date))] = f"{firm} (from {date})"
+    if (count := len(set(labels))) > MOST_POLLSTERS:
+        raise InputError(
+            f"There are {count:,} pollsters, and the limit is {MOST_POLLSTERS:,}. "
+            "Check the pollster column, or merge names with aliases."
+        )
+    return labels

@@ -1,0 +1,104 @@
+"""A poll fit in words."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from groundswell.errors import listing
+from groundswell.polls.dates import show
+from groundswell.polls.options import LEARN, PollOptions
+
+if TYPE_CHECKING:
+    from groundswell.polls.fit import PollFit
+
+_MOST_POLLSTERS_SHOWN = 12
+
+
+def model_lines(options: PollOptions) -> dict[str, str]:
+    """Each part of the model in a phrase."""
+
+    def size(value: float | str) -> str:
+        return "learnt" if value == LEARN else f"{value:g}"
+
+    if options.trend == "walk":
+        trend = f"random walk, daily step {size(options.step)}"
+    else:
+        trend = (
+            f"Gaussian process ({options.kernel}, {'' if options.revert else 'not '}reverting to "
+            f"the mean), length scale {size(options.length_scale)}, "
+            f"amplitude {size(options.amplitude)}"
+        )
+    noise = "from sample size, a design effect and an excess"
+    house = f"drifting over {options.drift:g} days" if options.drift else "constant"
+    lines = {
+        "Trend": trend,
+        "Noise": noise if options.noise == LEARN else f"sd {options.noise:g}",
+        "House effects": f"{house}, sd {size(options.house_sd)}",
+        "Shared error": "none",
+    }
+    if options.reference:
+        lines["House effects"] += f", zero at the average of {listing(options.reference)}"
+    if options.shared_error:
+        lines["Shared error"] = (
+            f"sd {options.shared_error:g} points at 50%, of which {options.carry_over:g} carries "
+            "over between elections"
+        )
+    if options.campaign and options.elections:
+        lines["Campaign"] = f"the {options.campaign} days before {listing(options.elections)}"
+    if len(options.parts) > 1:
+        lines["One vote"] = listing(options.parts)
+    return lines
+
+
+def plain_table(table: pd.DataFrame, digits: int) -> str:
+    """A table as indented text."""
+    text = table.to_string(index=False, float_format=f"{{:z.{digits}f}}".format, na_rep="-")
+    return textwrap.indent(text, "  ")
+
+
+def describe(fit: PollFit, level: float) -> str:
+    """What printing a fit shows."""
+    polls, found = fit.data.polls, fit.estimates
+    counts = polls["pollster"].value_counts()
+    heading = (
+        f"{_count(len(polls), 'poll')} by {_count(len(counts), 'pollster')}, "
+        f"{polls['start'].min().date()} to {polls['end'].max().date()}, "
+        f"and {_count(len(fit.data.results), 'election result')}"
+    )
+    shared = ", allowing for error that all pollsters share" if fit.options.shared_error else ""
+    house = fit.house_effects().pivot(index="pollster", columns="series", values="mean")
+    house = house.loc[counts.index[:_MOST_POLLSTERS_SHOWN], list(fit.series)]
+    some = f", the {len(house)} busiest pollsters" if len(house) < len(counts) else ""
+    blocks = [
+        heading,
+        f"On {show(found.days[-1])}, in percent, with {100 * level:g}% intervals{shared}\n"
+        + plain_table(fit.latest(level=level).drop(columns="date"), 1),
+        f"House effects, in points{some}\n"
+        + plain_table(house.rename_axis(index="pollster", columns=None).reset_index(), 1),
+    ]
+    if found.levels:
+        blocks.append("Other effects, in points\n" + plain_table(fit.effects(level=level), 1))
+    lines = model_lines(fit.options)
+    blocks.append(
+        f"Model ({fit.options.preset})\n"
+        + "\n".join(f"  {part + ':':15}{text}" for part, text in lines.items())
+    )
+    if found.priors:
+        means = fit.summary().set_index("series", append=True)["mean"].unstack()
+        means = means.reindex(index=list(found.priors), columns=list(fit.series))
+        means.insert(0, "prior", list(found.priors.values()), allow_duplicates=True)
+        means = means.rename_axis(index="scale", columns=None).reset_index()
+        blocks.append("Scales\n" + plain_table(means, 2))
+    checks = "\n".join(f"  {name}: {each}" for name, each in fit.diagnostics.items())
+    blocks.append(f"Checks on {found.opinion.shape[2]:,} draws\n{checks}")
+    account = [f"Left out {_count(n, 'row')}: {reason}." for reason, n in fit.dropped.items()]
+    if account or fit.notes:
+        blocks.append("\n".join([*account, *fit.notes]))
+    return "\n\n".join(blocks)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
