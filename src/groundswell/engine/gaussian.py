@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.banded import BandAssembler, Factor, band_solve
@@ -37,12 +37,6 @@ def _innovations(term: Term) -> Any:
 
 def _dense(matrix: Any) -> Floats:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
-
-
-def _mirrored(out: Floats, mean: Floats, deviations: Floats) -> None:
-    """Fill ``out`` with antithetic pairs, which leave no Monte Carlo error in the mean."""
-    np.add(mean, deviations, out=out[::2], casting="same_kind")
-    np.subtract(mean, deviations[: len(out) // 2], out=out[1::2], casting="same_kind")
 
 
 class GaussianSolver:
@@ -84,17 +78,15 @@ class GaussianSolver:
             if term.innovations is not None
         )
         self._border_sums: tuple[Floats, Floats, Floats] | None = None
-        self._by_rows = not timed and self._border_innovations is None and rows <= self._size
-        self._outer: Floats | None = None
-        if self._by_rows and rows**2 * self._size <= 8 * _CACHE_FLOATS:
-            columns = self._border.T
-            self._outer = (columns[:, :, None] * columns[:, None, :]).reshape(self._size, -1)
+        few_rows = not timed and self._border_innovations is None and rows <= self._size
+        self._by_rows = RowSolver(self._border, self.data) if few_rows else None
 
     def with_likelihood(self, likelihood: Any) -> "GaussianSolver":
         """A solver for the same terms under other values or noise, without the work of a new one."""
         solver = copy.copy(self)
         solver.model, solver._likelihood = Model(likelihood, self.model.terms), likelihood
         solver.data = np.asarray(likelihood.values, float)
+        solver._by_rows = self._by_rows and RowSolver(self._border, solver.data)
         return solver
 
     def log_marginal(self, values: Floats) -> Floats:
@@ -103,10 +95,7 @@ class GaussianSolver:
         for first, variances in self._chunks(values):
             part = result[first : first + len(variances)]
             if self._by_rows:
-                for k, root in enumerate(self._row_factors(variances)):
-                    if root is not None:
-                        white = lapack.dtrtrs(root, self.data, lower=1)[0]
-                        part[k] = -np.log(root.diagonal()).sum() - white @ white / 2
+                part[:] = self._by_rows.log_marginal(variances)
                 continue
             for k, (factor, white) in enumerate(self._factors(variances)):
                 if factor is not None:
@@ -123,10 +112,13 @@ class GaussianSolver:
         draws = np.empty((counts.sum(), self._size), np.float32)
         ends = np.cumsum(counts)
         for first, variances in self._chunks(values):
-            factors = self._row_factors(variances) if self._by_rows else self._factors(variances)
-            fill = self._draw_by_rows if self._by_rows else self._draw_by_coefficients
-            for k, factor in enumerate(factors, first):
-                fill(draws[ends[k] - counts[k] : ends[k]], factor, variances[k - first], rng)
+            sets = slice(first, first + len(variances))
+            if self._by_rows:
+                rows = slice(ends[first] - counts[first], ends[sets][-1])
+                draws[rows] = self._by_rows.draw(variances, counts[sets], rng)
+                continue
+            for k, (factor, white) in enumerate(self._factors(variances), first):
+                self._draw(draws[ends[k] - counts[k] : ends[k]], factor, white, rng)
         return draws
 
     def mean(self, values: Floats) -> Floats:
@@ -213,44 +205,79 @@ class GaussianSolver:
         corner, failed = lapack.dpotrf(corner.T, lower=1, overwrite_a=1)
         return None if failed else Factor(band, cross, corner)
 
-    def _row_factors(self, variances: Floats) -> Iterator[Floats | None]:
-        """For each set, the Cholesky factor of the rows' covariance."""
-        rows = len(self.data)
-        covariances: Any
-        if self._outer is None:
-            roots = (self._border * np.sqrt(prior) for prior in variances[:, rows:])
-            covariances = (root @ root.T for root in roots)
-        else:
-            covariances = (variances[:, rows:] @ self._outer).reshape(-1, rows, rows)
-        for covariance, noise in zip(covariances, variances[:, :rows], strict=True):
-            covariance.ravel()[:: rows + 1] += noise
-            root, failed = lapack.dpotrf(covariance.T, lower=1, clean=0, overwrite_a=1)
-            yield None if failed else root
-
-    def _draw_by_coefficients(
-        self, out: Floats, solved: Any, variances: Floats, rng: np.random.Generator
+    def _draw(
+        self, out: Floats, factor: Factor | None, white: Floats, rng: np.random.Generator
     ) -> None:
-        factor, white = solved
         if factor is None:
             raise InferenceError(_SINGULAR)
-        step = 2 * max(1, 4 * _CACHE_FLOATS // self._size)
+        step = 2 * max(1, _CACHE_FLOATS // self._size)
         for first in range(0, len(out), step):
             part = out[first : first + step]
             right = rng.standard_normal((1 + (len(part) + 1) // 2, self._size))
             right[0] = white[:, 0]
-            solution = factor.backward(right.T).T.take(self._restore, axis=1)
-            _mirrored(part, solution[0], solution[1:])
+            solution = factor.backward(right.T).T.astype(np.float32).take(self._restore, axis=1)
+            np.add(solution[0], solution[1:], out=part[::2])
+            np.subtract(solution[0], solution[1 : 1 + len(part) // 2], out=part[1::2])
 
-    def _draw_by_rows(
-        self, out: Floats, root: Any, variances: Floats, rng: np.random.Generator
-    ) -> None:
+
+class RowSolver:
+    """The same answers from the covariance of the rows, for coefficients with a diagonal prior.
+
+    ``variances`` has a row for each set: the noise variances, and then the coefficients'.
+    """
+
+    def __init__(self, design: Floats, data: Floats) -> None:
+        self._design, self._data = design, data
+        self._outer: Floats | None = None
+        if design.size * len(design) <= 8 * _CACHE_FLOATS:
+            columns = design.T
+            self._outer = (columns[:, :, None] * columns[:, None, :]).reshape(len(columns), -1)
+        # Draws are asked for at sets that were weighed before.
+        self._known: dict[bytes, Floats | None] = {}
+
+    def log_marginal(self, variances: Floats) -> Floats:
+        """Without the constant."""
+        diagonals, white = np.full((2, len(variances), len(self._data)), np.nan)
+        for k, root in enumerate(self._factors(variances)):
+            if root is not None:
+                diagonals[k], white[k] = root.diagonal(), blas.dtrsv(root, self._data, lower=1)
+        return -np.log(diagonals).sum(axis=1) - np.vecdot(white, white) / 2
+
+    def draw(self, variances: Floats, counts: Ints, rng: np.random.Generator) -> Floats:
         """Matheron's rule: a draw from the prior, corrected by the data that it would give."""
-        if root is None:
-            raise InferenceError(_SINGULAR)
-        rows = len(self.data)
-        prior = rng.standard_normal((1 + (len(out) + 1) // 2, len(variances))) * np.sqrt(variances)
-        misfit = prior[:, :rows] - prior[:, rows:] @ self._border.T
-        misfit[0], prior[0] = self.data, 0
-        weights = lapack.dpotrs(root, misfit.T, lower=1)[0].T
-        solution = prior[:, rows:] + weights @ self._border * variances[rows:]
-        _mirrored(out, solution[0], solution[1:])
+        rows = len(self._data)
+        # Each set has a line for its mean, and then one for each antithetic pair.
+        lines = 1 + (counts + 1) // 2
+        firsts, spread = np.cumsum(lines) - lines, np.repeat(variances, lines, axis=0)
+        prior = rng.standard_normal(spread.shape) * np.sqrt(spread)
+        prior[firsts] = 0
+        misfit = prior[:, :rows] - prior[:, rows:] @ self._design.T
+        misfit[firsts] = self._data
+        for root, first, count in zip(self._factors(variances), firsts, lines, strict=True):
+            if root is None:
+                raise InferenceError(_SINGULAR)
+            part = misfit[first : first + count].T
+            part[:] = lapack.dpotrs(root, part, lower=1)[0]
+        solved = (prior[:, rows:] + misfit @ self._design * spread[:, rows:]).astype(np.float32)
+        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        means, signs = np.repeat(firsts, counts), (1 - 2 * (within % 2)).astype(np.float32)
+        return solved[means] + signs[:, None] * solved[means + 1 + within // 2]
+
+    def _factors(self, variances: Floats) -> Iterator[Floats | None]:
+        rows = len(self._data)
+        keys = [each.tobytes() for each in variances]
+        if all(key in self._known for key in keys):
+            yield from (self._known[key] for key in keys)
+            return
+        covariances: Any
+        if self._outer is None:
+            roots = (self._design * np.sqrt(prior) for prior in variances[:, rows:])
+            covariances = (root @ root.T for root in roots)
+        else:
+            covariances = (variances[:, rows:] @ self._outer).reshape(-1, rows, rows)
+        for key, covariance, noise in zip(keys, covariances, variances[:, :rows], strict=True):
+            covariance.ravel()[:: rows + 1] += noise
+            root, failed = lapack.dpotrf(covariance.T, lower=1, clean=0, overwrite_a=1)
+            if len(self._known) * rows**2 < 64 * _CACHE_FLOATS:
+                self._known[key] = None if failed else root
+            yield None if failed else root

@@ -143,10 +143,11 @@ def backtest(
     data = clean(polls, results, chosen)
     ended, days = to_days(data.polls["end"]), to_days(data.results["date"])
     first = -np.inf if since is None else parse_date(since, "since")
-    votes, scores, notes, unscored = [], [], list(data.notes), []
+    votes, scores, unscored = [], [], []
+    rescaled: list[str] = []
     with one_thread():
         for k in progress(np.flatnonzero(days >= first).tolist(), "elections"):
-            day, result = days[k], data.results.iloc[k]
+            day, result = days[k], data.results.iloc[k].copy()
             window = (ended < day) & (ended >= day - history * 365.25)
             recent = data.polls[window & (ended >= day - _LAST_POLL_WITHIN)]
             polled = [name for name in chosen.series if recent[name].notna().any()]
@@ -155,15 +156,10 @@ def backtest(
                 continue
             eve = replace(chosen, series=tuple(polled), until=show(day), elections=(show(day),))
             known = prepare(PollData(data.polls[window], data.results.iloc[:k], {}), eve)
-            result = (
-                prepare(
-                    PollData(data.polls[window], data.results.iloc[: k + 1], {}),
-                    replace(eve, undecided="rescale"),
-                ).results.iloc[-1]
-                if chosen.undecided == "rescale"
-                else result
-            )
-            notes += [note for note in known.notes if "undecided" in note][: len(notes) == 0]
+            if chosen.undecided == "rescale":
+                parts = list(chosen.parts)
+                result[parts] *= 100 / result[parts].sum()
+            rescaled = rescaled or [note for note in known.notes if "undecided" in note]
             votes.append(_election(known, eve, result, level))
             scores += _next_polls(known, eve)
     if not votes:
@@ -171,6 +167,7 @@ def backtest(
             f"No result has a poll in the {_LAST_POLL_WITHIN} days before it, so there is nothing "
             "to test. Check the dates of the results."
         )
+    notes = [*data.notes, *rescaled]
     if unscored:
         notes.append(
             f"Elections with no poll in their last {_LAST_POLL_WITHIN} days: {len(unscored)}."
@@ -185,9 +182,12 @@ def backtest(
 
 
 def _classic(data: PollData, options: PollOptions) -> Layout:
-    """The classic walk on the same polls, with no anchor."""
+    """The classic walk as Palmer runs it: on the polls since the last election, with no anchor."""
+    polls = data.polls
+    term = polls[polls["end"] > data.results["date"].max()]
+    enough = term[list(options.series)].count().min() > _LEAST_KNOWN
     classic = resolve(options.series, {"preset": "classic", "until": options.until})
-    return Layout(replace(data, results=data.results.iloc[:0]), classic)
+    return Layout(PollData(term if enough else polls, data.results.iloc[:0], {}), classic)
 
 
 def _election(
@@ -221,19 +221,19 @@ def _election(
 def _next_polls(data: PollData, options: PollOptions) -> list[pd.DataFrame]:
     """Each model's predictions of the last year's polls. A tracker's repeats play no part."""
     layout, classic, scores = Layout(data, options), _classic(data, options), []
-    begin = max([layout.last_day - _SCORED_DAYS, *layout.result_days])
+    skipped = len(layout.published) - len(classic.published)
     for name in options.series:
         series = SeriesModel(layout, name)
-        days = layout.published[series.used]
-        if len(days) <= _LEAST_KNOWN:
-            continue
-        held = series.used[days > max(begin, days[_LEAST_KNOWN - 1], days[-_MOST_SCORED:][0])]
+        both = series.used[series.used >= skipped]
+        days = layout.published[both]
+        begin = max([layout.last_day - _SCORED_DAYS, *days[:_LEAST_KNOWN], *days[:-_MOST_SCORED]])
+        held = both[days > begin]
         if not len(held):
             continue
         repeats, days = np.setdiff1d(series.polls, series.used), layout.published[held]
         predictions = (
             predict_next(series, held, repeats),
-            predict_next(SeriesModel(classic, name), held, repeats),
+            predict_next(SeriesModel(classic, name), held - skipped, repeats - skipped),
             (simple_average(series, series.used, days), np.full(len(held), np.nan)),
         )
         mean, sd = np.hstack(predictions)

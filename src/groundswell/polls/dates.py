@@ -1,6 +1,7 @@
 """Dates, which the poll model holds as whole days since 1970."""
 
-from numbers import Number
+import re
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from groundswell.engine.arrays import Ints
 from groundswell.errors import InputError
 
 _YEARS = (1800, 2200)
+_ISO = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:$|[ T]\d\d:)")
 
 
 def to_days(dates: Any) -> Ints:
@@ -27,23 +29,33 @@ def show(day: Any) -> str:
     return str(np.datetime64(int(day), "D"))
 
 
+def _day(value: Any) -> float:
+    """A day number, or NaN. A bare year or month is no date, and a time of day is ignored."""
+    try:
+        year, month, day = map(int, _ISO.match(str(value).strip()).groups())  # type: ignore[union-attr]
+        number = date(year, month, day).toordinal() - date(1970, 1, 1).toordinal()
+    except (AttributeError, ValueError):
+        return np.nan
+    return number if _YEARS[0] <= year <= _YEARS[1] else np.nan
+
+
 def parse_dates(column: pd.Series) -> tuple[Any, Any]:
     """Day numbers (NaN where there is none), and which cells held something that is no date."""
-    if column.dtype.kind == "M":
-        dates, blank = column.dt.tz_localize(None), column.isna()
-    else:
-        text = column.astype("string").str.strip().fillna("")
-        blank = text == ""
-        # A bare year or month is no date, and a time of day or zone is beside the point.
-        whole = text.str.extract(r"^(\d{4}[-/]\d\d?[-/]\d\d?)(?:$|[ T]\d\d:)", expand=False)
-        dates = pd.to_datetime(whole.str.replace("/", "-"), format="%Y-%m-%d", errors="coerce")
-    good = dates.dt.year.between(*_YEARS).to_numpy(bool)
-    return np.where(good, to_days(dates), np.nan), ~good & ~blank.to_numpy(bool)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
+        dates = column.to_numpy()
+        years = dates.astype("datetime64[Y]").astype(np.int64) + 1970
+        good = (years >= _YEARS[0]) & (years <= _YEARS[1])
+        return np.where(good, to_days(dates), np.nan), ~good & ~np.isnat(dates)
+    codes, distinct = pd.factorize(column)
+    values = [*distinct.tolist(), ""]
+    days = np.array([_day(value) for value in values])
+    written = np.array([bool(str(value).strip()) for value in values])
+    return days[codes], (np.isnan(days) & written)[codes]
 
 
 def parse_date(value: Any, option: str) -> int:
     """The day number of an option's date."""
-    day = np.nan if isinstance(value, Number) else parse_dates(pd.Series([str(value)]))[0][0]
+    day = _day(value)
     if np.isnan(day):
         raise InputError(
             f"{option} is {value!r}. Give a date as year-month-day, such as 2025-05-03, "

@@ -22,7 +22,7 @@ from groundswell.polls.shares import Link, join_parts
 
 _FEWEST_DEFAULT_DRAWS = 1000
 _DEFAULT_VALUES = 2_000_000
-_DRAWS_PER_ESS, _LEAST_ESS = 10, 200
+_DRAWS_PER_ESS, _LEAST_ESS = 16, 200
 _ERRORS = ("lasting_error", "passing_error")
 
 _Item = TypeVar("_Item")

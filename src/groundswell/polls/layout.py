@@ -54,11 +54,12 @@ class Layout:
     @cached_property
     def sample_sizes(self) -> Floats:
         """A missing one is the median of the pollster's others, or else of everyone's."""
-        sizes = pd.Series(self.data.polls["sample_size"].to_numpy())
-        if sizes.isna().all():
-            return np.full(len(sizes), float(USUAL_SAMPLE))
-        own = sizes.groupby(self.pollsters[0]).transform("median")
-        return sizes.fillna(own).fillna(sizes.median()).to_numpy()
+        given, codes = self.data.polls["sample_size"].to_numpy(), self.pollsters[0]
+        known = np.isfinite(given)
+        sizes = np.where(known, given, np.median(given[known]) if known.any() else USUAL_SAMPLE)
+        for firm in np.intersect1d(codes[known], codes[~known]):
+            sizes[(codes == firm) & ~known] = np.median(given[(codes == firm) & known])
+        return sizes
 
     @cached_property
     def effects(self) -> tuple[Floats, list[tuple[str, str, str]]]:
@@ -156,19 +157,31 @@ class Layout:
         """The share of each of these polls' sample that no later poll among them repeats.
 
         A tracker's releases overlap. Going back from the latest, each is kept only if it is
-        nearly all new, so that every respondent counts once. Polls of the same days, or of very
-        different lengths, are separate samples.
+        nearly all new, so that every respondent counts once. Polls that end on the same day, that
+        differ much in length, or that overlap only as a pair, are separate samples.
         """
         fresh = np.ones(len(polls))
         later: dict[int, list[tuple[int, int]]] = {}
-        rows = zip(*(each[polls].tolist() for each in (self.pollsters[0], *self.span)), strict=True)
-        for k, (firm, start, end) in reversed(list(enumerate(rows))):
+        rows = np.column_stack(
+            [np.arange(len(polls)), *(each[polls] for each in (self.pollsters[0], *self.span))]
+        )
+        for k, firm, start, end in rows[_in_runs(*rows.T[1:])][::-1].tolist():
             length, shared = end - start + 1, 0
             kept = later[firm] = [other for other in later.get(firm, ()) if other[0] <= end]
             for other in kept:
-                if other != (start, end) and 0.5 <= (other[1] - other[0] + 1) / length <= 2:
+                if other[1] != end and 0.5 <= (other[1] - other[0] + 1) / length <= 2:
                     shared = max(shared, end - max(other[0], start) + 1)
             fresh[k] = 0 if shared > _MOST_OVERLAP * length else 1 - shared / length
             if fresh[k] and (start, end) not in kept:
                 kept.append((start, end))
         return fresh
+
+
+def _in_runs(firms: Ints, start: Ints, end: Ints) -> Any:
+    """Which polls, given in order of their end, overlap their firm's others in a run of three."""
+    order = np.argsort(firms, kind="stable")
+    firms, start, end = firms[order], start[order], end[order]
+    begins = np.r_[True, (firms[1:] != firms[:-1]) | (start[1:] > end[:-1])]
+    run = np.cumsum(begins)
+    days = np.bincount(run, begins | np.r_[True, end[1:] != end[:-1]])
+    return (days[run] >= 3)[np.argsort(order)]

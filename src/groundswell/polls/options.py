@@ -7,11 +7,10 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from groundswell.engine.timeseries import SMOOTHNESS
 from groundswell.errors import InputError, unknown
-from groundswell.polls.dates import parse_date
+from groundswell.polls.dates import parse_date, show
 
 LEARN = "learn"
 
@@ -120,7 +119,7 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
 
 
 def _iso(value: Any, option: str) -> str:
-    return pd.Timestamp(parse_date(value, option), unit="D").date().isoformat()
+    return show(parse_date(value, option))
 
 
 def _check_choices(chosen: dict[str, Any], given: Mapping[str, Any]) -> None:

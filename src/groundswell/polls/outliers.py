@@ -28,8 +28,8 @@ class Settled:
 def settle(series: SeriesModel, ignored: Floats | float = 0.0) -> Settled:
     """Find the scales' mode, and widen each poll that lies over `WILD` sds from the others.
 
-    A poll that lies z sds out has its predictive variance multiplied by (z / WILD)⁴, so its pull
-    falls as z⁻³: the wilder it is, the less it counts. ``ignored`` is variance to add regardless.
+    A poll that lies z sds out has its predictive variance multiplied by (z / WILD)⁶, so its pull
+    falls as z⁻⁵: the wilder it is, the less it counts. ``ignored`` is variance to add regardless.
     """
     count = len(series.used)
     extra = np.zeros(count)
@@ -41,7 +41,7 @@ def settle(series: SeriesModel, ignored: Floats | float = 0.0) -> Settled:
         excess = (solver.data[:count] - predicted) ** 2 / variance / WILD**2
         # A very wild poll makes its neighbours look wild, so the worst go first.
         wild = (excess > 1) & ((extra > 0) | (excess > excess[extra == 0].max(initial=0) / 3))
-        wanted = np.where(wild, variance * (excess**2 - 1), 0)
+        wanted = np.where(wild, variance * (excess**3 - 1), 0)
         if np.allclose(wanted + variance, extra + variance, rtol=0.1):
             break
         extra = wanted

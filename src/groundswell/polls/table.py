@@ -1,6 +1,6 @@
 """Checking a user's polls and results, and putting them in one form."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -52,11 +52,14 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
         raise InputError(f"There are no polls with a share for {name}. Check the table.")
     kept = ~empty.all(axis=1)
     dropped["no share for any of the series"] = int((~kept).sum())
-    polls, values = polls[kept], values[kept]
+    if not kept.all():
+        polls, values = polls[kept], values[kept]
     start, end = _fieldwork(polls)
+    named = {*FIXED_COLUMNS, *shares, *undecided, *options.effects}
+    others = _other_shares(polls, named)
     if options.unit is None:
-        others = polls.drop(columns=[*FIXED_COLUMNS, *shares], errors="ignore")
         _check_unit(polls.index, values[:, : len(shares)], end, others)
+    _check_total(polls.index, values, options, "polls")
 
     columns = {
         "pollster": _pollsters(polls, start, options),
@@ -66,20 +69,19 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
         **dict(zip([*shares, *undecided], values.T, strict=True)),
         **{name: _labels(polls[name]) for name in options.effects},
     }
-    table = pd.DataFrame(columns, index=polls.index)
-    _check_total(table, options.parts, "polls")
-    # Polls that differ in any column at all are different polls.
-    rest = polls.drop(columns=list(columns), errors="ignore")
-    repeated = table.duplicated(keep=False).to_numpy(copy=True)
-    if repeated.any():
-        both = pd.concat([each[repeated].reset_index(drop=True) for each in (table, rest)], axis=1)
-        repeated[repeated] = both.set_axis(range(both.shape[1]), axis=1).astype(str).duplicated()
-    dropped["exact duplicate"] = int(repeated.sum())
-    table = table.assign(**_other_shares(rest))[~repeated]
     # Sorting on the shares too makes the fit independent of the order of the rows.
-    firms = pd.factorize(table["pollster"], sort=True)[0]
-    order = np.lexsort((*values[~repeated].T, firms, start[~repeated], end[~repeated]))
-    return table.iloc[order], {reason: count for reason, count in dropped.items() if count}
+    firms = pd.factorize(columns["pollster"], sort=True)[0]
+    order = np.lexsort((columns["sample_size"], *values.T, firms, start, end))
+    if len(set(zip(firms.tolist(), end.tolist(), strict=True))) < len(end):
+        # Polls that differ in any column at all are different polls.
+        rest = [
+            column.astype(str).to_numpy() for name, column in polls.items() if name not in named
+        ]
+        repeated = pd.DataFrame(dict(enumerate([*columns.values(), *rest]))).duplicated().to_numpy()
+        order, dropped["exact duplicate"] = order[~repeated[order]], int(repeated.sum())
+    table = {name: column[order] for name, column in (columns | others).items()}
+    reasons = {reason: count for reason, count in dropped.items() if count}
+    return pd.DataFrame(table, index=polls.index[order]), reasons
 
 
 def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.DataFrame:
@@ -100,10 +102,12 @@ def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd
             values[small] *= 100
         elif options.unit is None:
             _refuse_fractions(results.index, fractions, "results")
-    table = pd.DataFrame(values, index=results.index, columns=shares)
-    _check_total(table, options.parts, "results")
-    rest = results[[name for name in results if name in polls and name not in shares]]
-    table = table.assign(**_other_shares(rest)).where(lambda share: share > 0)
+    _check_total(results.index, values, options, "results")
+    others = {
+        name: share for name, share in _other_shares(results, shares).items() if name in polls
+    }
+    table = pd.DataFrame(dict(zip(shares, values.T, strict=True)) | others, index=results.index)
+    table = table.where(table > 0)
     table.insert(0, "date", to_dates(days))
     table = table.drop_duplicates().sort_values("date", kind="stable")
     refuse(
@@ -168,16 +172,14 @@ def _shares(table: pd.DataFrame, names: list[str], what: str, unit: str | None) 
     return values
 
 
-def _other_shares(table: pd.DataFrame) -> dict[str, Floats]:
-    """Columns that may hold other parties' shares, which help to spot undecided voters."""
-    return {
+def _other_shares(table: pd.DataFrame, named: Collection[str]) -> dict[str, Floats]:
+    """Further columns that may hold parties' shares, which help to spot undecided voters."""
+    numeric = {
         name: column.to_numpy(float, na_value=np.nan)
         for name, column in table.items()
-        if isinstance(name, str)
-        and name not in (*FIXED_COLUMNS, "date", "self")
-        and column.dtype.kind in "iuf"
-        and column.dropna().between(0, 100).all()
+        if name not in named and name not in (*FIXED_COLUMNS, "date") and column.dtype.kind in "iuf"
     }
+    return {name: each for name, each in numeric.items() if not ((each < 0) | (each > 100)).any()}
 
 
 def _small(values: Floats) -> Any:
@@ -205,12 +207,12 @@ def _refuse_fractions(rows: pd.Index, bad: Any, what: str) -> None:
     refuse(rows, bad, what, lambda i: message)
 
 
-def _check_unit(rows: pd.Index, values: Floats, end: Ints, others: pd.DataFrame) -> None:
+def _check_unit(rows: pd.Index, values: Floats, end: Ints, others: dict[str, Floats]) -> None:
     small, large = _small(values), (values > 1).any(axis=1)
     if small.any() and large.any():
         usual = _nearby(values[large], end[large], end)
         _refuse_fractions(rows, small & _hundredth(values, usual), "polls")
-    elif small.any() and not any((share > 10).any() for share in _other_shares(others).values()):
+    elif small.any() and not any((share > 10).any() for share in others.values()):
         raise InputError(
             f"No share in the polls is above 1 (row {rows[small.argmax()]} has "
             f"{np.nanmax(values[small.argmax()]):g}), so they may be fractions or percentages. "
@@ -218,13 +220,14 @@ def _check_unit(rows: pd.Index, values: Floats, end: Ints, others: pd.DataFrame)
         )
 
 
-def _check_total(table: pd.DataFrame, parts: tuple[str, ...], what: str) -> None:
-    if len(parts) < 2 or not len(table):
+def _check_total(rows: pd.Index, values: Floats, options: PollOptions, what: str) -> None:
+    parts = options.parts
+    if len(parts) < 2 or not len(rows):
         return
-    totals = np.nansum(table[list(parts)].to_numpy(), axis=1)
+    totals = np.nansum(values[:, list(map(share_columns(options).index, parts))], axis=1)
     limit = _HIGHEST_USUAL_TOTAL if np.median(totals) > _HIGHEST_USUAL_TOTAL else _HIGHEST_TOTAL
     refuse(
-        table.index,
+        rows,
         totals > limit,
         what,
         lambda i: (
@@ -303,7 +306,8 @@ def label_key(name: Any) -> str:
 
 def _labels(column: pd.Series) -> Any:
     """Text in which names that differ only in case or spacing take their commonest spelling."""
-    codes, found = pd.factorize(column)
+    codes, distinct = pd.factorize(column)
+    found = distinct.tolist()
     spellings: dict[str, str] = {}
     for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
         spellings.setdefault(label_key(found[code]), " ".join(str(found[code]).split()))
