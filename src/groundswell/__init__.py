@@ -11,7 +11,16 @@ from groundswell.version import __version__
 
 _HOMES = {
     "fit_cohorts": "cohorts.api",
+    "CohortFit": "cohorts.fit",
+    "GroupFits": "cohorts.groups",
+    "compare": "cohorts.compare",
+    "simulate_survey": "cohorts.simulate",
+    "demo_polls": "demo",
+    "demo_results": "demo",
+    "demo_survey": "demo",
+    "load": "loading",
     "fit_polls": "polls.api",
+    "PollFit": "polls.fit",
     "simulate_polls": "polls.simulate",
     "backtest": "polls.backtest",
     "read_polls": "io.polls",

@@ -1,6 +1,8 @@
 """Turning draws into the columns that every table shares: mean, sd, lower, upper."""
 
+import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,3 +50,8 @@ def scale_table(
         table[["sd", "lower", "upper"]] = np.nan
     table["ess"] = [diagnostics.ess.get(name, np.nan) for name in scales]
     return table
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows as JSON holds them, with None for what is missing."""
+    return list(json.loads(table.to_json(orient="records", date_format="iso", double_precision=8)))

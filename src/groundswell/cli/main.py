@@ -6,6 +6,7 @@ and imports the numerical stack only inside ``run``.
 
 import argparse
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,7 +14,10 @@ from importlib import import_module
 from groundswell.errors import GroundswellError, InferenceError
 from groundswell.version import __version__
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS: tuple[str, ...] = (
+    "demo",
+    "cohorts",
+)
 
 EXAMPLES = """\
 examples:
@@ -47,6 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     try:
         arguments = build_parser().parse_args(argv)
+        arguments.command_line = shlex.join(
+            ["groundswell", *(sys.argv[1:] if argv is None else argv)]
+        )
         code = arguments.run(arguments)
         sys.stdout.flush()
         return int(code or 0)

@@ -7,7 +7,7 @@ in all but a few directions, and Crank-Nicolson steps (Cotter et al., 2013) pay 
 
 import numpy as np
 
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Mask
 from groundswell.engine.checks import MOST_R_HAT, clustered_ess, split_r_hat
 from groundswell.engine.conditional import Factors
 from groundswell.engine.expansion import CountSolver
@@ -34,7 +34,7 @@ class _Chains:
         coefficients, log_ratio = self.solver.conditional.transform(factors, noise)
         return coefficients[:, 0], log_ratio[:, 0] + self.solver.log_likelihood(coefficients[:, 0])
 
-    def _try(self, factors: Factors, noise: Floats, log_odds: Floats | float) -> Floats:
+    def _try(self, factors: Factors, noise: Floats, log_odds: Floats | float) -> Mask:
         coefficients, log_weight = self._weigh(factors, noise)
         with np.errstate(invalid="ignore"):
             moved = -self.rng.exponential(size=_CHAINS) < log_weight - self.log_weight + log_odds

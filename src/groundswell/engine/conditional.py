@@ -95,7 +95,9 @@ class Conditional:
             basis[block, block] = rotation.T
             joint[block] = rotation.T @ joint[block]
             joint[:, block] = joint[:, block] @ rotation
-            is_diagonal[block] = (block is largest) | (information < 1e-14 * information.max(initial=0))
+            is_diagonal[block] = (block is largest) | (
+                information < 1e-14 * information.max(initial=0)
+            )
         is_dense = ~is_diagonal
         is_dense[fixed] = False
         dense, diagonal = np.flatnonzero(is_dense), np.flatnonzero(is_diagonal)

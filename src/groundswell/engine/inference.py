@@ -43,6 +43,16 @@ def generator(seed: Seed) -> np.random.Generator:
         raise InputError(f"seed is {seed!r}. Give a whole number, zero or more.") from None
 
 
+def check_options(method: str, draws: int) -> None:
+    """Refuse a method or a number of draws that `infer` does not take."""
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if not isinstance(draws, int | np.integer) or not _FEWEST_DRAWS <= draws <= _MOST_DRAWS:
+        raise InputError(
+            f"draws is {draws!r}. Give a whole number from {_FEWEST_DRAWS} to {_MOST_DRAWS:,}."
+        )
+
+
 def infer(
     model: Model,
     *,
@@ -70,12 +80,7 @@ def infer(
     InferenceError
         Where the draws still fail their checks after the engine has worked harder.
     """
-    if method not in METHODS:
-        raise unknown("method", method, METHODS)
-    if not isinstance(draws, int | np.integer) or not _FEWEST_DRAWS <= draws <= _MOST_DRAWS:
-        raise InputError(
-            f"draws is {draws!r}. Give a whole number from {_FEWEST_DRAWS} to {_MOST_DRAWS:,}."
-        )
+    check_options(method, draws)
     rng = generator(seed)
     if method == "nuts":
         from groundswell.engine.pymc_bridge import sample_nuts

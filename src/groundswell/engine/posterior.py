@@ -24,6 +24,7 @@ class Diagnostics:
     r_hat: float | None = None
     tail_ess: float | None = None
     divergences: int | None = None
+    chains: int = 1
 
     def __str__(self) -> str:
         checks = [

@@ -47,7 +47,9 @@ class Mixture:
         """With one broad component added, which bounds the weights and looks for other modes."""
         centre = self.shares @ self.centres
         gaps = self.centres - centre
-        spread = np.einsum("c,cij->ij", self.shares, self.scatters + gaps[:, None] * gaps[..., None])
+        spread = np.einsum(
+            "c,cij->ij", self.shares, self.scatters + gaps[:, None] * gaps[..., None]
+        )
         return self.blend(Mixture(np.ones(1), centre[None], 4 * spread[None]), share)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
@@ -91,7 +93,9 @@ class Mixture:
         count = int(np.clip(effective / (5 * parameters), 1, _MOST_COMPONENTS))
         seeds = points[rng.choice(len(points), count, replace=False, p=weights)]
         starts = centre[None] if count == 1 else (centre + seeds) / 2
-        mixture = Mixture(np.full(count, 1 / count), starts, np.repeat(scatter[None], count, axis=0))
+        mixture = Mixture(
+            np.full(count, 1 / count), starts, np.repeat(scatter[None], count, axis=0)
+        )
         pseudo = (dimensions + 1) / effective
         for _ in range(2 if count == 1 else 12):
             joint, distances = mixture._joint(points)

@@ -35,7 +35,7 @@ def detrended_curvature(
     name: str, index: Ints, levels: int, scale: Scale, modes: int | None = None
 ) -> Term:
     """A second-order random walk less its best straight line, kept to its smoothest ``modes``."""
-    return Term(name, index, _bending_modes(levels)[:, :modes], (scale,))
+    return Term(name, index, bending_modes(levels)[:, :modes], (scale,))
 
 
 def _ramps(levels: int) -> Floats:
@@ -44,7 +44,7 @@ def _ramps(levels: int) -> Floats:
 
 
 @lru_cache(maxsize=32)
-def _bending_modes(levels: int) -> Floats:
+def bending_modes(levels: int) -> Floats:
     """The second-difference penalty's eigenvectors, smoothest first, each times its prior sd."""
     _, stiffness, shapes = np.linalg.svd(np.diff(np.eye(levels), 2, axis=0), full_matrices=False)
     modes = (shapes.T / stiffness)[:, ::-1]

@@ -1,0 +1,66 @@
+"""The options and the output that the fitting commands share."""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+
+def add_command(commands: Any, name: str, summary: str, examples: str) -> argparse.ArgumentParser:
+    """A command's parser, with examples under its help."""
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name,
+        help=summary,
+        description=summary[0].upper() + summary[1:] + ".",
+        epilog=f"examples:\n{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    return parser
+
+
+def _level(text: str) -> float:
+    if not 0 < float(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a share between 0 and 1, such as 0.9")
+    return float(text)
+
+
+def add_fit_options(parser: argparse.ArgumentParser) -> None:
+    """Offer the options for inference and for output. Those not given are None."""
+    group = parser.add_argument_group("inference")
+    group.add_argument("--method", choices=["exact", "laplace", "nuts"], help="(default: exact)")
+    group.add_argument("--draws", type=int, metavar="N", help="posterior draws")
+    group.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "--out", metavar="DIR", help="write the tables, figures, fit.nc and report.html here"
+    )
+    group.add_argument("--tables-only", action="store_true", help="write only the CSV tables")
+    group.add_argument("--json", action="store_true", help="print JSON instead of a summary")
+    group.add_argument(
+        "--level", type=_level, default=0.9, metavar="SHARE", help="of intervals (default: 0.9)"
+    )
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The named options that the user gave. The library's defaults fill the rest."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def deliver(result: Any, arguments: argparse.Namespace) -> None:
+    """Write the result's folder if one was asked for, and print its summary."""
+    if arguments.out:
+        from groundswell.report.folder import write_results
+
+        write_results(
+            result,
+            arguments.out,
+            level=arguments.level,
+            tables_only=arguments.tables_only,
+            command=arguments.command_line,
+        )
+    if arguments.json:
+        print(json.dumps(result.to_dict(level=arguments.level), indent=1, default=str))
+    else:
+        print(result)
+    if arguments.out:
+        print(f"Results are in {arguments.out}", file=sys.stderr)

@@ -1,0 +1,52 @@
+"""``groundswell demo``."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from groundswell.cli.common import add_command
+
+EXAMPLES = """\
+  groundswell demo
+  groundswell demo --out demo
+"""
+
+
+def add_parser(commands: Any) -> None:
+    """Register the command."""
+    parser = add_command(commands, "demo", "fit both models to built-in real data", EXAMPLES)
+    parser.add_argument("--out", metavar="DIR", help="write results to DIR/cohorts and DIR/polls")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of summaries")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Abortion in the GSS, and Australia's polls on the eve of the 2007 election."""
+    from groundswell.cohorts.api import fit_cohorts
+    from groundswell.demo import demo_polls, demo_results, demo_survey
+    from groundswell.io.output import staged_folder
+    from groundswell.polls.api import fit_polls
+    from groundswell.report.folder import write_results
+
+    parties, results = ["ALP", "Coalition", "Greens"], demo_results()
+    fits: dict[str, Any] = {
+        "cohorts": fit_cohorts(demo_survey(), "abany", trials="abany_asked"),
+        "polls": fit_polls(demo_polls(), parties, results=results[:1], until=results["date"].max()),
+    }
+    if arguments.out:
+        with staged_folder(arguments.out) as stage:
+            for name, fit in fits.items():
+                write_results(fit, stage / name, command=arguments.command_line)
+    if arguments.json:
+        print(
+            json.dumps({name: fit.to_dict() for name, fit in fits.items()}, indent=1, default=str)
+        )
+    else:
+        print(*fits.values(), sep="\n\n" + "-" * 100 + "\n\n")
+    if arguments.out:
+        pages = " and ".join(str(Path(arguments.out, name, "report.html")) for name in fits)
+        print(f"Open {pages}", file=sys.stderr)
+    else:
+        print("Add --out demo for the figures and reports.", file=sys.stderr)

@@ -1,0 +1,97 @@
+"""`fit_cohorts`: from a survey to a fit in one call."""
+
+from typing import Any, overload
+
+import pandas as pd
+
+from groundswell.cohorts.cells import tally
+from groundswell.cohorts.fit import CohortFit, fit_tally
+from groundswell.cohorts.groups import GroupFits, fit_groups
+from groundswell.cohorts.items import WEIGHTS
+from groundswell.cohorts.respondents import Screened
+from groundswell.cohorts.specification import Specification, specify
+
+
+@overload
+def fit_cohorts(
+    survey: pd.DataFrame, item: str, *, by: None = None, **options: Any
+) -> CohortFit: ...
+@overload
+def fit_cohorts(survey: pd.DataFrame, item: str, *, by: str, **options: Any) -> GroupFits: ...
+def fit_cohorts(
+    survey: pd.DataFrame, item: str, *, by: str | None = None, **options: Any
+) -> CohortFit | GroupFits:
+    """Fit how answers to one question vary by year of birth and year of survey.
+
+    Parameters
+    ----------
+    survey
+        One row a respondent, or with ``trials`` one row a ready count.
+    item
+        The column of answers, or of successes.
+    yes, no : codes or labels
+        The answers that count as yes. All others count as no, unless ``no`` lists them. A blank
+        never does. Neither is needed for a column of 0 and 1, or for the 15 known GSS items.
+    ordered : codes or labels
+        Fit an ordered logistic model to these answers, from low to high.
+    trials : str
+        The column of trials, where the item holds successes. Both may be fractional.
+    missing : codes, or a mapping from columns to codes
+        Codes that mean no answer.
+    weight : str or False
+        The survey weight. By default a well-known column, such as ``wtssps``, is used if there is
+        one. ``False`` turns weighting off.
+    year, age, cohort : str
+        The columns of survey years (``"year"``) and ages (``"age"``). Birth years are read from
+        ``cohort`` if it is named, or from ``"cohort"`` if there is no age.
+    by : str
+        Fit each group of this column separately.
+    adjust, reference : str, code or label
+        Estimate a shift for each level of this column, and report the surface at the reference
+        level: by default the commonest in the first year that records the column.
+    strata, cluster : str
+        The sampling design, whose design effect widens the intervals.
+    structure : {"full", "additive", "age", "surface"}
+        The additive model has cohort and period curves and year noise. The default adds an age
+        curve and a cohort by period surface; the last two choices add one of those.
+    cadence : int
+        Years between points of the period grid (1).
+    cohorts : (first, last)
+        The birth years to keep (all).
+    min_cell : int
+        Drop cells with fewer respondents than this (1).
+    priors : mapping
+        Settings in logits, such as ``{"sigma_cohort": 0.05}``; see `specification.PRIORS`.
+    preset : "classic"
+        Downey's Version 10: additive, ``cadence=2``, ``cohorts=(1900, 2000)``, ``min_cell=10``.
+        Any option given beside it wins.
+    method : {"exact", "laplace", "nuts"}
+    draws, seed : int
+        4,000 and 0 by default.
+
+    Examples
+    --------
+    >>> import groundswell as gs
+    >>> fit = gs.fit_cohorts(gs.demo_survey(), "abany", trials="abany_asked")
+    >>> list(fit.surface().columns)
+    ['cohort', 'year', 'mean', 'sd', 'lower', 'upper']
+    """
+    screened = Screened(survey, specify(item, **options))
+    if by is not None:
+        return fit_groups(screened, by)
+    respondents = screened.select()
+    return fit_tally(tally(respondents), respondents)
+
+
+def columns_used(specification: Specification) -> tuple[list[str], list[str]]:
+    """The columns that a file must have for a fit, and those that it uses if they are there."""
+    named: list[Any] = [
+        specification.item,
+        specification.year,
+        specification.age,
+        specification.cohort,
+    ]
+    named += [specification.trials, specification.strata, specification.cluster]
+    named += [specification.adjust, specification.weight, *specification.missing]
+    optional = ["age", "cohort", *(["respondents"] if specification.trials else WEIGHTS)]
+    return [name for name in dict.fromkeys(named) if isinstance(name, str)], optional

@@ -1,0 +1,155 @@
+"""A survey's columns, as numbers or as codes with labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.cohorts.specification import Code, plain
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.errors import InputError, listing, unknown
+from groundswell.io.codes import clean_column
+
+YEARS = (1900, 2150)
+AGES = (1, 120)
+BIRTH_YEARS = (YEARS[0] - AGES[1], YEARS[1])
+
+
+def _folded(value: object) -> str:
+    return " ".join(str(value).split()).casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of codes: ``index`` points into ``codes``, and is -1 where the row is blank."""
+
+    name: str
+    index: Ints
+    codes: list[Code]
+    labels: Mapping[Any, str]
+
+    def label(self, code: Code) -> str:
+        """A code's label, or the code itself as text."""
+        return self.labels.get(code, str(code))
+
+    def describe(self, code: Code) -> str:
+        """A code with its label."""
+        return f"{code} ({self.labels[code]})" if code in self.labels else str(code)
+
+    def find(self, wanted: Code) -> list[Code]:
+        """The codes that a user means by a code, its text or its label, whatever the case."""
+        if wanted in self.codes:
+            return [wanted]
+        text = {"true": "1", "false": "0"}.get(_folded(wanted), _folded(wanted))
+        return [
+            code
+            for code in self.codes
+            if {text, _folded(wanted)} & {_folded(code), f"{code}.0", _folded(self.label(code))}
+        ]
+
+    def require(self, wanted: Code, role: str) -> list[Code]:
+        """As `find`, for a code that must occur."""
+        if found := self.find(wanted):
+            return found
+        raise InputError(
+            f"Column {self.name!r} never holds {wanted!r}, which was given as {role}. "
+            f"Choose from: {listing(map(self.describe, self.codes), 20)}."
+        )
+
+
+class Columns:
+    """Finds columns whatever their case, and blanks their missing codes."""
+
+    def __init__(
+        self, survey: pd.DataFrame, missing: Mapping[str, Sequence[Code]], strict: bool = True
+    ) -> None:
+        if not isinstance(survey, pd.DataFrame):
+            raise InputError(
+                f"The survey is a {type(survey).__name__}. Give a data frame, as from read_survey."
+            )
+        self._survey = survey
+        self._names = {_folded(name): name for name in survey.columns}
+        self._missing = {
+            self.resolve(name): codes for name, codes in missing.items() if strict or name in self
+        }
+
+    def __contains__(self, name: str) -> bool:
+        return _folded(name) in self._names
+
+    def resolve(self, name: str) -> Any:
+        """The column's name as the frame spells it."""
+        if name not in self:
+            raise unknown("column", name, self._survey.columns)
+        return name if name in self._survey.columns else self._names[_folded(name)]
+
+    def title(self, name: str) -> str | None:
+        """The file's description of a column."""
+        return self._survey.attrs.get("variable_labels", {}).get(self.resolve(name)) or None
+
+    def _cleaned(self, name: str) -> pd.Series:
+        column = self._survey[self.resolve(name)]
+        if column.ndim > 1:
+            raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
+        return clean_column(column)
+
+    def coded(self, name: str) -> Coded:
+        """A column of answers or levels."""
+        name = self.resolve(name)
+        index, distinct = pd.factorize(self._cleaned(name))
+        labels = self._survey.attrs.get("value_labels", {}).get(name, {})
+        raw = Coded(name, index, [plain(each) for each in distinct], labels)
+        blank = {code for each in self._missing.get(name, ()) for code in raw.find(each)}
+        # Text that differs only in case or spacing is one answer.
+        spelling = {_folded(code): code for code in reversed(raw.codes) if code not in blank}
+        codes = sorted(spelling.values(), key=lambda code: (isinstance(code, str), code))
+        place = {_folded(code): k for k, code in enumerate(codes)}
+        places = [place.get(_folded(code), -1) for code in raw.codes]
+        return Coded(name, np.array([*places, -1])[index], codes, labels)
+
+    def numbers(self, name: str, role: str, least: float = 0, most: float = np.inf) -> Floats:
+        """A numeric column, NaN where blank. ``role`` says what it holds, for messages."""
+        name = self.resolve(name)
+        column, missing = self._cleaned(name), self._missing.get(name, ())
+        if column.dtype.kind in "mM":
+            raise InputError(f"Column {name!r} holds dates, not {role}. Give whole numbers.")
+        if column.dtype.kind not in "biuf":
+            column = column.astype(object).mask(column.isin(missing))
+        values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        wrong = np.isnan(values) & column.notna().to_numpy()
+        if missing:
+            codes = pd.to_numeric(pd.Series(missing), errors="coerce")
+            values = np.where(np.isin(values, codes), np.nan, values)
+        wrong |= (values < least) | (values > most) | np.isinf(values)
+        if wrong.any():
+            first = int(wrong.argmax())
+            value = plain(column.iloc[first])
+            allowed = f"from {least} to {most}" if most < np.inf else f"{least} or more"
+            raise InputError(
+                f"Column {name!r} holds {value!r} in row {self.row(first)}, but {role} must be "
+                f"numbers {allowed} ({wrong.sum():,} of its rows break this). Correct the value, "
+                f"or if it means no answer, {declare_missing(name, [value])}."
+            )
+        return values
+
+    def years(self, name: str, role: str, least: int, most: int) -> Floats:
+        """A column of calendar years, which must be whole."""
+        values = self.numbers(name, role, least, most)
+        if (fractional := np.floor(values) < values).any():
+            first = int(fractional.argmax())
+            raise InputError(
+                f"Column {name!r} holds {values[first]} in row {self.row(first)}, but {role} "
+                "must be whole numbers. Round them."
+            )
+        return values
+
+    def row(self, position: int) -> Any:
+        """What the user calls the row at a position."""
+        return self._survey.index[position]
+
+
+def declare_missing(column: str, codes: Sequence[Code]) -> str:
+    """The remedy for codes that mean no answer, in both spellings."""
+    joined = ",".join(map(str, codes))
+    return f"pass missing={{{column!r}: {list(codes)}}} (--missing {column}={joined})"

@@ -1,0 +1,124 @@
+"""Which fit predicts unseen respondents best?"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.cohorts.columns import Coded
+from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.fitting import refit
+from groundswell.cohorts.respondents import Rows
+from groundswell.cohorts.specification import whole
+from groundswell.engine.arrays import Floats
+from groundswell.errors import InputError
+from groundswell.progress import progress
+
+_DRAWS = 1000
+
+
+def compare(
+    *fits: Estimates | Mapping[str, Estimates] | list[Estimates],
+    folds: int = 5,
+    survey: pd.DataFrame | None = None,
+    method: str = "laplace",
+) -> pd.DataFrame:
+    """Compare cohort fits of one outcome by their held-out log score.
+
+    Each fit's model is refitted without each fold (row number mod ``folds``), and scored on the
+    held-out respondents that all the fits share, with weights scaled to a mean of 1.
+
+    Parameters
+    ----------
+    fits
+        Two or more fits, or one mapping from names to fits.
+    survey
+        The data frame that was fitted. Only loaded fits need it.
+
+    Returns
+    -------
+    One row a fit, best first: ``log_score`` in nats; its ``difference`` from the best, with
+    ``difference_se``; and the ``correlation`` and ``mean_gap`` between its probabilities and the
+    best fit's, over the observed cells.
+    """
+    named = _name(fits)
+    folds = whole("folds", folds, 2)
+    respondents = {name: fit._respondents(survey) for name, fit in named.items()}
+    scored = _shared_rows({name: each.rows for name, each in respondents.items()})
+    first, first_fit = next(iter(scored.values())), next(iter(named.values()))
+    weight = first.weight / (1 if first_fit.specification.trials else first.weight.mean())
+    places = np.unique(first.cohort * 10_000 + first.year, return_index=True)[1]
+
+    scores, estimates = {}, {}
+    for name, fit in progress(named.items(), "compare"):
+        rows, training = scored[name], respondents[name].rows
+        scores[name] = np.zeros(len(rows))
+        for fold in np.unique(rows.position % folds):
+            held = rows.position % folds == fold
+            kept = training.take(training.position % folds != fold)
+            again = refit(respondents[name], kept, method=method, draws=_DRAWS)
+            chances = _chances(again, rows.take(held), respondents[name].levels)
+            own = chances[np.arange(len(chances)), rows.answer[held]]
+            scores[name][held] = weight[held] * np.log(np.maximum(own, 1e-12))
+        estimates[name] = fit._shown(_chances(fit, rows.take(places), None)).ravel()
+
+    best = max(scores, key=lambda name: scores[name].sum())
+    table = {
+        name: {
+            "log_score": score.sum(),
+            "difference": (score - scores[best]).sum(),
+            "difference_se": _standard_error(score - scores[best], first),
+            "correlation": np.corrcoef(estimates[name], estimates[best])[0, 1],
+            "mean_gap": np.abs(estimates[name] - estimates[best]).mean(),
+        }
+        for name, score in scores.items()
+    }
+    return pd.DataFrame(table).T.rename_axis("fit").sort_values("log_score", ascending=False)
+
+
+def _name(fits: tuple[Any, ...]) -> dict[str, Estimates]:
+    given = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping | list | tuple) else fits
+    pairs = list(given.items() if isinstance(given, Mapping) else enumerate(given, 1))
+    if len(pairs) < 2 or not all(isinstance(fit, Estimates) for _, fit in pairs):
+        raise InputError("compare takes two or more cohort fits. For polls, use backtest.")
+    if isinstance(given, Mapping):
+        return dict(given)
+    return {
+        f"{number}: {fit.specification.structure}, cadence {fit.specification.cadence}": fit
+        for number, fit in pairs
+    }
+
+
+def _shared_rows(rows: Mapping[str, Rows]) -> dict[str, Rows]:
+    first = next(iter(rows.values()))
+    common = first.position
+    for each in rows.values():
+        common = common[np.isin(common, each.position)]
+    shared = {name: each.take(np.isin(each.position, common)) for name, each in rows.items()}
+    first = next(iter(shared.values()))
+    if not len(common) or not all(
+        np.array_equal(each.answer, first.answer) and np.array_equal(each.year, first.year)
+        for each in shared.values()
+    ):
+        raise InputError(
+            "These fits do not predict the same answers of the same respondents. "
+            "Fit one outcome to one data frame, and vary only the model."
+        )
+    return shared
+
+
+def _chances(fit: Estimates, rows: Rows, levels: Coded | None) -> Floats:
+    """Every answer's chance for each row, at its own level if the levels' column is given."""
+    shift = np.zeros(len(rows), dtype=int)
+    if levels is not None:
+        places = {code: k for k, code in enumerate(fit.tally.levels)}
+        shift = np.array([*(places.get(code, 0) for code in levels.codes), 0])[rows.level]
+    points, inverse = fit._distinct(rows.cohort, rows.year, shift)
+    return fit._mean_chances(*points)[inverse]
+
+
+def _standard_error(differences: Floats, rows: Rows) -> float:
+    """Of a sum over the survey's rows. A ready count's yeses and noes are one row."""
+    by_row = np.bincount(np.unique(rows.position, return_inverse=True)[1], differences)
+    return float(np.sqrt(len(by_row)) * by_row.std())

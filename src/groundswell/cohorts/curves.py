@@ -1,0 +1,135 @@
+"""Draws of the model's curves, and their sum at any cohort and year."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from groundswell.cohorts.bumps import Bumps
+from groundswell.cohorts.cells import Tally
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.counts import LOG_GAPS, cut_points, logistic
+from groundswell.engine.model import Model
+from groundswell.engine.posterior import Posterior
+
+_AXES = {"cohort": "cohort", "period": "year", "year_noise": "year", "age": "age"}
+_BLOCK_ENTRIES = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Posterior draws in logits. Every array has the draws along its last axis.
+
+    Attributes
+    ----------
+    values
+        ``intercept`` (1, draws); ``cohort``, ``period``, ``year_noise`` and ``age`` on their
+        grids; ``surface``, the bumps' heights; ``shift`` for each level; ``cut_point``.
+    grids
+        The cohorts, years and ages of the curves.
+    seed
+        Fixes how the curves continue beyond their grids, so that all tables agree.
+    """
+
+    values: Mapping[str, Floats]
+    scales: Mapping[str, Floats]
+    grids: Mapping[str, Ints]
+    bumps: Bumps | None
+    seed: int = field(kw_only=True)
+
+    @classmethod
+    def of(cls, tally: Tally, model: Model, bumps: Bumps | None, posterior: Posterior) -> "Curves":
+        """From a fit of `build_model`'s terms."""
+        values: dict[str, Floats] = {}
+        for term in model.terms:
+            assert term.basis is not None
+            draws = posterior.coefficients[term.name].T.astype("f4", copy=False)
+            basis = term.basis[:1] if term.name == "intercept" else term.basis
+            name = term.name.removesuffix("_slope").removesuffix("_curve")
+            part = np.array(draws, order="C") if name == "surface" else basis.astype("f4") @ draws
+            values[name] = np.add(part, values[name], out=part) if name in values else part
+        if LOG_GAPS in posterior.coefficients:
+            values["cut_point"] = cut_points(posterior.coefficients[LOG_GAPS].T).astype("f4")
+        cells, cadence = tally.cells, tally.specification.cadence
+        grids = {
+            "cohort": np.arange(cells.cohort.min(), cells.cohort.max() + 1),
+            "year": np.arange(cells.year.min(), cells.year.max() + 1, cadence),
+            "age": np.arange(cells.age.min(), cells.age.max() + 1),
+        }
+        return cls(values, posterior.scales, grids, bumps, seed=tally.specification.seed)
+
+    @cached_property
+    def draws(self) -> int:
+        """The number of draws."""
+        return int(self.values["intercept"].shape[1])
+
+    def thinned(self, count: int) -> "Curves":
+        """At most ``count`` evenly spaced draws."""
+        picks = np.linspace(0, self.draws - 1, min(count, self.draws)).astype(int)
+        values = {name: draws.take(picks, axis=1) for name, draws in self.values.items()}
+        return replace(self, values=values, scales={k: v[picks] for k, v in self.scales.items()})
+
+    def along(self, name: str, at: Ints) -> tuple[Floats, Ints]:
+        """A curve, continued as far as needed, and where in it each of ``at`` lies.
+
+        Beyond the grid a random walk goes on from its last two values, and year noise is new.
+        """
+        curve, grid = self.values[name], self.grids[_AXES[name]]
+        index = (at - grid[0]) // (grid[1] - grid[0] if len(grid) > 1 else 1)
+        before, after = max(0, -index.min()), max(0, index.max() - len(grid) + 1)
+        if not before and not after:
+            return curve, index
+        ends, scale = [], self.scales["sigma_" + name.removesuffix("_noise")]
+        for side, (steps, inner) in enumerate([(before, curve[::-1]), (after, curve)]):
+            rng = np.random.default_rng([self.seed, list(_AXES).index(name), side])
+            more = rng.standard_normal((steps, self.draws)) * scale
+            if name != "year_noise":
+                slope = inner[-1] - inner[-2:][0]
+                more = inner[-1] + np.cumsum(slope + np.cumsum(more, axis=0), axis=0)
+            ends.append(more.astype("f4"))
+        return np.vstack([ends[0][::-1], curve, ends[1]]), index + before
+
+    def logits(
+        self, cohort: Ints, year: Ints, *, noise: bool = True, level: Ints | None = None
+    ) -> Callable[[slice], Floats]:
+        """A function that gives the linear predictor (points, draws) of a run of these points."""
+        period, at_year = self.along("period", year)
+        period = period + self.values["intercept"]
+        if noise:
+            period += self.along("year_noise", year)[0]
+        parts = [self.along("cohort", cohort)]
+        if "age" in self.values:
+            parts.append(self.along("age", year - cohort))
+        if level is not None and "shift" in self.values:
+            parts.append((self.values["shift"], level))
+        basis = self.bumps.at(cohort, year).astype("f4") if self.bumps else None
+
+        def evaluate(run: slice) -> Floats:
+            total = period[at_year[run]]
+            for curve, index in parts:
+                total += curve[index[run]]
+            if basis is not None:
+                total += basis[run] @ self.values["surface"]
+            return total
+
+        return evaluate
+
+    def at_most(self, logits: Floats) -> Floats:
+        """The chance of each answer or a lower one, the last left out: (points, cuts, draws)."""
+        return logistic(self.values.get("cut_point", np.float32(0)) - logits[:, None])
+
+    def chances(self, logits: Floats, cumulative: bool = False) -> Floats:
+        """Every answer's chance, or that of it or a lower one: (points, answers, draws)."""
+        at_most = self.at_most(logits)
+        chances = np.ones((len(logits), at_most.shape[1] + 1, self.draws), "f4")
+        chances[:, :-1] = at_most
+        if not cumulative:
+            chances[:, 1:] -= at_most
+        return chances
+
+    def runs(self, points: int) -> Iterator[slice]:
+        """Runs of points whose draws fit in the processor's cache."""
+        cuts = len(self.values.get("cut_point", [0]))
+        step = max(1, _BLOCK_ENTRIES // (self.draws * cuts))
+        return (slice(first, first + step) for first in range(0, points, step))

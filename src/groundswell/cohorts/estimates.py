@@ -1,0 +1,237 @@
+"""The tables that every cohort fit gives, and the means of building more."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.cohorts.cells import Tally
+from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Columns
+from groundswell.cohorts.curves import Curves
+from groundswell.cohorts.respondents import Respondents, select_respondents
+from groundswell.cohorts.specification import Specification, whole
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.counts import logistic
+from groundswell.engine.inference import one_thread
+from groundswell.engine.posterior import Diagnostics
+from groundswell.errors import InputError, listing
+from groundswell.summaries import COLUMNS, LEVEL, scale_table, summarise
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimates:
+    """Posterior draws for a tally. `CohortFit` adds questions, effects and checks.
+
+    Probabilities are of a yes. For an ordered outcome, tables have a row for each ``category``,
+    and ``cumulative=True`` gives the chance of that category or a lower one. ``noise=False``
+    leaves out each year's own noise, for the smooth trend alone.
+    """
+
+    tally: Tally
+    curves: Curves
+    diagnostics: Diagnostics
+    respondents: Respondents | None = field(default=None, kw_only=True)
+
+    @property
+    def specification(self) -> Specification:
+        """The options of this fit."""
+        return self.tally.specification
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The data as fitted: cohort, year, respondents, trials, successes."""
+        return self.tally.table()
+
+    @property
+    def observations(self) -> int:
+        """Rows with an answer and a cohort in range, counted before ``min_cell``."""
+        return self.tally.observations
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many rows were left out, by reason."""
+        return dict(self.tally.dropped)
+
+    def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """The scales' posterior, in logits, with their effective sample sizes."""
+        return scale_table(self.curves.scales, self.diagnostics, level)
+
+    def surface(
+        self, *, level: float = LEVEL, noise: bool = True, cumulative: bool = False
+    ) -> pd.DataFrame:
+        """Probabilities for every cohort and grid year within the observed ages."""
+        cohort, year = self._domain
+        columns = self._pointwise(cohort, year, None, level, noise, cumulative)
+        return self._table({"cohort": cohort, "year": year}, columns)
+
+    def predict(
+        self,
+        rows: pd.DataFrame,
+        *,
+        level: float = LEVEL,
+        noise: bool = True,
+        cumulative: bool = False,
+    ) -> pd.DataFrame:
+        """Probabilities for each row, under the same index.
+
+        Rows need a year, and an age or a cohort; one that lacks either gets NaN. Years are mapped
+        as in fitting, and years and cohorts may lie beyond the grid. A row's level of the
+        adjusted column is used where it has one, and otherwise the reference.
+        """
+        cohort, year, shift = self._locate(rows)
+        known = ~np.isnan(cohort + year)
+        per_row = max(len(self.tally.outcome.categories), 1)
+        values = np.full((len(rows), per_row, len(COLUMNS)), np.nan)
+        if known.any():
+            points, inverse = self._distinct(cohort[known], year[known], shift[known])
+            columns = self._pointwise(*points, level=level, noise=noise, cumulative=cumulative)
+            values[known] = np.stack(list(columns.values()), axis=-1)[inverse]
+        table = self._table({}, dict(zip(COLUMNS, np.moveaxis(values, -1, 0), strict=True)))
+        return table.set_axis(rows.index.repeat(per_row))
+
+    def _distinct(
+        self, cohort: Any, year: Any, shift: Ints
+    ) -> tuple[tuple[Ints, Ints, Ints], Ints]:
+        """The distinct (cohort, grid year, level) of rows, and which is each row's."""
+        shape = (BIRTH_YEARS[1] + 1, 2 * YEARS[1], len(self.tally.levels) + 1)
+        places = (cohort.astype(int), self.tally.year_map(year.astype(int)), shift)
+        inverse, distinct = pd.factorize(np.ravel_multi_index(places, shape))
+        cohort, year, shift = np.unravel_index(distinct, shape)
+        return (cohort, year, shift), inverse
+
+    def _locate(self, rows: pd.DataFrame) -> tuple[Floats, Floats, Ints]:
+        """The cohort, survey year and level of each row to predict."""
+        specification = self.specification
+        columns = Columns(rows, specification.missing, strict=False)
+
+        def present(*names: str | None) -> str | None:
+            return next((name for name in names if name and name in columns), None)
+
+        year_name = present(specification.year, "year") or specification.year
+        year = columns.years(year_name, "years", *YEARS)
+        age, born = present(specification.age, "age"), present(specification.cohort, "cohort")
+        if age and not (born and specification.cohort):
+            cohort = year - np.floor(columns.numbers(age, "ages", *AGES))
+        elif born:
+            cohort = columns.years(born, "birth years", *BIRTH_YEARS)
+        else:
+            raise InputError("The rows to predict need a column 'age' or 'cohort'. Add one.")
+
+        shift = np.zeros(len(rows), dtype=int)
+        if adjusted := present(specification.adjust):
+            column, levels = columns.coded(adjusted), self.tally.levels
+            if new := [code for code in column.codes if code not in levels]:
+                raise InputError(
+                    f"Column {adjusted!r} holds {listing(new)}, which the fit never saw. "
+                    f"Use {listing(levels)}, or leave it blank for the reference."
+                )
+            shift = np.array([*map(levels.index, column.codes), 0])[column.index]
+        return cohort, year, shift
+
+    @cached_property
+    def _domain(self) -> tuple[Ints, Ints]:
+        """Every cohort and grid year within the observed ages, by cohort and then year."""
+        grids = self.curves.grids
+        cohort, year = np.meshgrid(grids["cohort"], grids["year"], indexing="ij")
+        inside = (year - cohort >= grids["age"][0]) & (year - cohort <= grids["age"][-1])
+        return cohort[inside], year[inside]
+
+    def _grid_year(self, name: str, year: Any) -> int:
+        """A user's year, on the grid."""
+        year = whole(name, year, YEARS[0], YEARS[1])
+        return int(self.tally.year_map(np.array([year]))[0])
+
+    def _respondents(self, survey: pd.DataFrame | None) -> Respondents:
+        """The rows behind the cells, for refitting."""
+        if survey is not None:
+            return select_respondents(survey, self.specification)
+        if self.respondents is None:
+            raise InputError(
+                "A saved fit holds cells, not respondents. Pass the data frame too, as survey=."
+            )
+        return self.respondents
+
+    def _shown(self, shares: Floats, cumulative: bool = False) -> Floats:
+        """Of every answer's share (rows, answers), those that tables show."""
+        if not self.tally.outcome.categories:
+            return shares[:, 1:]
+        return np.cumsum(shares, axis=1) if cumulative else shares
+
+    def _mean_chances(self, cohort: Ints, year: Ints, shift: Ints | None = None) -> Floats:
+        """Every answer's posterior mean chance: (points, answers)."""
+        curves = self.curves
+        logits = curves.logits(cohort, year, level=shift)
+        with one_thread():
+            means = [curves.chances(logits(run)).mean(axis=-1) for run in curves.runs(len(year))]
+        return np.concatenate(means).astype(float)
+
+    def _reported(self, logits: Floats, cumulative: bool, curves: Curves | None = None) -> Floats:
+        """The probabilities that tables show: (points, yes or categories, draws)."""
+        if self.tally.outcome.categories:
+            return (curves or self.curves).chances(logits, cumulative)
+        return logistic(logits)[:, None]
+
+    def _pointwise(
+        self,
+        cohort: Ints,
+        year: Ints,
+        shift: Ints | None,
+        level: float,
+        noise: bool = True,
+        cumulative: bool = False,
+    ) -> dict[str, Floats]:
+        """Mean, sd and bounds at each point, each as (points, yes or categories)."""
+        logits = self.curves.logits(cohort, year, noise=noise, level=shift)
+        with one_thread():
+            parts = [
+                summarise(self._reported(logits(run), cumulative), level)
+                for run in self.curves.runs(len(cohort))
+            ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in COLUMNS}
+
+    def _averages(
+        self,
+        cohort: Ints,
+        year: Ints,
+        group: Ints,
+        weights: Floats,
+        *,
+        shift: Ints | None = None,
+        noise: bool = True,
+        cumulative: bool = False,
+    ) -> Floats:
+        """Weighted means of the points' probabilities within groups 0, 1, ..., inside each draw.
+
+        ``weights`` is (weightings, points); the result is (weightings, groups, categories, draws).
+        """
+        order = np.argsort(group, kind="stable")
+        totals = np.array([np.bincount(group, each) for each in weights])
+        shares = (weights / np.where(totals > 0, totals, 1)[:, group])[:, order].astype("f4")
+        group, shift = group[order], None if shift is None else shift[order]
+        logits = self.curves.logits(cohort[order], year[order], noise=noise, level=shift)
+        width = max(len(self.tally.outcome.categories), 1)
+        means = np.zeros((*totals.shape, width * self.curves.draws), "f4")
+        with one_thread():
+            for run in self.curves.runs(len(group)):
+                first, last = group[run][[0, -1]]
+                members = group[run] == np.arange(first, last + 1)[:, None]
+                chances = self._reported(logits(run), cumulative).reshape(members.shape[1], -1)
+                means[:, first : last + 1] += (members * shares[:, None, run]) @ chances
+        return means.reshape(*totals.shape, width, -1)
+
+    def _table(self, keys: Mapping[str, Any], columns: Mapping[str, Any]) -> pd.DataFrame:
+        """Keys (rows,) and columns (rows, yes or categories) as one long table."""
+        categories = self.tally.outcome.categories
+        rows, width = next(iter(columns.values())).shape
+        table = {name: pd.Index(values).repeat(width) for name, values in keys.items()}
+        if categories:
+            table["category"] = pd.Index(categories)[np.tile(np.arange(width), rows)]
+        return pd.DataFrame(table | {name: np.ravel(values) for name, values in columns.items()})
+
+    def _differences(self, keys: Mapping[str, Any], draws: Floats, level: float) -> pd.DataFrame:
+        """A table of draws of a difference, with the chance that it is positive."""
+        columns = summarise(draws, level) | {"chance_positive": (draws > 0).mean(axis=-1)}
+        return self._table(keys, columns)

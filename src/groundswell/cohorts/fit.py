@@ -1,0 +1,129 @@
+"""The result of `fit_cohorts`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.cohorts import describe, saved
+from groundswell.cohorts.bootstrap import Bootstrap
+from groundswell.cohorts.cells import Tally
+from groundswell.cohorts.checks import Checks
+from groundswell.cohorts.effects import Effects
+from groundswell.cohorts.fitting import draw_curves
+from groundswell.cohorts.model import build_model
+from groundswell.cohorts.questions import Questions
+from groundswell.cohorts.respondents import Respondents
+from groundswell.io.saved import write_fit
+from groundswell.summaries import LEVEL, records
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class CohortFit(Questions, Effects, Checks, Bootstrap):
+    """A fitted cohort model. Print it for the model, the rows used and the diagnostics.
+
+    Tables have the columns mean, sd, lower and upper, and intervals are 90% unless ``level``
+    says otherwise. See `Estimates` for the options that they share.
+    """
+
+    @property
+    def title(self) -> str:
+        """The item's name and topic."""
+        return describe.heading(self)
+
+    @property
+    def draws(self) -> "xr.Dataset":
+        """The draws of the scales and curves, in logits, by chain and draw.
+
+        The curves are the model's raw terms. To interpret them, use `cohort_effects` and its kin.
+        """
+        return saved.draws_dataset(self)
+
+    @property
+    def plot(self) -> Any:
+        """The figures, as ``fit.plot.<name>(ax=...)``."""
+        from groundswell.cohorts.plots import CohortPlots
+
+        return CohortPlots(self)
+
+    def facts(self) -> dict[str, str]:
+        """The model, priors, answers counted, rows used and dropped, and diagnostics, in words."""
+        return describe.facts(self)
+
+    def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
+        """The main tables by name, as ``--out`` writes them."""
+        makers = {
+            "surface": self.surface,
+            "summary": self.summary,
+            "trajectories": self.trajectories,
+            "population_trend": self.population_trend,
+            "decomposition": self.decompose,
+            "cohort_effects": self.cohort_effects,
+            "period_effects": self.period_effects,
+        }
+        if "age" in self.curves.values:
+            makers["age_effects"] = self.age_effects
+        if self.tally.levels:
+            makers["shifts"] = self.shifts
+        if self.tally.outcome.categories:
+            makers["cut_points"] = self.cut_points
+        return {name: make(level=level) for name, make in makers.items()} | {"cells": self.cells}
+
+    def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
+        """The fit's description and headline tables, ready for JSON."""
+        tally = self.tally
+        return {
+            "kind": "cohorts",
+            "specification": asdict(self.specification),
+            "outcome": asdict(tally.outcome),
+            "observations": tally.observations,
+            "rows_used": tally.used,
+            "rows_dropped": self.dropped,
+            "cells": len(tally.cells.year),
+            "notes": list(tally.notes),
+            "diagnostics": asdict(self.diagnostics),
+            "level": level,
+            "scales": records(self.summary(level=level).reset_index()),
+            "population_trend": records(self.population_trend(level=level)),
+            "decomposition": records(self.decompose(level=level)),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the cells, the specification and the draws as one netCDF file."""
+        write_fit(path, "cohorts", *saved.pack(self))
+
+    def to_pymc(self) -> Any:
+        """The same model in PyMC, to extend or to sample. It needs the ``pymc`` extra."""
+        from groundswell.engine.pymc_bridge import to_pymc
+
+        return to_pymc(build_model(self.tally)[0])
+
+    def __repr__(self) -> str:
+        years = self.curves.grids["year"][[0, -1]]
+        ends = self._population(years, noise=True, cumulative=False).mean(axis=-1)
+        outcome = self.tally.outcome
+        labels = outcome.labels if outcome.categories else outcome.labels[1:]
+        change = "; ".join(
+            f"{label}: {first:.1%} in {years[0]}, {last:.1%} in {years[1]}"
+            for label, (first, last) in zip(labels, np.transpose(ends), strict=True)
+        )
+        scales = self.summary().dropna(axis=1).rename_axis(None)
+        shown = scales.to_string(float_format="{:.4f}".format, formatters={"ess": "{:.0f}".format})
+        return "\n\n".join(
+            [self.title, describe.lay_out({"Population": change, **self.facts()}), shown]
+        )
+
+
+def fit_tally(tally: Tally, respondents: Respondents | None = None) -> CohortFit:
+    """Fit cells that are already tallied, as a batch's workers do."""
+    return CohortFit(tally, *draw_curves(tally), respondents=respondents)
+
+
+def restore(groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]) -> CohortFit:
+    """The fit that `CohortFit.save` wrote."""
+    return CohortFit(*saved.unpack(groups, about))

@@ -1,0 +1,30 @@
+"""From cells to draws."""
+
+from dataclasses import replace
+from typing import Any
+
+from groundswell.cohorts.cells import Tally, tally
+from groundswell.cohorts.curves import Curves
+from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.model import build_model
+from groundswell.cohorts.respondents import Respondents, Rows
+from groundswell.engine.inference import infer, one_thread
+from groundswell.engine.posterior import Diagnostics
+
+
+def draw_curves(cells: Tally) -> tuple[Curves, Diagnostics]:
+    """Fit the model that a tally specifies."""
+    specification = cells.specification
+    with one_thread():
+        model, bumps = build_model(cells)
+        posterior = infer(
+            model, method=specification.method, draws=specification.draws, seed=specification.seed
+        )
+        return Curves.of(cells, model, bumps, posterior), posterior.diagnostics
+
+
+def refit(respondents: Respondents, rows: Rows, **changes: Any) -> Estimates:
+    """The same model on other rows, with any options changed."""
+    specification = replace(respondents.specification, **changes)
+    cells = tally(replace(respondents, rows=rows, specification=specification))
+    return Estimates(cells, *draw_curves(cells))

@@ -1,0 +1,274 @@
+"""One fit for each group of respondents, and the differences between them."""
+
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.cohorts import describe, saved
+from groundswell.cohorts.cells import Tally, tally
+from groundswell.cohorts.columns import Coded
+from groundswell.cohorts.fit import CohortFit, fit_tally
+from groundswell.cohorts.respondents import Respondents, Screened, account
+from groundswell.cohorts.specification import Code, plain
+from groundswell.engine.inference import one_thread
+from groundswell.errors import GroundswellError, InputError, listing
+from groundswell.io.saved import write_fit
+from groundswell.progress import progress
+from groundswell.summaries import LEVEL, records
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MOST_GROUPS = 200
+FEWEST_IN_GROUP = 20
+_MOST_GROUPS_FOR_PAIRS = 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupFits(Mapping[Code, CohortFit]):
+    """Independent fits by group. ``fits[1]`` or ``fits["male"]`` is that group's `CohortFit`.
+
+    Attributes
+    ----------
+    labels
+        Every group's label, by code.
+    failures
+        Why each group that could not be fitted failed.
+    ungrouped
+        Rows in no group, by reason.
+    """
+
+    by: str
+    fits: Mapping[Code, CohortFit]
+    labels: Mapping[Code, str]
+    failures: Mapping[Code, str]
+    ungrouped: Mapping[str, int]
+
+    def __iter__(self) -> Iterator[Code]:
+        return iter(self.fits)
+
+    def __len__(self) -> int:
+        return len(self.fits)
+
+    def __getitem__(self, group: Code) -> CohortFit:
+        return self.fits[self._code(group)]
+
+    def _code(self, group: Code) -> Code:
+        found = Coded(self.by, np.empty(0, int), list(self.labels), self.labels).find(plain(group))
+        if found and found[0] in self.fits:
+            return found[0]
+        why = self.failures[found[0]] if found else f"Choose from: {listing(self.fits)}."
+        raise _NoSuchGroup(f"There is no fit for {self.by} = {group!r}. {why}")
+
+    @property
+    def title(self) -> str:
+        """The item's name and topic, and the grouping."""
+        return f"{next(iter(self.fits.values())).title}, by {self.by}"
+
+    @property
+    def plot(self) -> Any:
+        """The figures, as ``fits.plot.<name>(ax=...)``."""
+        from groundswell.cohorts.plots import GroupPlots
+
+        return GroupPlots(self)
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """Every group's cells."""
+        return self._stack({code: fit.cells for code, fit in self.fits.items()})
+
+    def table(self, name: str, *arguments: Any, **options: Any) -> pd.DataFrame:
+        """Any table of a `CohortFit`, by its method's name, for every group."""
+        fits = self.fits.items()
+        return self._stack({code: getattr(fit, name)(*arguments, **options) for code, fit in fits})
+
+    def surface(self, **options: Any) -> pd.DataFrame:
+        """Every group's surface."""
+        return self.table("surface", **options)
+
+    def summary(self, **options: Any) -> pd.DataFrame:
+        """Every group's scales."""
+        return self.table("summary", **options)
+
+    def difference(
+        self,
+        group: Code | None = None,
+        other: Code | None = None,
+        *,
+        of: str = "population",
+        level: float = LEVEL,
+        noise: bool = True,
+        cumulative: bool = False,
+    ) -> pd.DataFrame:
+        """``group`` less ``other``, wherever both are observed.
+
+        ``of="population"`` compares each year's populations, and ``of="surface"`` each cohort and
+        year. With no groups named it gives all pairs, or for more than six groups, each against
+        the first.
+        """
+        if of not in ("population", "surface"):
+            raise InputError(f"of is {of!r}. Give 'population' or 'surface'.")
+        codes = list(self.fits)
+        if group is not None:
+            others = codes if other is None else [self._code(other)]
+            pairs = [(self._code(group), each) for each in others if each != self._code(group)]
+        elif len(codes) <= _MOST_GROUPS_FOR_PAIRS:
+            pairs = [(later, earlier) for earlier, later in combinations(codes, 2)]
+        else:
+            pairs = [(each, codes[0]) for each in codes[1:]]
+        if not pairs:
+            raise InputError(f"A difference needs two fitted groups; there are {listing(codes)}.")
+        gap = _population_gap if of == "population" else _surface_gap
+        tables = {
+            pair: gap(self.fits[pair[0]], self.fits[pair[1]], level, noise, cumulative)
+            for pair in pairs
+        }
+        stacked = pd.concat(tables, names=["group", "other", None], sort=False)
+        return stacked.reset_index([0, 1]).reset_index(drop=True)
+
+    def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
+        """The main tables by name, as ``--out`` writes them."""
+        each = {code: fit.tables(level=level) for code, fit in self.fits.items()}
+        tables = {
+            name: self._stack({code: found[name] for code, found in each.items()})
+            for name in next(iter(each.values()))
+        }
+        if len(self) > 1:
+            tables["differences"] = self.difference(level=level)
+        return tables
+
+    def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
+        """The groups' descriptions and headline tables, ready for JSON."""
+        return {
+            "kind": "groups",
+            "by": self.by,
+            "groups": {str(code): fit.to_dict(level=level) for code, fit in self.fits.items()},
+            "failures": {str(code): why for code, why in self.failures.items()},
+            "rows_in_no_group": dict(self.ungrouped),
+            "differences": records(self.difference(level=level)) if len(self) > 1 else [],
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write every group's fit to one netCDF file, as the groups ``0/posterior`` and so on."""
+        packed = [saved.pack(fit) for fit in self.fits.values()]
+        groups = {
+            f"{k}/{name}": data for k, each in enumerate(packed) for name, data in each[0].items()
+        }
+        about = {
+            "by": self.by,
+            "fits": [[code, each[1]] for code, each in zip(self.fits, packed, strict=True)],
+            "labels": list(self.labels.items()),
+            "failures": list(self.failures.items()),
+            "ungrouped": self.ungrouped,
+        }
+        write_fit(path, "groups", groups, about)
+
+    def __repr__(self) -> str:
+        parts = [f"== {self.by} = {self.labels[code]} ==\n{fit}" for code, fit in self.fits.items()]
+        facts = {"In no group": account(self.ungrouped)}
+        if self.failures:
+            facts["Not fitted"] = " ".join(
+                f"{self.by} = {self.labels[code]}: {why}" for code, why in self.failures.items()
+            )
+        return "\n\n".join([*parts, describe.lay_out(facts)])
+
+    def _stack(self, tables: Mapping[Code, pd.DataFrame]) -> pd.DataFrame:
+        flat = {code: t.reset_index() if t.index.name else t for code, t in tables.items()}
+        name = "group" if self.by in next(iter(flat.values())) else self.by
+        stacked = pd.concat(flat, names=[name, None], sort=False)
+        return stacked.reset_index(0).reset_index(drop=True)
+
+
+class _NoSuchGroup(InputError, KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def _population_gap(
+    one: CohortFit, other: CohortFit, level: float, noise: bool, cumulative: bool
+) -> pd.DataFrame:
+    years = np.intersect1d(one.curves.grids["year"], other.curves.grids["year"])
+    if not len(years):
+        return one._differences({"year": years}, np.empty((0, 1, 2)), level)
+    mine, theirs = (fit._population(years, noise, cumulative) for fit in (one, other))
+    return one._differences({"year": years}, mine - theirs, level)
+
+
+def _surface_gap(
+    one: CohortFit, other: CohortFit, level: float, noise: bool, cumulative: bool
+) -> pd.DataFrame:
+    places = [fit._domain[0] * 10_000 + fit._domain[1] for fit in (one, other)]
+    cohort, year = np.divmod(np.intersect1d(places[0], places[1]), 10_000)
+    if not len(year):
+        return one._differences({"cohort": cohort, "year": year}, np.empty((0, 1, 2)), level)
+    mine, theirs = (fit.curves.logits(cohort, year, noise=noise) for fit in (one, other))
+    with one_thread():
+        parts = [
+            one._differences(
+                {"cohort": cohort[run], "year": year[run]},
+                one._reported(mine(run), cumulative) - other._reported(theirs(run), cumulative),
+                level,
+            )
+            for run in one.curves.runs(len(year))
+        ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def group_column(screened: Screened, by: str) -> Coded:
+    """The column that defines groups."""
+    column = screened.columns.coded(by)
+    if not 1 <= len(column.codes) <= MOST_GROUPS:
+        raise InputError(
+            f"Column {column.name!r} has {len(column.codes):,} values, and by takes 1 to "
+            f"{MOST_GROUPS}. Choose a column of groups, such as sex or region."
+        )
+    return column
+
+
+def tally_group(screened: Screened, column: Coded, code: Code) -> tuple[Tally, Respondents]:
+    """One group's cells. Each group has its own seed, so that their draws are independent."""
+    respondents = screened.select(column.index == column.codes.index(code))
+    if (people := respondents.rows.people.sum()) < FEWEST_IN_GROUP:
+        raise InputError(
+            f"The group is too small to fit: {people:.0f} usable respondents, where "
+            f"{FEWEST_IN_GROUP} are needed. Merge it with another."
+        )
+    seed = respondents.specification.seed + zlib.crc32(str(code).encode())
+    respondents = replace(respondents, specification=replace(respondents.specification, seed=seed))
+    return tally(respondents), respondents
+
+
+def fit_groups(screened: Screened, by: str) -> GroupFits:
+    """Fit every group. One that fails is recorded, and the others go on."""
+    column = group_column(screened, by)
+    fits, errors = {}, {}
+    for code in progress(column.codes, "groups"):
+        try:
+            fits[code] = fit_tally(*tally_group(screened, column, code))
+        except GroundswellError as error:
+            errors[code] = error
+    if not fits:
+        code, first = next(iter(errors.items()))
+        raise type(first)(f"No group of {column.name!r} could be fitted. For {code}: {first}")
+    ungrouped = dict(screened.skipped)
+    if blank := int(np.count_nonzero(column.index < 0)):
+        ungrouped[f"no {column.name}"] = blank
+    labels = {code: column.label(code) for code in column.codes}
+    failures = {code: str(error) for code, error in errors.items()}
+    return GroupFits(str(column.name), fits, labels, failures, ungrouped)
+
+
+def restore(groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]) -> GroupFits:
+    """The fits that `GroupFits.save` wrote."""
+    fits = {}
+    for k, (code, each) in enumerate(about["fits"]):
+        own = {name.removeprefix(f"{k}/"): data for name, data in groups.items()}
+        fits[code] = CohortFit(*saved.unpack(own, each))
+    labels, failures = dict(about["labels"]), dict(about["failures"])
+    return GroupFits(about["by"], fits, labels, failures, about["ungrouped"])

@@ -1,0 +1,182 @@
+"""Which answers count, and as what."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from groundswell.cohorts.columns import Coded, Columns, declare_missing
+from groundswell.cohorts.items import ITEMS, LONG_SCALES, Item
+from groundswell.cohorts.specification import Code, Specification
+from groundswell.engine.arrays import Ints
+from groundswell.errors import InputError, listing
+
+BLANK, UNLISTED = -1, -2
+_USUALLY_MISSING = {8, 9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999}
+_MOST_CATEGORIES = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a fit's probabilities are probabilities of.
+
+    Attributes
+    ----------
+    title
+        The question's topic where it is known, or else the column's name.
+    categories
+        The user's codes for an ordered outcome, lowest first. Empty for yes or no.
+    labels
+        One for each category, or for no and then yes.
+    counted
+        The codes behind each label, in words.
+    """
+
+    title: str
+    categories: tuple[Code, ...]
+    labels: tuple[str, ...]
+    counted: tuple[str, ...]
+
+    def __str__(self) -> str:
+        if self.categories:
+            return "ordered, low to high: " + ", ".join(self.counted)
+        return f"yes: {self.counted[1]}; no: {self.counted[0]}"
+
+
+def counted_outcome(columns: Columns, specification: Specification) -> Outcome:
+    """The outcome of ready counts."""
+    item, trials = specification.item, specification.trials
+    counted = (f"the rest of {trials!r}", f"the count in {item!r}")
+    return Outcome(columns.title(item) or str(item), (), ("no", "yes"), counted)
+
+
+def code_answers(columns: Columns, specification: Specification) -> tuple[Ints, Outcome]:
+    """Each row's answer, from 0 up, or `BLANK` or `UNLISTED`."""
+    column = columns.coded(specification.item)
+    if not column.codes:
+        raise InputError(
+            f"Column {column.name!r} has no answers, so there are no usable rows. "
+            "Choose an item that this file asks."
+        )
+    column, known = _recognise(column)
+    if specification.ordered:
+        groups = _ordered(column, specification.ordered)
+    else:
+        groups = _no_and_yes(column, specification, known)
+    place = {code: k for k, group in enumerate(groups) for code in group}
+    answers = np.array([*(place.get(code, UNLISTED) for code in column.codes), BLANK])
+    return answers[column.index], Outcome(
+        title=known.topic if known else columns.title(column.name) or str(column.name),
+        categories=tuple(group[0] for group in groups) if specification.ordered else (),
+        labels=tuple(listing(map(column.label, group), 4) for group in groups),
+        counted=tuple(listing(map(column.describe, group), 20) for group in groups),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _KnownColumn(Coded):
+    """A GSS item, whose answers can be named by NORC's codes or our labels in any kind of file."""
+
+    item: Item
+    gss_codes: dict[Code, int]
+
+    def find(self, wanted: Code) -> list[Code]:
+        number = self.item.codes_of([str(wanted)]).get(str(wanted), wanted)
+        return super().find(wanted) or [
+            code for code, gss_code in self.gss_codes.items() if str(gss_code) == str(number)
+        ]
+
+
+def _recognise(column: Coded) -> tuple[Coded, Item | None]:
+    """The GSS item of this name, unless the column is plainly coded some other way."""
+    item = ITEMS.get(str(column.name).strip().lower())
+    if item is None:
+        return column, None
+    texts = {c: column.label(c) for c in column.codes if isinstance(c, str) or c in column.labels}
+    if texts:
+        by_text = item.codes_of(texts.values())
+        codes = {code: by_text[text] for code, text in texts.items() if text in by_text}
+    else:
+        codes = {code: int(code) for code in column.codes if code in item.labels}
+        strays = set(column.codes) - set(codes)
+        if strays - {0, *_USUALLY_MISSING}:
+            return column, None
+        column = replace(column, labels=dict(item.labels))
+    if len(codes) < 2:
+        return replace(column, labels=column.labels if texts else {}), None
+    return _KnownColumn(**vars(column), item=item, gss_codes=codes), item
+
+
+def _ordered(column: Coded, wanted: tuple[Code, ...]) -> list[list[Code]]:
+    groups = [column.require(code, "an ordered category") for code in wanted]
+    listed = [code for group in groups for code in group]
+    if len(set(listed)) < len(listed) or not 2 <= len(groups) <= _MOST_CATEGORIES:
+        raise InputError(
+            f"ordered is {list(wanted)} for column {column.name!r}. "
+            f"List 2 to {_MOST_CATEGORIES} answers, each once, from low to high."
+        )
+    return groups
+
+
+def _no_and_yes(
+    column: Coded, specification: Specification, known: Item | None
+) -> list[list[Code]]:
+    answers = listing(map(column.describe, column.codes), 20)
+    if len(column.codes) == 1:
+        raise InputError(
+            f"Column {column.name!r} has one value only, {answers}, so there is nothing to "
+            "model. Choose an item, or a sample, in which answers differ."
+        )
+    if specification.yes:
+        yes = [code for each in specification.yes for code in column.require(each, "yes")]
+    elif isinstance(column, _KnownColumn) and known:
+        yes = [code for code, gss_code in column.gss_codes.items() if gss_code in known.yes]
+    else:
+        yes = column.find(1) if column.codes == [0, 1] else []
+    if not yes:
+        raise InputError(
+            f"Say which answers of {column.name!r} count as yes, with yes=[...] (--yes), or "
+            f"give their order with ordered=[...] (--ordered). Its answers are: {answers}."
+        )
+    yes = list(dict.fromkeys(yes))
+    if specification.no:
+        no = [code for each in specification.no for code in column.require(each, "no")]
+        if both := [code for code in no if code in yes]:
+            raise InputError(
+                f"{listing(both)} of {column.name!r} is given as yes and as no. Choose one."
+            )
+        return [no, yes]
+    no = [code for code in column.codes if code not in yes]
+    if not no:
+        raise InputError(
+            f"Every answer in column {column.name!r} ({answers}) counts as yes, so the outcome "
+            "has one value only. Leave some answer out of yes."
+        )
+    if doubtful := [code for code in _doubtful(column) if code in no]:
+        raise InputError(
+            f"Column {column.name!r} holds {listing(doubtful)} beside its scale ({answers}). "
+            f"Does that mean no answer? If so, {declare_missing(column.name, doubtful)}. If it "
+            f"is a real answer, list all that count as no: no={no} (--no)."
+        )
+    return [no, yes]
+
+
+def _doubtful(column: Coded) -> list[Code]:
+    """Undeclared codes that stand apart from a short scale, as codes for no answer do."""
+    if isinstance(column, _KnownColumn):
+        return [code for code in column.codes if code not in column.gss_codes]
+    numbers = [code for code in column.codes if not isinstance(code, str)]
+    scale = [code for code in numbers if code >= 0]
+    doubtful: list[float] = []
+    # Negative codes are missing in many surveys, unless the scale runs through zero.
+    if scale and not {-1, 0, 1} <= set(numbers) and -min(numbers) not in scale[-1:]:
+        doubtful += [code for code in numbers if code < 0]
+    for k in range(1, len(scale)):
+        low, high = scale[:k], set(scale[k:])
+        if not high - {7} or not high - {7} <= _USUALLY_MISSING or scale[k] - low[-1] < 2:
+            continue
+        unbroken = low[0] <= 1 and low[-1] - low[0] == len(low) - 1
+        real_eights = str(column.name).strip().lower() in LONG_SCALES
+        if (scale[k] > 9 and scale[k] > 2 * low[-1]) or (unbroken and not real_eights):
+            doubtful += scale[k:]
+            break
+    return [code for code in doubtful if code not in column.labels]

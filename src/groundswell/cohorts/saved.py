@@ -1,0 +1,110 @@
+"""A cohort fit as arrays and JSON, and back.
+
+The draws are stored as curves on their grids, not as the engine's coefficients, so that a saved
+fit does not depend on how a later release builds the model.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from groundswell.cohorts.bumps import Bumps
+from groundswell.cohorts.cells import Cells, Tally
+from groundswell.cohorts.curves import Curves
+from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.grid import YearMap
+from groundswell.cohorts.outcome import Outcome
+from groundswell.cohorts.specification import PRIORS, Specification
+from groundswell.engine.posterior import Diagnostics
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# Each of the curves' arrays: its name among the draws, and its dimension.
+_VARIABLES = {
+    "cohort": ("cohort_curve", "cohort"),
+    "period": ("period_curve", "year"),
+    "year_noise": ("year_noise", "year"),
+    "age": ("age_curve", "age"),
+    "surface": ("bump_height", "bump"),
+    "shift": ("shift", "level"),
+    "cut_point": ("cut_point", "cut"),
+}
+
+
+def draws_dataset(fit: Estimates) -> "xr.Dataset":
+    """The draws in ArviZ's layout."""
+    import xarray as xr
+
+    curves = fit.curves
+    chains = fit.diagnostics.chains if curves.draws % fit.diagnostics.chains == 0 else 1
+    numbers = {**curves.scales, "intercept": curves.values["intercept"][0]}
+    variables: dict[str, Any] = {
+        name: (("chain", "draw"), draws.reshape(chains, -1)) for name, draws in numbers.items()
+    }
+    for key, (name, dimension) in _VARIABLES.items():
+        if (draws := curves.values.get(key)) is not None:
+            variables[name] = (
+                ("chain", "draw", dimension),
+                draws.T.reshape(chains, -1, len(draws)),
+            )
+    coords: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(curves.draws // chains)}
+    coords |= curves.grids
+    if curves.bumps:
+        coords["bump_cohort"] = ("bump", curves.bumps.cohort, {"width": curves.bumps.cohort_width})
+        coords["bump_year"] = ("bump", curves.bumps.year, {"width": curves.bumps.year_width})
+    return xr.Dataset(variables, coords)
+
+
+def pack(fit: Estimates) -> tuple[dict[str, "xr.Dataset"], dict[str, Any]]:
+    """The groups and the specification of a saved fit."""
+    import xarray as xr
+
+    tally = fit.tally
+    cells = {
+        name: (("cell", "answer")[: values.ndim], values)
+        for name, values in vars(tally.cells).items()
+    }
+    about = {each.name: getattr(tally, each.name) for each in fields(tally) if each.name != "cells"}
+    about |= {name: asdict(about[name]) for name in ("specification", "outcome", "year_map")}
+    # Defaults may change between releases, so every prior is written out.
+    about["specification"]["priors"] = PRIORS | dict(tally.specification.priors)
+    about["diagnostics"] = asdict(fit.diagnostics)
+    return {"posterior": draws_dataset(fit), "constant_data": xr.Dataset(cells)}, about
+
+
+def unpack(
+    groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]
+) -> tuple[Tally, Curves, Diagnostics]:
+    """The parts of the fit that `pack` stored."""
+    stored = _with_tuples(about)
+    diagnostics = Diagnostics(**stored.pop("diagnostics"))
+    stored["specification"] = Specification(**stored["specification"])
+    stored["outcome"] = Outcome(**stored["outcome"])
+    stored["year_map"] = YearMap(**stored["year_map"])
+    data, posterior = groups["constant_data"], groups["posterior"]
+    cells = Cells(**{each.name: data[each.name].to_numpy() for each in fields(Cells)})
+    tally = Tally(cells=cells, **stored)
+
+    def draws(name: str) -> Any:
+        stacked = posterior[name].to_numpy()
+        return np.ascontiguousarray(stacked.reshape(stacked.shape[0] * stacked.shape[1], -1).T)
+
+    values = {key: draws(name) for key, (name, _) in _VARIABLES.items() if name in posterior}
+    scales = {str(n): draws(str(n))[0] for n in posterior.data_vars if str(n).startswith("sigma_")}
+    grids = {name: posterior[name].to_numpy() for name in ("cohort", "year", "age")}
+    bumps = None
+    if "surface" in values:
+        knots = posterior["bump_cohort"], posterior["bump_year"]
+        widths = [float(each.attrs["width"]) for each in knots]
+        bumps = Bumps(knots[0].to_numpy(), knots[1].to_numpy(), *widths)
+    values["intercept"] = draws("intercept")
+    return tally, Curves(values, scales, grids, bumps, seed=tally.specification.seed), diagnostics
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_tuples(each) for key, each in value.items()}
+    return tuple(value) if isinstance(value, list) else value
