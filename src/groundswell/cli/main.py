@@ -17,6 +17,8 @@ from groundswell.version import __version__
 COMMANDS: tuple[str, ...] = (
     "demo",
     "cohorts",
+    "polls",
+    "backtest",
 )
 
 EXAMPLES = """\

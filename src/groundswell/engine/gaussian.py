@@ -82,7 +82,7 @@ class GaussianSolver:
         self._by_rows = RowSolver(self._border, self.data) if few_rows else None
 
     def with_likelihood(self, likelihood: Any) -> "GaussianSolver":
-        """A solver for the same terms under other values or noise, without the work of a new one."""
+        """A solver for the same terms under other values or noise, at no cost."""
         solver = copy.copy(self)
         solver.model, solver._likelihood = Model(likelihood, self.model.terms), likelihood
         solver.data = np.asarray(likelihood.values, float)
@@ -232,8 +232,6 @@ class RowSolver:
         if design.size * len(design) <= 8 * _CACHE_FLOATS:
             columns = design.T
             self._outer = (columns[:, :, None] * columns[:, None, :]).reshape(len(columns), -1)
-        # Draws are asked for at sets that were weighed before.
-        self._known: dict[bytes, Floats | None] = {}
 
     def log_marginal(self, variances: Floats) -> Floats:
         """Without the constant."""
@@ -265,19 +263,13 @@ class RowSolver:
 
     def _factors(self, variances: Floats) -> Iterator[Floats | None]:
         rows = len(self._data)
-        keys = [each.tobytes() for each in variances]
-        if all(key in self._known for key in keys):
-            yield from (self._known[key] for key in keys)
-            return
         covariances: Any
         if self._outer is None:
             roots = (self._design * np.sqrt(prior) for prior in variances[:, rows:])
             covariances = (root @ root.T for root in roots)
         else:
             covariances = (variances[:, rows:] @ self._outer).reshape(-1, rows, rows)
-        for key, covariance, noise in zip(keys, covariances, variances[:, :rows], strict=True):
+        for covariance, noise in zip(covariances, variances[:, :rows], strict=True):
             covariance.ravel()[:: rows + 1] += noise
             root, failed = lapack.dpotrf(covariance.T, lower=1, clean=0, overwrite_a=1)
-            if len(self._known) * rows**2 < 64 * _CACHE_FLOATS:
-                self._known[key] = None if failed else root
             yield None if failed else root

@@ -1,7 +1,7 @@
 """Terms that move in time: random walks, drifting effects and Gaussian processes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -38,7 +38,7 @@ def learnt(*sizes: Size) -> tuple[Scale, ...]:
     return tuple(size for size in sizes if isinstance(size, Scale))
 
 
-def locate(knots: Ints, times: Floats) -> tuple[Ints, Ints, Floats]:
+def locate(knots: Ints, times: Floats | Ints) -> tuple[Ints, Ints, Floats]:
     """For each time, the knots on either side and the weight of the later one."""
     position = np.interp(times, knots, np.arange(len(knots)))
     before = position.astype(int)
@@ -93,11 +93,20 @@ def random_walk(
 
 
 def drifting(
-    name: str, loading: Any, paths: Sequence[Ints], *, sd: Size, memory: float
+    name: str,
+    loading: Any,
+    paths: Sequence[Ints],
+    *,
+    sd: Size,
+    memory: float,
+    clock: Callable[[Ints], Any] = np.asarray,
 ) -> TimedTerm:
-    """Independent paths about zero, each on its own knots, with correlation exp(-gap / memory)."""
+    """Independent paths about zero, each on its own knots, with correlation exp(-gap / memory).
+
+    Gaps are measured by ``clock``, an increasing function of time.
+    """
     times = np.concatenate(paths)
-    gaps = np.diff(times, prepend=0).astype(float)
+    gaps = np.diff(clock(times), prepend=0).astype(float)
     gaps[np.cumsum([0, *map(len, paths[:-1])])] = np.inf
     carried = np.exp(-gaps / memory)
     fresh = np.sqrt(1 - carried**2)

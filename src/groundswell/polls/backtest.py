@@ -72,16 +72,22 @@ class Backtest:
         )
         return table.join(scores)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Every table, by name."""
+    def _check_level(self, level: float | None) -> None:
+        if level not in (None, self.level):
+            raise InputError(f"This backtest has level={self.level}. Run it again with {level}.")
+
+    def tables(self, *, level: float | None = None) -> dict[str, pd.DataFrame]:
+        """Every table, by name. ``level`` can only be the one that the test was run with."""
+        self._check_level(level)
         return {
             "summary": self.summary().reset_index(),
             "elections": self.elections.copy(),
             "next_polls": self.next_polls.copy(),
         }
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, level: float | None = None) -> dict[str, Any]:
         """The summary and each election's estimates, as plain JSON values."""
+        self._check_level(level)
         found = {
             "kind": "backtest",
             "level": self.level,
@@ -93,10 +99,15 @@ class Backtest:
         return dict(json.loads(json.dumps(found, default=float)))
 
     def __repr__(self) -> str:
+        return self.describe()
+
+    def describe(self, *, level: float | None = None) -> str:
+        """The summary, each election's errors, and the rows left out."""
+        self._check_level(level)
         by_date = self.summary("date")["mae"].unstack()[list(MODELS)]
         account = [f"Rows left out, {reason}: {count:,}." for reason, count in self.dropped.items()]
         blocks = [
-            f"Estimates on election eve, with {100 * self.level:g}% intervals, and of each next poll\n"
+            f"On election eve, with {100 * self.level:g}% intervals, and of next polls\n"
             + plain_table(self.summary().reset_index(), 3),
             "Mean absolute error at each election, in points\n"
             + plain_table(by_date.rename_axis(columns=None).reset_index(), 2),

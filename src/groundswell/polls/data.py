@@ -140,7 +140,8 @@ def _matched_to_results(data: PollData, options: PollOptions) -> PollData:
     if not shortfalls:
         return data
     gap, total = np.median(shortfalls, axis=0)
-    if gap < _UNDECIDED_GAP or (not whole and (len(columns) < 2 or gap < 0.08 * total)):
+    # The more of the vote the columns leave out, the more a gap may be other parties' doing.
+    if gap < _UNDECIDED_GAP + min(max(100 - total, 0), 5) or (not whole and len(columns) < 2):
         return data
     note = (
         f"Near elections the polls give {listing(columns)} {total - gap:.0f}% in all and the "

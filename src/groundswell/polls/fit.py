@@ -93,7 +93,7 @@ class PollFit:
         return table[table["date"] == to_dates(day)].reset_index(drop=True)
 
     def shared_error(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """How far the average pollster overstates each series, by day, in the columns of `trend`."""
+        """How far the average pollster overstates each series, in the columns of `trend`."""
         found = self.estimates
         gaps = (
             polled - opinion for polled, opinion in zip(found.polled, found.opinion, strict=True)
@@ -101,7 +101,7 @@ class PollFit:
         return tables.daily(found.days, self.series, gaps, level)
 
     def house_effects(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """``pollster, series, mean, sd, lower, upper``: each lean, averaged over the firm's polls."""
+        """``pollster, series, mean, sd, lower, upper``: each lean, over the firm's polls."""
         labels = pd.DataFrame({"pollster": self.estimates.pollsters})
         return tables.by_label(labels, self.series, self.estimates.house, level)
 

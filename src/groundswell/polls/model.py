@@ -41,6 +41,7 @@ RESULT_SD = 0.005
 YEARS_BETWEEN_ELECTIONS = 4
 _START_SD, _LEVEL_SD = 5.0, 20.0
 _LASTING_MEMORY, _PASSING_MEMORY = 30 * 365, 365
+_LONE_DRIFT = 0.01
 _MOST_WAVES = 1500
 
 
@@ -261,10 +262,21 @@ class SeriesModel:
         loading = self.house_reading(firms, self.layout.published)
         sd = _size(options.house_sd, HOUSE)
         if options.drift and paths:
-            return ts.drifting("house", loading, paths, sd=sd, memory=options.drift)
+            return ts.drifting(
+                "house", loading, paths, sd=sd, memory=options.drift, clock=self._drift_clock
+            )
         return Term(
             "house", loading, None, ts.learnt(sd), lambda values, xp: ts.value_of(sd, values)
         )
+
+    def _drift_clock(self, days: Ints) -> Floats:
+        """Time that all but stops while one pollster is alone, when drift would pass for trend."""
+        knots, (codes, names) = self.house_knots, self.layout.pollsters
+        seen = np.zeros((len(knots) + 2, len(names)), bool)
+        seen[np.searchsorted(knots, self.layout.published[self.used]) + 1, codes[self.used]] = True
+        compared = (seen[:-2] | seen[1:-1] | seen[2:]).sum(axis=1) > 1
+        gaps = np.diff(knots, prepend=knots[0]) * np.where(compared, 1, _LONE_DRIFT)
+        return np.interp(days, knots, np.cumsum(gaps))
 
     def _shared_error(self) -> list[Term]:
         """A part that lasts and a part that passes, whose sum has the carry-over asked for."""

@@ -88,7 +88,7 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
     preset = given.get("preset", "default")
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    chosen = defaults | PRESETS[preset] | given | {"series": names(series)}
+    chosen: dict[str, Any] = defaults | PRESETS[preset] | given | {"series": names(series)}
     if series is None or not chosen["series"]:
         raise InputError("Name at least one series: a column of the polls, such as a party.")
     _check_choices(chosen, given)

@@ -70,8 +70,9 @@ def save(fit: PollFit, path: str | os.PathLike[str]) -> None:
 
 def restore(groups: Mapping[str, xr.Dataset], specification: Mapping[str, Any]) -> PollFit:
     """The fit that `save` wrote."""
-    stored = specification["options"]
-    options = PollOptions(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+    stored = dict(specification["options"])
+    stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+    options = PollOptions(**stored)
     draws = groups["posterior"].isel(chain=0)
     polls, results, residuals, drift = (
         dataset_to_frame(groups[name]) for name in ("polls", "results", "residuals", "house_drift")

@@ -245,7 +245,7 @@ def _dates(table: pd.DataFrame, name: str, what: str) -> Floats:
         what,
         lambda i: (
             f"has {str(table[name].iloc[i])!r} for {name}. Give a real date as "
-            f"year-month-day, or read the file with groundswell.read_{what}, which takes other forms."
+            f"year-month-day, or read the file with groundswell.read_{what}, which takes others."
         ),
     )
     return days

@@ -1,0 +1,32 @@
+"""``groundswell backtest``."""
+
+import argparse
+from typing import Any
+
+from groundswell.cli.common import add_command, add_fit_options, deliver, given
+from groundswell.cli.polls import add_model_options, model_inputs
+
+EXAMPLES = """\
+  groundswell backtest polls.csv ALP LNP GRN --results elections.csv
+  groundswell backtest polls.csv ALP_2pp --results elections.csv --since 2010-01-01 --out test
+"""
+
+
+def add_parser(commands: Any) -> None:
+    summary = "see how the poll model would have done at past elections"
+    parser = add_command(commands, "backtest", summary, EXAMPLES)
+    add_model_options(parser, needs_results=True)
+    group = parser.add_argument_group("the test")
+    group.add_argument("--since", metavar="DATE", help="the earliest election to score")
+    group.add_argument(
+        "--history", type=float, metavar="YEARS", help="of polls that each fit sees (default: 13)"
+    )
+    add_fit_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from groundswell.polls.backtest import backtest
+
+    extra = given(arguments, "since", "history", "level")
+    deliver(backtest(**model_inputs(arguments), **extra), arguments)

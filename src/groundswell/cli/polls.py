@@ -1,0 +1,161 @@
+"""``groundswell polls``, and the options that it shares with ``groundswell backtest``."""
+
+import argparse
+from typing import Any
+
+from groundswell.cli.common import add_command, add_fit_options, deliver, given
+from groundswell.cli.reading import add_poll_options, poll_options
+from groundswell.errors import InputError
+
+EXAMPLES = """\
+  groundswell polls polls.csv ALP LNP GRN --out polls
+  groundswell polls polls.csv ALP LNP --results elections.csv --until 2025-05-03
+  groundswell polls polls.csv ALP LNP GRN ALP_2pp --parts ALP LNP GRN
+  groundswell polls polls.csv ALP_2pp --preset classic --trend gp
+"""
+
+_SIZES = {
+    "step": "sd of the walk's daily step",
+    "length_scale": "the GP's length scale, in days",
+    "amplitude": "the GP's amplitude",
+    "noise": "sd of every poll's noise",
+    "house_sd": "sd of the house effects",
+}
+_NUMBERS = {
+    "campaign": ("DAYS", "how long before an election opinion moves faster (default: 45)"),
+    "drift": ("DAYS", "how long a house effect lasts; 0 keeps it constant (default: 600)"),
+    "shared_error": ("POINTS", "sd of the error all pollsters share, at 50%% (default: 1.9)"),
+    "carry_over": ("SHARE", "how much of that error lasts to the next election (default: 0.4)"),
+}
+_SWITCHES = {
+    "revert": "let the GP return to the mean",
+    "fieldwork": "read polls over their fieldwork, and count trackers' samples once",
+    "robust": "give wild polls less weight",
+    "bounded": "keep shares within 0 to 100",
+    "zero_sum": "make house effects sum to zero where no result anchors them",
+}
+
+
+def add_parser(commands: Any) -> None:
+    parser = add_command(commands, "polls", "estimate opinion day by day from polls", EXAMPLES)
+    add_model_options(parser, needs_results=False)
+    group = parser.add_argument_group("dates")
+    group.add_argument("--until", metavar="DATE", help="the last day, taken as an election day")
+    group.add_argument(
+        "--elections",
+        nargs="*",
+        metavar="DATE",
+        help="coming election days, if not --until; give no date where there is no election",
+    )
+    add_fit_options(parser)
+    parser.set_defaults(run=run)
+
+
+def size(text: str) -> float | str:
+    return text if text == "learn" else float(text)
+
+
+def add_model_options(parser: argparse.ArgumentParser, *, needs_results: bool) -> None:
+    """Offer the files, and the options of `fit_polls` that describe the polls and the model."""
+    parser.add_argument("file", metavar="FILE", help="the polls: CSV, a workbook or a saved page")
+    parser.add_argument("series", metavar="SERIES", nargs="+", help="the columns to estimate")
+    parser.add_argument(
+        "--results",
+        metavar="FILE",
+        required=needs_results,
+        help="election results: date, and a column a series",
+    )
+    group = parser.add_argument_group("the polls")
+    group.add_argument(
+        "--parts",
+        nargs="*",
+        metavar="SERIES",
+        help="the series that are parts of one vote (default: all); give no name for none",
+    )
+    group.add_argument(
+        "--undecided",
+        metavar="HOW",
+        help="their column, 'rescale' to make the parts add up to 100, or 'keep'",
+    )
+    group.add_argument("--alias", action="append", metavar="OTHER=NAME", help="merge two names")
+    group.add_argument(
+        "--method-change",
+        action="append",
+        metavar="POLLSTER=DATE",
+        help="start a new house effect on that date",
+    )
+    group.add_argument(
+        "--reference", nargs="+", metavar="POLLSTER", help="the pollsters whose average is zero"
+    )
+    group.add_argument(
+        "--effect",
+        action="append",
+        metavar="COLUMN[=LEVEL]",
+        help="estimate the effect of a column such as mode, against that level",
+    )
+    group = parser.add_argument_group("the model")
+    group.add_argument("--preset", choices=["default", "classic"], help="classic is Palmer's model")
+    group.add_argument("--trend", choices=["walk", "gp"], help="(default: walk)")
+    group.add_argument("--kernel", help="expquad (the default), matern52, matern32 or matern12")
+    for name, text in _SIZES.items():
+        group.add_argument(_flag(name), type=size, metavar="SIZE", help=f"{text}, or 'learn'")
+    for name, (unit, text) in _NUMBERS.items():
+        group.add_argument(_flag(name), type=float, metavar=unit, help=text)
+    for name, text in _SWITCHES.items():
+        group.add_argument(_flag(name), action=argparse.BooleanOptionalAction, help=text)
+    add_poll_options(parser)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _pairs(entries: list[str] | None, flag: str, example: str) -> list[tuple[str, str]]:
+    pairs = [entry.rpartition("=")[::2] for entry in entries or ()]
+    for entry, pair in zip(entries or (), pairs, strict=True):
+        if not all(pair):
+            raise InputError(f"{flag} takes a pair such as {example}, not {entry!r}.")
+    return pairs
+
+
+def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Read the files, and gather the keywords that `fit_polls` and `backtest` share."""
+    from groundswell.io.polls import read_polls, read_results
+
+    plain = (
+        "parts",
+        "undecided",
+        "reference",
+        "preset",
+        "trend",
+        "kernel",
+        "method",
+        "draws",
+        "seed",
+    )
+    inputs = given(arguments, "series", *plain, *_SIZES, *_NUMBERS, *_SWITCHES)
+    inputs["aliases"] = dict(_pairs(arguments.alias, "--alias", "Morgan='Roy Morgan'"))
+    changes = inputs["method_changes"] = {}
+    for firm, date in _pairs(arguments.method_change, "--method-change", "Essential=2023-10-24"):
+        changes.setdefault(firm, []).append(date)
+    effects = (entry.partition("=") for entry in arguments.effect or ())
+    inputs["effects"] = {column: level or None for column, _, level in effects}
+
+    reading = poll_options(arguments)
+    inputs["polls"] = read_polls(arguments.file, **reading)
+    if arguments.unit:
+        inputs["unit"] = "percent"  # The reader has already converted the shares.
+    if arguments.results:
+        if arguments.results != arguments.file:
+            # A sheet or a column's name describes the file of polls alone.
+            reading = {k: value for k, value in reading.items() if k not in ("sheet", "columns")}
+        inputs["results"] = read_results(arguments.results, **reading)
+    return inputs
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from groundswell.polls.api import fit_polls
+
+    deliver(
+        fit_polls(**model_inputs(arguments), **given(arguments, "until", "elections")), arguments
+    )

@@ -1,0 +1,68 @@
+"""The backtest uses only what was known, and scores it rightly."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import groundswell as gs
+
+MADE = gs.simulate_polls(
+    {"A": 45, "B": 9}, polls=200, days=900, elections=["2021-01-01", "2022-06-01"]
+)
+POLLS = MADE.polls[MADE.polls["end"] < "2022-06-01"].drop(columns="start")
+
+
+@pytest.fixture(scope="module")
+def tested():
+    return gs.backtest(POLLS, ["A", "B"], MADE.results)
+
+
+def test_estimates_are_those_of_election_eve(tested):
+    table = tested.elections.query("date > '2022'").set_index(["model", "series"])
+    ours = gs.fit_polls(POLLS, ["A", "B"], results=MADE.results[:1], until="2022-06-01").latest()
+    np.testing.assert_allclose(table.loc["groundswell", "mean"], ours["mean"], atol=0.05)
+    term = POLLS[POLLS["end"] > "2021-01-01"]
+    walk = gs.fit_polls(term, ["A", "B"], preset="classic", until="2022-06-01").latest()
+    np.testing.assert_allclose(
+        table.loc["classic walk", ["mean", "sd"]], walk[["mean", "sd"]], rtol=0.05
+    )
+    latest = POLLS[POLLS["end"] >= "2022-05-18"].groupby("pollster")[["A", "B"]].last().mean()
+    np.testing.assert_allclose(table.loc["simple average", "mean"], latest)
+
+
+def test_nothing_later_leaks_in(tested):
+    cut = pd.Timestamp("2020-11-01")
+    polls = POLLS.assign(A=POLLS["A"] + 3 * (POLLS["end"] >= cut))
+    again = gs.backtest(polls, ["A", "B"], MADE.results.assign(A=30))
+    first = POLLS["end"][POLLS["end"] >= cut].min()
+    known = tested.next_polls["date"] <= first
+    np.testing.assert_allclose(
+        again.next_polls["mean"][known], tested.next_polls["mean"][known], atol=1e-3
+    )
+    moved = gs.backtest(POLLS, ["A", "B"], MADE.results.assign(A=30)).elections
+    assert moved.query("date < '2022'")["mean"].equals(
+        tested.elections.query("date < '2022'")["mean"]
+    )
+
+
+def test_next_polls_are_calibrated_and_beat_the_classic_walk(tested):
+    ours = tested.next_polls.query("model == 'groundswell'")
+    assert (ours["error"] / ours["sd"]).std() == pytest.approx(1, abs=0.15)
+    scores = tested.summary()["log_score"]
+    assert scores["groundswell"] > scores["classic walk"]
+    assert json.dumps(tested.to_dict(), allow_nan=False) and "2021-01-01" in str(tested)
+
+
+def test_too_little_to_test():
+    with pytest.raises(gs.InputError, match="nothing to test"):
+        gs.backtest(POLLS[:10], "A", MADE.results)
+    few = gs.backtest(POLLS[-3:], "A", MADE.results).summary()
+    assert few["results"].tolist() == [1, 1, 1] and few["log_score"].isna().all()
+
+
+def test_swedish_elections(shared):
+    polls, results = (pd.read_csv(shared / f"data/polls/sweden{s}.csv") for s in ("", "_results"))
+    table = gs.backtest(polls, ["M", "S", "V", "C"], results, since="2010-01-01").summary()
+    assert table["mae"].idxmin() == table["log_score"].dropna().idxmax() == "groundswell"
