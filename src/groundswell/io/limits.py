@@ -1,0 +1,23 @@
+"""The largest inputs that the readers accept. docs/input-files.md lists them for users."""
+
+from groundswell.errors import InputError
+
+SURVEY_ROWS = 50_000_000
+SURVEY_CELLS = 1_000_000_000
+SURVEY_BYTES = 16_000_000_000
+POLL_ROWS = 1_000_000
+POLL_COLUMNS = 2_000
+POLL_BYTES = 250_000_000
+WORKBOOK_BYTES = 2_000_000_000
+SHEET_CELLS = 50_000_000
+# Real data shrinks up to about 50-fold. The ratio applies only past the size given here.
+COMPRESSION_RATIO = 500
+COMPRESSION_RATIO_FROM_BYTES = 100_000_000
+FIRST_POLL_YEAR, LAST_POLL_YEAR = 1900, 2100
+ROWS_ABOVE_HEADER = 100
+
+
+def check_limit(name: str, found: int, most: int, unit: str, remedy: str) -> None:
+    """Refuse an input that is past a limit."""
+    if found > most:
+        raise InputError(f"{name} is past the limit of {most:,} {unit}. {remedy}")

@@ -1,0 +1,73 @@
+"""Spreadsheets as rows of text, as a CSV of the same sheet would hold them."""
+
+import datetime
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from groundswell.io import limits
+from groundswell.io.cells import SPANNED
+from groundswell.io.files import Source, library_errors
+
+
+def cell_text(cell: object) -> str:
+    """A typed cell as text. Whole numbers lose their ``.0``, and dates are written year first."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return "" if cell != cell else f"{cell:.15g}"
+    if isinstance(cell, datetime.date):
+        return cell.isoformat()[:10]
+    return "" if cell is None else str(cell)
+
+
+def _check_extent(source: Source) -> None:
+    """Refuse a sheet whose far-flung cells would be read into one huge rectangle."""
+    if not zipfile.is_zipfile(source.path):
+        return
+    with zipfile.ZipFile(source.path) as archive:
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as sheet:
+                    extent = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+                if extent:
+                    width = sum(26**n * (letter - 64) for n, letter in enumerate(extent[1][::-1]))
+                    remedy = "Delete stray cells far from the table, or save it as CSV."
+                    cells = width * int(extent[2])
+                    limits.check_limit(
+                        source.name, cells, limits.SHEET_CELLS, "cells a sheet", remedy
+                    )
+
+
+class Workbook:
+    """The sheets of an xlsx, xls or ods file."""
+
+    def __init__(self, source: Source) -> None:
+        from python_calamine import CalamineWorkbook
+
+        self._name = source.name
+        with library_errors(source.name, "a workbook"), source.path.open("rb") as file:
+            _check_extent(source)
+            self._book = CalamineWorkbook.from_filelike(file)
+        self.names: list[str] = self._book.sheet_names
+
+    def _sheet(self, position: int, *, merges: bool) -> Any:
+        with library_errors(self._name, "a workbook"):
+            return self._book.get_sheet_by_index(position, load_merged_cells=merges)
+
+    def typed_rows(self, position: int) -> Iterator[list[Any]]:
+        """A sheet's rows one at a time, with numbers and dates as stored."""
+        sheet = self._sheet(position, merges=False)
+        return sheet.iter_rows() if sheet.start else iter(())
+
+    def text_rows(self, position: int) -> list[list[str]]:
+        """A sheet from its first row, with merged cells repeated down and `SPANNED` across."""
+        sheet = self._sheet(position, merges=True)
+        rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            for row in rows[top : bottom + 1]:
+                if left < len(row):
+                    row[left] = rows[top][left]
+                    row[left + 1 : right + 1] = [SPANNED] * len(row[left + 1 : right + 1])
+        return rows
