@@ -24,6 +24,7 @@ _HOMES = {
     "simulate_polls": "polls.simulate",
     "backtest": "polls.backtest",
     "read_polls": "io.polls",
+    "read_results": "io.polls",
     "read_survey": "io.survey",
 }
 

@@ -19,15 +19,16 @@ def _add_file_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGro
         metavar="NAME",
         help="which sheet of a workbook, table of a page or file of a zip: a name, or a number from 1",
     )
-    group.add_argument(
-        "--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','"
-    )
     return group
 
 
 def add_survey_options(parser: argparse.ArgumentParser) -> None:
     """Offer the options of `read_survey`."""
-    _add_file_options(parser).add_argument(
+    group = _add_file_options(parser)
+    group.add_argument(
+        "--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','"
+    )
+    group.add_argument(
         "--missing",
         nargs="+",
         action="extend",
@@ -66,6 +67,19 @@ def add_poll_options(parser: argparse.ArgumentParser) -> None:
         help="name a column that is not recognised; ROLE is pollster, start, end, date, "
         "sample_size, or for a long table series and share",
     )
+    group.add_argument(
+        "--where",
+        action="append",
+        dest="row_filters",
+        metavar="COLUMN=VALUE",
+        help="read only the rows with this value, such as state=Ohio",
+    )
+    group.add_argument(
+        "--skip-bad-rows",
+        action="store_const",
+        const=True,
+        help="count and leave out rows that cannot be read, instead of stopping",
+    )
 
 
 def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -82,14 +96,20 @@ def survey_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
+def _pairs(option: str, example: str, entries: list[str]) -> dict[str, str]:
+    for entry in entries:
+        if "=" not in entry:
+            raise InputError(f"{option} takes a pair such as {example}, not {entry!r}.")
+    return {key.strip(): value for key, _, value in (entry.partition("=") for entry in entries)}
+
+
 def poll_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `read_polls`, which `read_results` takes too."""
-    options = _given(arguments, "encoding", "sheet", "decimal", "day_first", "unit")
+    options = _given(arguments, "encoding", "sheet", "day_first", "unit", "skip_bad_rows")
     if arguments.poll_year is not None:
         options["year"] = arguments.poll_year
-    for entry in arguments.column_roles or ():
-        role, _, name = entry.partition("=")
-        if not name:
-            raise InputError(f"--column takes ROLE=NAME, such as pollster=Firm, not {entry!r}.")
-        options.setdefault("columns", {})[role.strip()] = name
+    if arguments.column_roles:
+        options["columns"] = _pairs("--column", "pollster=Firm", arguments.column_roles)
+    if arguments.row_filters:
+        options["where"] = _pairs("--where", "state=Ohio", arguments.row_filters)
     return options
