@@ -16,6 +16,7 @@ from groundswell.version import __version__
 
 COMMANDS: tuple[str, ...] = (
     "demo",
+    "inspect",
     "cohorts",
     "polls",
     "backtest",

@@ -41,6 +41,11 @@ def is_year(name: object) -> bool:
     return _YEAR.fullmatch(words(str(name))) is not None
 
 
+def is_age(name: object) -> bool:
+    """Whether a column's name says that it holds ages or birth years."""
+    return any(kind.fullmatch(words(str(name))) for kind in (_AGE, _BIRTH_YEAR))
+
+
 def missing_labels(labels: Collection[str]) -> set[str]:
     """Those of one column's tidy labels that mean no answer."""
     missing = {

@@ -25,6 +25,10 @@ _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _UNIT = re.compile(r"\(?(in )?(%|pct|per ?cent)\)?", re.IGNORECASE)
 
 
+class NotPollsError(InputError):
+    """Nothing in the file looks like a table of polls."""
+
+
 @dataclass
 class Grid:
     """A sheet or table as rows of text. ``joined`` are the rows that share cells with the last."""
@@ -63,7 +67,7 @@ def _grids(source: Source) -> list[Grid]:
         columns = [map(cell_text, column.to_pylist()) for column in table.columns]
         return [Grid("", [table.column_names, *map(list, zip(*columns, strict=True))])]
     if source.format != "text":
-        raise InputError(
+        raise NotPollsError(
             f"{source.name} looks like survey data. Polls come as CSV, xlsx, Parquet or HTML."
         )
     return [Grid("", list(islice(text_rows(source)[0], limits.POLL_ROWS + 1)))]
@@ -283,7 +287,7 @@ def read_table(source: Source, named: Mapping[str, str]) -> PollTable:
     for grid in _chosen_grids(source, named):
         if not _first_header(grid, named)[1]:
             widest = max(grid.rows[:20], key=lambda row: sum(map(bool, row)), default=[])
-            raise InputError(
+            raise NotPollsError(
                 f"{source.name} has no header that names a date or a pollster. Its widest early row is: "
                 f"{listing(tidy(cell)[:40] for cell in widest) or 'empty'}. Name the columns with "
                 f"{COLUMN_OPTION.format('date')} and likewise pollster."
