@@ -14,6 +14,8 @@ _HOMES = {
     "CohortFit": "cohorts.fit",
     "GroupFits": "cohorts.groups",
     "compare": "cohorts.compare",
+    "fit_batch": "batch.api",
+    "open_batch": "batch.result",
     "simulate_survey": "cohorts.simulate",
     "demo_polls": "demo",
     "demo_results": "demo",

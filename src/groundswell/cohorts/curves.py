@@ -52,6 +52,11 @@ class Curves:
         if LOG_GAPS in posterior.coefficients:
             values["cut_point"] = cut_points(posterior.coefficients[LOG_GAPS].T).astype("f4")
         cells, cadence = tally.cells, tally.specification.cadence
+        if bumps:
+            # The model centres the bumps over the cells; here the intercept carries that shift.
+            values["intercept"] -= (
+                bumps.at(cells.cohort, cells.year).mean(axis=0) @ values["surface"]
+            )
         grids = {
             "cohort": np.arange(cells.cohort.min(), cells.cohort.max() + 1),
             "year": np.arange(cells.year.min(), cells.year.max() + 1, cadence),

@@ -40,6 +40,8 @@ def build_model(tally: Tally) -> tuple[Model, Bumps | None]:
     if "surface" in specification.extra_terms:
         bumps = Bumps.covering(cells.cohort, cells.year)
         basis = bumps.at(cells.cohort, cells.year)
+        # Centred, the surface cannot stand in for the intercept of a rare answer.
+        basis -= basis.mean(axis=0)
         parts.append(Term("surface", np.arange(len(cohort)), basis, (scale("surface"),)))
     if len(tally.levels) > 1:
         shifts = prior("shift") * np.eye(len(tally.levels))[:, 1:]

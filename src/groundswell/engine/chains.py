@@ -2,7 +2,9 @@
 
 The chains move in the coordinates of the importance sampler: the scales, and the standard normals
 from which `Conditional` makes coefficients. There the posterior is still near its approximation
-in all but a few directions, and Crank-Nicolson steps (Cotter et al., 2013) pay only for those.
+in all but a few directions. The scales take Metropolis steps. The normals take Hamiltonian steps
+that follow the approximation exactly and pay only for the departure from it (Shahbaba et al.,
+"Split Hamiltonian Monte Carlo", 2014).
 """
 
 import numpy as np
@@ -16,49 +18,68 @@ from groundswell.engine.posterior import Diagnostics
 from groundswell.engine.proposal import Mixture
 
 _CHAINS = 32
-_NOISE_MOVES = 3
-_MOST_SWEEPS = 16_000
+_MOST_LEAPS = 12
+_MOST_SWEEPS = 3000
 
 
 class _Chains:
     def __init__(self, solver: CountSolver, proposal: Mixture, rng: np.random.Generator) -> None:
         self.solver, self.proposal, self.rng = solver, proposal, rng
+        self.design = solver.design.matrix(solver.dtype)
         self.free = np.tile(solver.mode.free, (_CHAINS, 1))
-        self.noise = normals(rng, (_CHAINS, 1, solver.size), "f8")
+        self.noise = np.zeros((_CHAINS, solver.size), solver.dtype)
         scales, self.log_prior = solver.model.from_free(self.free)
-        self.factors = solver.conditional.factorise(scales)
+        self.factors = solver.conditional.factorise(scales, solver.dtype)
         self.coefficients, self.log_weight = self._weigh(self.factors, self.noise)
-        self.stride = 0.4
+        self.stride = 0.2
 
     def _weigh(self, factors: Factors, noise: Floats) -> tuple[Floats, Floats]:
-        coefficients, log_ratio = self.solver.conditional.transform(factors, noise)
+        coefficients, log_ratio = self.solver.conditional.transform(factors, noise[:, None])
         return coefficients[:, 0], log_ratio[:, 0] + self.solver.log_likelihood(coefficients[:, 0])
 
-    def _try(self, factors: Factors, noise: Floats, log_odds: Floats | float) -> Mask:
+    def _force(self, noise: Floats, prior_precision: Floats) -> Floats:
+        """The slope of the log weight in the normals."""
+        solver, terms = self.solver, self.solver.design.size
+        at = solver.conditional.transform(self.factors, noise[:, None])[0][:, 0]
+        in_rows, in_gaps = solver.likelihood.gradient(solver.design.predict(at.T), at.T[terms:])
+        slopes = np.hstack([in_rows.T @ self.design, in_gaps.T]) - at * prior_precision
+        return solver.conditional.pull_back(self.factors, slopes.astype(noise.dtype)) + noise
+
+    def _try(self, factors: Factors, noise: Floats, log_odds: Floats) -> Mask:
         coefficients, log_weight = self._weigh(factors, noise)
-        with np.errstate(invalid="ignore"):
-            moved = -self.rng.exponential(size=_CHAINS) < log_weight - self.log_weight + log_odds
+        moved = -self.rng.exponential(size=_CHAINS) < log_weight - self.log_weight + log_odds
         self.coefficients[moved], self.log_weight[moved] = coefficients[moved], log_weight[moved]
         return moved
 
     def move_noise(self, tune: bool) -> None:
-        angle = np.minimum(self.stride * self.rng.lognormal(0, 0.6, (_CHAINS, 1, 1)), np.pi / 2)
-        noise = np.cos(angle) * self.noise + np.sin(angle) * normals(self.rng, self.noise.shape)
-        moved = self._try(self.factors, noise, 0.0)
+        """Travel about a quarter turn, which would give an independent draw from a Gaussian."""
+        leaps = min(int(np.ceil(np.pi / 2 / self.stride)), _MOST_LEAPS)
+        angle = min(self.stride, np.pi / 2 / leaps) * self.rng.uniform(0.5, 1.3, (_CHAINS, 1))
+        angle = angle.astype(self.noise.dtype)
+        prior_precision = self.solver.prior_sd(self.solver.model.from_free(self.free)[0]) ** -2.0
+        noise, speed = self.noise, normals(self.rng, self.noise.shape, self.noise.dtype)
+        energy = np.vecdot(noise, noise) + np.vecdot(speed, speed)
+        cos, sin = np.cos(angle / 2), np.sin(angle / 2)
+        for _ in range(leaps):
+            noise, speed = cos * noise + sin * speed, cos * speed - sin * noise
+            speed += angle * self._force(noise, prior_precision)
+            noise, speed = cos * noise + sin * speed, cos * speed - sin * noise
+        gained = np.vecdot(noise, noise) + np.vecdot(speed, speed) - energy
+        moved = self._try(self.factors, noise, -gained / 2)
         self.noise[moved] = noise[moved]
         if tune:
-            self.stride = min(self.stride * np.exp(0.2 * (moved.mean() - 0.35)), 2.0)
+            self.stride = min(self.stride * np.exp(0.4 * (moved.mean() - 0.8)), np.pi / 2)
 
     def move_scales(self, jump: bool) -> None:
         """Jump to a fresh draw from the proposal, or step by the difference of two."""
-        fresh = self.rng.permutation(self.proposal.sample(self.rng, 2 * _CHAINS))
+        fresh = self.rng.permutation(self.proposal.sample(self.rng, 8 * _CHAINS))
         free, log_odds = fresh[:_CHAINS], np.zeros(_CHAINS)
         if jump:
             log_odds = np.log(self.proposal.density(self.free) / self.proposal.density(free))
         else:
-            free = self.free + self.rng.lognormal(-1, 0.5, (_CHAINS, 1)) * (free - fresh[_CHAINS:])
+            free = self.free + self.rng.lognormal(-1, 0.5, (_CHAINS, 1)) * (free - fresh[-_CHAINS:])
         scales, log_prior = self.solver.model.from_free(free)
-        factors = self.solver.conditional.factorise(scales)
+        factors = self.solver.conditional.factorise(scales, self.solver.dtype)
         moved = self._try(factors, self.noise, log_odds + log_prior - self.log_prior)
         self.free[moved], self.log_prior[moved] = free[moved], log_prior[moved]
         self.factors.replace_rows(moved, factors)
@@ -66,13 +87,15 @@ class _Chains:
     def run(self, kept: int, spacing: int, tune: bool = False) -> tuple[Floats, Floats]:
         """Sampling coordinates and coefficients, each as (chains, kept, ...)."""
         free, coefficients = [], []
-        for sweep in range(1, kept * spacing + 1):
-            self.move_scales(jump=sweep % 2 == 0)
-            for _ in range(_NOISE_MOVES):
+        # A trajectory that overflows is rejected, like any other bad one.
+        with np.errstate(all="ignore"):
+            for sweep in range(1, kept * spacing + 1):
                 self.move_noise(tune)
-            if sweep % spacing == 0:
-                free.append(self.free.copy())
-                coefficients.append(self.coefficients.copy())
+                self.move_scales(jump=False)
+                self.move_scales(jump=True)
+                if sweep % spacing == 0:
+                    free.append(self.free.copy())
+                    coefficients.append(self.coefficients.copy())
         return np.stack(free, axis=1), np.stack(coefficients, axis=1)
 
 
@@ -85,8 +108,8 @@ def run_chains(
     """
     model = solver.model
     chains = _Chains(solver, proposal.guarded(0.1), rng)
-    free, _ = chains.run(120, 1, tune=True)
-    kept, spacing = max(-(-draws // _CHAINS), 100), 3
+    free, _ = chains.run(60, 1, tune=True)
+    kept, spacing = max(-(-draws // _CHAINS), 100), 1
     while True:
         if model.scales:
             recent = free[:, free.shape[1] // 2 :].reshape(-1, len(model.scales))
@@ -103,9 +126,9 @@ def run_chains(
         # The spread of 32 chains' means is itself uncertain, so claim less than it suggests.
         ess = 0.8 * clustered_ess(scales, chain)
         progress = min(ess.min(initial=draws) / min_ess, (MOST_R_HAT - 1) / max(r_hat - 1, 1e-9))
-        if progress >= 1 or kept * spacing > _MOST_SWEEPS / 2:
+        spacing = int(np.ceil(spacing * np.clip(1.3 / progress, 1.5, 4)))
+        if progress >= 1 or kept * spacing > max(_MOST_SWEEPS, 4 * kept):
             break
-        spacing = int(spacing * np.clip(1.4 / progress, 1.7, 4))
     names = [scale.name for scale in model.scales]
     diagnostics = Diagnostics(
         "markov chains", dict(zip(names, ess.tolist(), strict=True)), r_hat=r_hat

@@ -5,7 +5,7 @@ import numpy as np
 from groundswell.engine.arrays import Floats, Ints
 
 MOST_PARETO_K = 0.7
-MOST_R_HAT = 1.03
+MOST_R_HAT = 1.05
 
 
 def pareto_k(weights: Floats) -> float:

@@ -190,3 +190,17 @@ class Conditional:
         fixed_squares = coefficients[..., self._fixed] ** 2 @ self._fixed_sd**-2.0
         log_ratio = (np.vecdot(noise, noise) - squares[..., 0] - fixed_squares) / 2
         return coefficients, log_ratio + factors.log_determinants[:, None]
+
+    def pull_back(self, factors: Factors, slopes: Floats) -> Floats:
+        """Turn slopes in the coefficients (sets, size) into slopes in `transform`'s normals."""
+        dense, scaled, dtype = self._dense, len(self._order), slopes.dtype
+        rotated = slopes @ self._to_coefficients.T.astype(dtype)
+        through_diagonal = rotated[:, dense:scaled] * factors.diagonal_variance
+        solved = -through_diagonal @ self._coupling.astype(dtype)
+        solved[:, :dense] += rotated[:, :dense]
+        solve = lapack.get_lapack_funcs("tfsm", dtype=dtype)
+        for packed, right in zip(factors.packed, solved[..., None], strict=True):
+            solve(1.0, packed, right, "N", "L", "U", "T", "N", 1)
+        rotated[:, :dense] = solved[:, :dense]
+        rotated[:, dense:scaled] *= np.sqrt(factors.diagonal_variance)
+        return rotated

@@ -35,6 +35,16 @@ def logistic(logits: Floats) -> Floats:
     return np.reciprocal(odds_against, out=odds_against)
 
 
+def _softplus(logits: Any, xp: ModuleType) -> Any:
+    """log(1 + exp(x)), which NumPy's own logaddexp computes many times more slowly."""
+    if xp is not np:
+        return xp.softplus(logits)
+    with np.errstate(over="ignore"):
+        result = np.exp(logits)
+    np.log1p(result, out=result)
+    return np.where(np.isinf(result), logits, result) if result.max() == np.inf else result
+
+
 def cut_points(log_gaps: Any, xp: ModuleType = np) -> Any:
     """Cut points (cuts, ...) from the logarithms of the gaps between them (cuts - 1, ...)."""
     first = xp.zeros_like(log_gaps.sum(axis=0, keepdims=True))
@@ -80,18 +90,32 @@ class Ordinal:
         by_answer = np.ascontiguousarray(self.counts.T, dtype=float)
         return by_answer[1:], by_answer[1:] + by_answer[:-1], by_answer[1:-1].sum(axis=1)
 
+    @cached_property
+    def _cut_steps(self) -> Floats:
+        """How far each cut moves as each gap widens: (cuts, gaps)."""
+        steps = np.tri(self.gaps + 1, self.gaps, -1)
+        return steps - steps.mean(axis=0)
+
     def log_likelihood(self, predictor: Any, log_gaps: Any, xp: ModuleType = np) -> Any:
         """Up to a constant. The arguments are (rows, ...) and (gaps, ...)."""
         above, beside, between = (part.astype(predictor.dtype) for part in self._at_cuts)
         total = above.sum(axis=0) @ predictor
-        odds = xp.exp(predictor)
         if not self.gaps:
-            return total - beside[0] @ xp.log1p(odds)
+            return total - beside[0] @ _softplus(predictor, xp)
         cuts = cut_points(log_gaps, xp)
         total += between @ xp.log(-xp.expm1(-xp.exp(log_gaps))) - above.sum(axis=1) @ cuts
         for k in range(self.gaps + 1):
-            total -= beside[k] @ xp.log1p(odds * xp.exp(-cuts[k]))
+            total -= beside[k] @ _softplus(predictor - cuts[k], xp)
         return total
+
+    def gradient(self, predictor: Floats, log_gaps: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood's slopes in both arguments, for a column a draw."""
+        above, beside, between = (part.astype(predictor.dtype) for part in self._at_cuts)
+        chance = logistic(predictor - cut_points(log_gaps)[:, None])
+        residual = above[..., None] - beside[..., None] * chance
+        gaps = np.exp(log_gaps)
+        through_cuts = self._cut_steps.T @ residual.sum(axis=1)
+        return residual.sum(axis=0), gaps * (between[:, None] / np.expm1(gaps) - through_cuts)
 
     def averaged(self, predictor: Floats, log_gaps: Floats, sd: Floats) -> float:
         """The log likelihood, averaged over normal errors of ``sd`` in each row's predictor."""
@@ -106,8 +130,7 @@ class Ordinal:
         weight = beside * np.einsum("n,nkr->kr", _NODE_WEIGHTS, chance * (1 - chance))
 
         gaps = np.exp(log_gaps)
-        steps = np.tri(self.gaps + 1, self.gaps, -1) * gaps
-        jacobian = steps - steps.mean(axis=0)
+        jacobian = self._cut_steps * gaps
         pull = between * gaps / np.expm1(gaps)
         own_curvature = np.diag(pull * gaps / -np.expm1(-gaps))
         return Expansion(

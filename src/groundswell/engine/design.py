@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.model import Model
@@ -59,6 +60,10 @@ class Design:
         return np.concatenate(
             [np.bincount(axis.index, values, len(axis.basis)) @ axis.basis for axis in self.axes]
         )
+
+    def matrix(self, dtype: DTypeLike) -> Floats:
+        """Z itself."""
+        return self.predict(np.eye(self.size, dtype=dtype))
 
     def gram(self, weights: Floats) -> Floats:
         """``Z.T @ diag(weights) @ Z``."""

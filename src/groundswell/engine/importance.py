@@ -20,7 +20,7 @@ from groundswell.engine.proposal import Mixture
 
 _FLATTENING = 0.35
 _MOST_ROUNDS = 14
-_MOST_SETS_PER_ESS = 16
+_MOST_SETS_PER_ESS = 10
 
 
 @dataclass(frozen=True, eq=False)
