@@ -18,6 +18,7 @@ COMMANDS: tuple[str, ...] = (
     "demo",
     "inspect",
     "cohorts",
+    "batch",
     "polls",
     "backtest",
 )
