@@ -17,7 +17,7 @@ def _add_file_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGro
         "--sheet",
         "--table",
         metavar="NAME",
-        help="which sheet of a workbook, table of a page or file of a zip: a name, or a number from 1",
+        help="the sheet, table of a page or file in a zip: a name, or a number from 1",
     )
     return group
 

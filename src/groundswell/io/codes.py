@@ -18,13 +18,14 @@ _WEIGHT = re.compile(r"wt(ss\w*|factor)?|(.* )?weights?|.*wght|.*wgt|[adp]n?weig
 _GSS_RESERVED = np.array([*range(-100, -9, 10), *range(-99, -90)])
 _NO_BIRTH_YEAR = (0, 7777, 8888, 9998, 9999)
 
-_STATA_MISSING = re.compile(r"\.[a-z](:.*)?", re.IGNORECASE)
-_NO_ANSWER = re.compile(
-    r"(\d+ )?((iap|inap|dk|na|nap|ref|(item |schedule )?not applicable|inapplicable|no answer|"
-    r"not answered|no response|refused?|refusal|do ?n ?o?t know|ca ?n ?n?o?t choose|skip(ped)?|"
-    r"skipped on web|not asked( in survey)?|not ascertained|not available|(system )?missing|"
-    r"uncode?able|not imputable|or)\b ?)+"
+_MISSING_MARK = re.compile(r"\.[a-z](:.*)?|#(div/0|value|ref|num|null|name)[!?]", re.IGNORECASE)
+_REASON = (
+    r"iap|inap|dk|na|nap|((item|schedule) )?not applicable|inapplicable|no (answer|response)|"
+    r"not (answered|ascertained|available|imputable|asked( in survey)?)|refused?|refusal|"
+    r"do ?n ?o?t know|ca ?n ?n?o?t choose|skip(ped)?( on web)?|(system )?missing|uncode?able|"
+    r"prefer not to (say|answer)|weiss nicht|keine angabe|verweigert|ne sait pas|no (sabe|contesta)"
 )
+_NO_ANSWER = re.compile(rf"(\d+ )?({_REASON})( ({_REASON}|or|ref|rf))*")
 _OPEN_ENDED = re.compile(
     r"(\d+) ?(\+|(years )?(or|and) (older|over|more|above|less|fewer|under))", re.I
 )
@@ -52,14 +53,29 @@ def missing_labels(labels: Collection[str]) -> set[str]:
         label
         for label in labels
         if is_nothing(label)
-        or _STATA_MISSING.fullmatch(label)
-        or (not label[-1].isdigit() and _NO_ANSWER.fullmatch(words(label)))
+        or _MISSING_MARK.fullmatch(label)
+        # The ANES adds particulars: "0. NA; no Post IW".
+        or (
+            not label[-1].isdigit()
+            and _NO_ANSWER.fullmatch(words(re.split(r"[;(]|(?<=INAP)\.", label)[0]))
+        )
     }
     # Among country codes, DK is Denmark.
     answers = [label for label in labels if label not in missing]
-    if answers and all(re.fullmatch("[A-Z]{2}", label) and label != "NO" for label in answers[:1]):
+    if answers and all(re.fullmatch("[A-Z]{2}", label) for label in answers) and answers != ["NO"]:
         missing -= {"DK", "NA"}
     return missing
+
+
+def missing_codes(labels: Mapping[float, str]) -> set[float]:
+    """The codes whose labels say that they are no answer."""
+    # A lone dash labels the unnamed middle of a scale more often than it means no answer.
+    no_answer = {label for label in missing_labels(labels.values()) if len(label.strip("-–—.")) > 1}
+    codes = {code for code, label in labels.items() if label in no_answer}
+    # The ANES and BSA keep all of -9 to -1 for reasons, such as "no post-election interview".
+    if any(-9 <= code < 0 for code in codes) and not {-1, 0, 1} <= labels.keys() - codes:
+        codes |= set(range(-9, 0))
+    return codes
 
 
 def _reserved(values: np.ndarray, name: str) -> np.ndarray | None:
@@ -72,7 +88,10 @@ def _reserved(values: np.ndarray, name: str) -> np.ndarray | None:
             others = np.unique(values[negative & ~found])
             # A scale that really runs below zero, such as -10 to 10, uses the values between too.
             signed = (others % 1 != 0).any() or (len(others) > 6 and (values >= 10).any())
-            found = None if signed else (values >= -100) & (values <= -10)
+            if signed:
+                found &= values < -2 * np.nanmax(values)
+            else:
+                found = (values >= -100) & (values <= -10)
     key = words(name)
     for code in _NO_BIRTH_YEAR if _BIRTH_YEAR.fullmatch(key) else (999,) if key == "agea" else ():
         if code == 0 and not (values > 1000).any():

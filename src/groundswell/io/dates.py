@@ -51,7 +51,9 @@ _WEEKDAY = r"\b((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)\b"
 _CLOCK = r"(?<=\d)[t ,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[+-]\d\d:?\d\d)$)?"
 _NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}|(?<=\d)(st|nd|rd|th|er|o|:[ae])\b|\([^\d)]*\)")
 _ISO = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)", re.ASCII)
-_SERIAL = re.compile(r"([2-6]\d{4})(\.\d+)?")
+# A spreadsheet's count of days, from 1971 on. Lower numbers are more likely mistyped years.
+_SERIAL = re.compile(r"((?:2[6-9]|[3-6]\d)\d{3})(\.\d+)?")
+_SHORT_YEAR = re.compile(r"(\d\d?( [a-z]+\.?( '?\d\d)?)? ?([-–—]|to) ?)?\d\d? ?[a-z]+\.? ?'?\d\d")
 _QUARTER = re.compile(r"(?:(\d{4})\W?[qk]([1-4])|[qk]([1-4])\W?(\d{4}))")
 _TOKEN = re.compile(
     r"""(?P<ymd>\d{4}(?P<s1>[-/.])\ ?\d\d?(?P=s1)\ ?\d\d?(?!\d)\.?)
@@ -106,6 +108,7 @@ def _parts(text: str, day_first: bool) -> list[_Part]:
             parts.append(_Part())
         vars(parts[-1]).update(fields)
 
+    short_years = _SHORT_YEAR.fullmatch(text) is not None
     tokens = list(_TOKEN.finditer(text))
     for position, token in enumerate(tokens):
         found, kind = token[0], token.lastgroup
@@ -127,14 +130,7 @@ def _parts(text: str, day_first: bool) -> list[_Part]:
         elif kind == "number" and len(found) > 2:
             put(year=int(found))
         elif kind == "number":
-            ends_part = position + 1 == len(tokens) or tokens[position + 1].lastgroup == "join"
-            after_month = position > 1 and tokens[position - 1][0] in _MONTHS
-            if (
-                ends_part
-                and after_month
-                and tokens[position - 2].lastgroup == "number"
-                and parts[-1].year is None
-            ):
+            if short_years and tokens[position - 1][0] in _MONTHS and position:
                 put(year=_full_year(found))
             else:
                 put(days=(int(found),) * 2)
@@ -193,6 +189,8 @@ def parse_span(text: str, *, day_first: bool = True, year: int | None = None) ->
     months = [part.month for part in parts if part.month is not None]
     years = [part.year for part in parts if part.year is not None]
     if not months or (len(parts) > 1 and len({part.days is None for part in parts}) > 1):
+        raise ValueError(text)
+    if parts[-1].month is None and parts[0].year is not None and not re.match(r"\d{4}", text):
         raise ValueError(text)
     if not years and year is None:
         _day(2000, months[-1], parts[-1].days, 1)

@@ -15,11 +15,11 @@ ENCODING_OPTION = "encoding= (--encoding)"
 
 
 def read_text(source: Source) -> str:
-    """The file's text: in the encoding given, or else UTF-8, UTF-16 with a mark, or Windows-1252."""
+    """The file's text: in the encoding given, or else UTF-8, marked UTF-16 or Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
     encodings = [source.encoding] if source.encoding else ["utf-8", "cp1252"]
-    decoded = UnicodeDammit(source.path.read_bytes(), user_encodings=encodings)
+    decoded = UnicodeDammit(b"".join(source.blocks()), user_encodings=encodings)
     text, used = decoded.unicode_markup, str(decoded.original_encoding)
     if not text or not used.startswith(("utf-16", "utf-32", *map(str.lower, encodings))):
         raise InputError(

@@ -1,5 +1,6 @@
 """Finding the data in a file: unpacking it within limits, and telling its format."""
 
+import codecs
 import errno
 import os
 import re
@@ -59,13 +60,22 @@ _DATA_SUFFIXES = (
 
 @dataclass(frozen=True)
 class Source:
-    """An unpacked file, with its name for messages and the sheet or table asked for."""
+    """A file ready to read, with its name for messages and the sheet or table asked for.
+
+    Only text may still be compressed: it is unpacked as it is read.
+    """
 
     path: Path
     name: str
     format: str
     sheet: str | int | None = None
     encoding: str | None = None
+    most_bytes: int = limits.SURVEY_BYTES
+
+    def blocks(self) -> Iterator[bytes]:
+        """The file's content a piece at a time, unpacked if it is compressed."""
+        with library_errors(self.name, "a compressed file"), _open_unpacking(self.path) as stream:
+            yield from _blocks(stream, self.name, self.most_bytes)
 
 
 def choose(kind: str, choice: str | int, names: Sequence[str]) -> int:
@@ -99,8 +109,16 @@ def _head(path: Path) -> bytes:
         return file.read(512)
 
 
-def _format(path: Path, name: str) -> str:
-    head, suffix = _head(path), path.suffix.lower()
+def _open_unpacking(path: Path) -> IO[bytes]:
+    head = _head(path)
+    for signature, module in _COMPRESSIONS.items():
+        if head.startswith(signature):
+            return import_module(module).open(path)
+    return path.open("rb")
+
+
+def _format(head: bytes, path: Path, name: str) -> str:
+    suffix = path.suffix.lower()
     if not head:
         raise InputError(f"{name} is empty. Export or download it again.")
     if head.startswith(_FOREIGN) or head[257:262] == b"ustar":
@@ -124,13 +142,17 @@ def companion(path: Path, suffix: str) -> Path | None:
     return next((each for each in path.parent.iterdir() if each.name.lower() == wanted), None)
 
 
-def _copy(stream: IO[bytes], target: Path, name: str, most: int) -> Path:
+def _blocks(stream: IO[bytes], name: str, most: int) -> Iterator[bytes]:
     size = 0
+    while block := stream.read(1 << 20):
+        size += len(block)
+        _check_size(name, size, most)
+        yield block
+
+
+def _save(blocks: Iterator[bytes], target: Path) -> Path:
     with target.open("wb") as file:
-        while block := stream.read(1 << 22):
-            size += len(block)
-            _check_size(name, size, most)
-            file.write(block)
+        file.writelines(blocks)
     return target
 
 
@@ -168,7 +190,7 @@ def _unzip(archive: zipfile.ZipFile, member: str, folder: Path, name: str, most:
         if inside == main or (inside.parent == main.parent and (paired or suffix == ".sas7bcat")):
             _check_size(name, each.file_size, most)
             with archive.open(each) as stream:
-                _copy(stream, folder / f"data{suffix}", name, most)
+                _save(_blocks(stream, name, most), folder / f"data{suffix}")
     return folder / f"data{main.suffix.lower()}"
 
 
@@ -176,9 +198,15 @@ def _unzip(archive: zipfile.ZipFile, member: str, folder: Path, name: str, most:
 def opened(
     path: FilePath, *, most_bytes: int, sheet: str | int | None, encoding: str | None
 ) -> Iterator[Source]:
-    """Yield the file ready to read. What is compressed or piped is first copied to a scratch file."""
+    """Yield the file ready to read. What needs unpacking first goes to a scratch folder."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give the path of a file, not a {type(path).__name__}.")
+    try:
+        encoding = encoding and codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {encoding!r}. Try utf-8, cp1252 or cp1251."
+        ) from None
     if re.match(r"\w{2,}://", str(path)):
         raise InputError(f"{path} is an address. Save the page or file, and give its path.")
     file = Path(path).expanduser()
@@ -189,19 +217,20 @@ def opened(
             return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="groundswell-")))
 
         if not file.is_file():
-            with file.open("rb") as stream:
-                file = _copy(stream, scratch() / name, name, most_bytes)
+            with file.open("rb") as pipe:
+                file = _save(_blocks(pipe, name, most_bytes), scratch() / name)
         size, head = file.stat().st_size, _head(file)
         _check_size(name, size, most_bytes)
         by_ratio = max(size * limits.COMPRESSION_RATIO, limits.COMPRESSION_RATIO_FROM_BYTES)
         most = min(most_bytes, by_ratio)
-        for signature, module in _COMPRESSIONS.items():
-            if head.startswith(signature):
-                with (
-                    library_errors(name, "a compressed file"),
-                    import_module(module).open(file) as stream,
-                ):
-                    file = _copy(stream, scratch() / file.stem, name, most)
+        if head.startswith(tuple(_COMPRESSIONS)):
+            with library_errors(name, "a compressed file"), _open_unpacking(file) as stream:
+                inner = _format(stream.read(512), file.with_suffix(""), name)
+            packed = Source(file, name, inner, sheet, encoding, most)
+            if inner in ("text", "html"):
+                yield packed
+                return
+            file = _save(packed.blocks(), scratch() / file.stem)
         if _head(file).startswith(b"PK\x03\x04"):
             with library_errors(name, "a zip file or workbook"), zipfile.ZipFile(file) as archive:
                 if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
@@ -212,4 +241,4 @@ def opened(
             with library_errors(name, "a workbook"), zipfile.ZipFile(file) as archive:
                 unpacked = sum(each.file_size for each in archive.infolist())
             _check_size(name, unpacked, min(most, limits.WORKBOOK_BYTES))
-        yield Source(file, name, _format(file, name), sheet, encoding)
+        yield Source(file, name, _format(_head(file), file, name), sheet, encoding, most)

@@ -123,8 +123,10 @@ def choose_subject(table: PollTable, where: Mapping[str, object]) -> None:
             if len(values) + blank > 1 and parse_number(values[0]) is None:
                 raise InputError(
                     f"{table.name} mixes polls of different things: column {name!r} holds "
-                    f"{listing([*values, *['blanks'] * int(blank)])}. Pick one with where={{{name!r}: VALUE}} "
-                    f"(--where '{name}=VALUE'); an empty value picks the blanks, and * keeps them all."
+                    f"{listing([*values, *['blanks'] * int(blank)])}. Pick one with "
+                    f"where={{{name!r}: VALUE}} "
+                    f"(--where '{name}=VALUE'); an empty value picks the blanks, and * keeps "
+                    "them all."
                 )
 
 

@@ -72,8 +72,10 @@ def _refuse_half_converted(name: str, texts: Iterable[str], example: str) -> Non
     ]
     if len(converted) > 2 and all(int(text[8:]) <= 12 for text in converted):
         raise InputError(
-            f"In {name}, dates up to the 12th are real dates ({converted[0]}) and the later ones are text "
-            f"({example}), so a spreadsheet has probably swapped days and months. Import them again "
+            f"In {name}, dates up to the 12th are real dates ({converted[0]}) and the later ones "
+            "are text "
+            f"({example}), so a spreadsheet has probably swapped days and months. Import them "
+            "again "
             f"as text, or if they are right, say so with {_ORDER_OPTION}."
         )
 
@@ -82,7 +84,11 @@ def _years_by_order(texts: np.ndarray, day_first: bool, latest: int) -> list[int
     """Years for dates that have none, in a table that runs forwards or backwards in time."""
     spans = [_attempt(text, day_first) for text in texts]
     days = np.array([span[1].timetuple().tm_yday for span in spans if span])
-    turns = np.concatenate([[0], np.cumsum(-np.rint(np.diff(days) / 366))])
+    steps = np.diff(days)
+    direction = 1 if np.sign((steps + 183) % 366 - 183).sum() >= 0 else -1
+    # Polls may be a little out of order, but a long step against the run is a new year.
+    onward = direction * steps
+    turns = np.cumsum([0, *direction * ((onward < -60).astype(int) - (onward > 306))])
     years = iter(latest + turns - turns.max())
     return [int(next(years)) if span else None for span in spans]
 
@@ -90,11 +96,11 @@ def _years_by_order(texts: np.ndarray, day_first: bool, latest: int) -> list[int
 def read_dates(
     table: PollTable, roles: Roles, *, day_first: bool | None, year: int | None
 ) -> PollDates:
-    """Fieldwork dates where a row has them, or else its one date, or else the day of publication."""
+    """Fieldwork dates where a row has them, or else its one date, or else its publication."""
     rows = table.cells.index.tolist()
-    present = [role for role in ("published", "date", "end", "start") if role in roles] or [
-        "election_date"
-    ]
+    present: list[str] = [
+        role for role in ("published", "date", "end", "start") if role in roles
+    ] or ["election_date"]
     texts = {role: each_cell(role_cells(table, roles, role), plain_text) for role in present}
     if len(roles.get("date", ())) > 1 and "published" not in roles:
         # Beside a fieldwork column, "Date" is the day of publication.
@@ -163,7 +169,10 @@ def _fieldwork(spans: dict[str, Span]) -> tuple[date | None, date | None]:
 
 def _fault(text: str, error: ValueError) -> str:
     if isinstance(error, MissingYearError):
-        return f"the date {text!r} has no year. Give the year of the latest poll with year= (--poll-year)"
+        return (
+            f"the date {text!r} has no year. Give the year of the latest poll with "
+            "year= (--poll-year)"
+        )
     return (
         f"{text!r} is not a date from {limits.FIRST_POLL_YEAR} to {limits.LAST_POLL_YEAR}. "
         "Write it like 2024-06-27 or 27 Jun – 1 Jul 2024"

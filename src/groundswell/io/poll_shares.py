@@ -1,4 +1,4 @@
-"""Shares and sample sizes as poll tables write them, and whether shares are percent or fractions."""
+"""Shares and sample sizes as poll tables write them, and whether shares are in percent."""
 
 import re
 from dataclasses import dataclass
@@ -17,12 +17,14 @@ BLANK, BARE, PERCENT, JUNK = range(4)
 _ABOUT = r"(?:[~≈]|c\.|ca\.?|approx\.?|about)? ?"
 # After the share may come a change or seats in brackets, or a count or range of seats.
 _SHARE = re.compile(
-    rf"{_ABOUT}(?P<below>[<≤] ?)?(?P<before>% ?)?(?P<number>[+-]?[\d.,]+(?:e[+-]?\d+)?) ?(?P<after>%|pct|percent)?"
+    rf"{_ABOUT}(?P<below>[<≤] ?)?(?P<before>% ?)?"
+    r"(?P<number>[+-]?[\d.,]+(?:e[+-]?\d+)?) ?(?P<after>%|pct|percent)?"
     r"(?: ?\([^()]*\)| (?P<seats>\d{1,3}(?:[/–-]\d{1,3})?))?",
     re.IGNORECASE,
 )
 _SAMPLE = re.compile(
-    rf"(?:n ?= ?)?{_ABOUT}[<>≥]? ?(?P<number>\d[\d.,'’ ]*(?:e\+?\d+)?)(?P<thousands>k\b)?\+?(?:[–-] ?[\d.,]+)?"
+    rf"(?:n ?= ?)?{_ABOUT}[<>≥]? ?(?P<number>\d[\d.,'’ ]*(?:e\+?\d+)?)"
+    r"(?P<thousands>k\b)?\+?(?:[–-] ?[\d.,]+)?"
     r" ?\(?(?P<who>[^\W\d][^\d()]*)?\)?",
     re.IGNORECASE,
 )
@@ -43,22 +45,15 @@ def parse_share(cell: str) -> tuple[float, int]:
     """
     if cell.isascii() and cell.replace(".", "", 1).isdigit():
         return float(cell), BARE
-    text = _bare_text(cell)
+    # Under a share may come its seats, its change, or the parties that make it up.
+    first, _, below = cell.strip().partition("\n")
+    text = _bare_text(first if re.search(r"[\d?]", first) and below else cell)
     if not text:
         return np.nan, BLANK
     found = _SHARE.fullmatch(text)
     number = parse_number(found["number"], decimal=".,") if found else None
-    # "1 234" is not a share and its seats, but "33.1 137" and two lines are.
-    if (
-        not found
-        or number is None
-        or (
-            found["seats"]
-            and found["number"].isdigit()
-            and not found["after"]
-            and "\n" not in cell.strip()
-        )
-    ):
+    # "1 234" is not a share and its seats, but "33.1 137" is.
+    if not found or number is None or (found["seats"] and not re.search("[.,%]", text)):
         return np.nan, JUNK
     marked = found["before"] or found["after"] or (found["below"] and number >= 0.1)
     return number / 2 if found["below"] else number, PERCENT if marked else BARE
@@ -70,7 +65,8 @@ def parse_sample_size(cell: str) -> tuple[float, str] | None:
         return float(cell) or np.nan, ""
     text = _bare_text(cell)
     # wahlrecht.de leads with the mode: "T • 1.203".
-    found = _SAMPLE.fullmatch(re.sub(r"^[A-Z]{1,3} ?[•·.] ?", "", text))
+    # Canadian tables follow a rolling sample with its fresh part: "1,200 (1/3)".
+    found = _SAMPLE.fullmatch(re.sub(r"^[A-Z]{1,3} ?[•·.] ?| ?\([^()]*\d[^()]*\)$", "", text))
     if not found:
         return (np.nan, "") if not text else None if (n := parse_number(text)) is None else (n, "")
     size = parse_number(found["number"].strip(), decimal=".," if found["thousands"] else None)
@@ -98,7 +94,7 @@ class Shares:
         return (self.kinds == BARE) | (self.kinds == PERCENT)
 
     def plausible(self) -> bool:
-        """Whether this is a column of shares, if with a few mistakes, rather than of anything else."""
+        """Whether this is a column of shares, perhaps with a few mistakes."""
         numbers = self.values[self.numeric]
         return len(numbers) >= (self.kinds == JUNK).sum() and 2 * (numbers > 100).sum() <= len(
             numbers
@@ -125,50 +121,70 @@ def _has_hundredths(values: np.ndarray) -> bool:
     return bool((np.abs(values * 10 - np.rint(values * 10)) > 1e-6).any())
 
 
+def _by_neighbours(
+    values: np.ndarray, small: np.ndarray, open_rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fractions and doubtful cells in columns that hold percentages too.
+
+    A row of fractions is about a hundredth of the rows around it.
+    """
+    nearby = _nearest(np.where(small, np.nan, values))
+    comparable = small & np.isfinite(nearby)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ratio = np.where(comparable, values, 0).sum(axis=1) / np.where(comparable, nearby, 0).sum(
+            axis=1
+        )
+    judged = open_rows & (ratio > 0)
+    fraction = small & (judged & (ratio < 0.025))[:, None]
+    doubt = (judged & (ratio < 0.06))[:, None] | (
+        (nearby >= 15) & (np.abs(values * 100 - nearby) < 0.3 * nearby)
+    )
+    return fraction, comparable & doubt & ~fraction
+
+
+def _by_column(values: np.ndarray, small: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fractions and doubtful cells in columns that never pass 1, as a tiny party's may not."""
+    sure = np.where(small, np.nan, values)
+    low = np.isnan(sure).all(axis=0) & (small & (values != 0)).any(axis=0)
+    cells, none = small & low, np.zeros_like(small)
+    if not cells.any():
+        return none, none
+    others = np.nansum(sure, axis=1)[cells.any(axis=1)]
+    beside_percentages = np.quantile(others, 0.25) >= 20
+    if _fill_a_vote(values[:, low]):
+        if not beside_percentages:
+            return cells, none
+    elif beside_percentages:
+        return none, none
+    if others.any():
+        for n in np.flatnonzero(low):
+            cells[:, n] &= np.nanmedian(values[:, n]) > 0.2 and _has_hundredths(values[:, n])
+    return none, cells
+
+
 def to_percent(columns: list[Shares], unit: str | None) -> np.ndarray:
     """Scale fractions to percent in place, row by row. Returns the cells whose unit is in doubt."""
     values = np.column_stack([column.values for column in columns])
     bare = np.column_stack([column.kinds == BARE for column in columns])
     small = bare & (np.abs(values) <= 1)
-    fraction, doubt = np.zeros_like(bare), np.zeros_like(bare)
+    larger, smaller = (bare & ~small).sum(axis=1), (small & (values != 0)).sum(axis=1)
+    doubt = np.zeros_like(bare)
+
+    def scale(fraction: np.ndarray) -> None:
+        values[fraction] = np.round(values[fraction] * 100, 10)
+        small[fraction] = False
+
     if unit == "fraction":
-        fraction = small
-    elif unit is None and (small & (values != 0)).any():
-        sure = np.where(small, np.nan, values)
-        has_percent = np.isfinite(sure).any(axis=0)
-        nearby = _nearest(sure)
-
-        # In a column that has percentages, a fraction is about a hundredth of its neighbours.
-        comparable = small & has_percent
-        with np.errstate(invalid="ignore", divide="ignore"):
-            ratio = np.where(comparable, values, 0).sum(axis=1) / np.where(
-                comparable, nearby, 0
-            ).sum(axis=1)
-        only_small = ~(bare & ~small).any(axis=1) & (ratio > 0)
-        fraction = small & (only_small & (ratio < 0.025))[:, None]
-        doubt = comparable & (only_small & (ratio >= 0.025) & (ratio < 0.06))[:, None]
-        doubt |= (
-            comparable & ~fraction & (nearby >= 15) & (np.abs(values * 100 - nearby) < 0.3 * nearby)
-        )
-
-        # A column that never passes 1 holds fractions, or a tiny party beside larger ones.
-        low = ~has_percent & (small & (values != 0)).any(axis=0)
-        open_cells = small & low & ~fraction
-        if open_cells.any():
-            others = np.nansum(sure, axis=1)[open_cells.any(axis=1)]
-            beside_percentages = np.quantile(others, 0.25) >= 20
-            if _fill_a_vote(values[:, low]) and not beside_percentages:
-                fraction |= open_cells
-            elif not others.any():
-                doubt |= open_cells
-            else:
-                for n in np.flatnonzero(low):
-                    large = np.nanmedian(values[:, n]) > 0.2 and _has_hundredths(values[:, n])
-                    doubt[:, n] |= (
-                        open_cells[:, n]
-                        & large
-                        & (not beside_percentages or _fill_a_vote(values[:, low]))
-                    )
-    for n, column in enumerate(columns):
-        column.values[fraction[:, n]] = np.round(column.values[fraction[:, n]] * 100, 10)
+        # Among mostly larger shares, 0.5 is still a small party's percentage.
+        scale(small & (smaller >= larger)[:, None])
+    elif unit is None and smaller.any():
+        # Rows settled in the first round settle their neighbours in the second.
+        for _ in range(2):
+            fraction, doubt = _by_neighbours(values, small, larger == 0)
+            scale(fraction)
+        fraction, unsettled = _by_column(values, small)
+        scale(fraction)
+        doubt |= unsettled
+    for column, scaled in zip(columns, values.T, strict=True):
+        column.values = scaled
     return doubt

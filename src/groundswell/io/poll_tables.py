@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
@@ -15,14 +15,21 @@ from groundswell.io.cells import SPANNED, same_spelling, tidy, unmarked
 from groundswell.io.delimited import text_rows
 from groundswell.io.files import SHEET_OPTION, Source, choose, library_errors
 from groundswell.io.pages import page_tables
-from groundswell.io.poll_words import DATE_ROLES, role_of
+from groundswell.io.poll_headers import (
+    NUMBER,
+    column_names,
+    continues_header,
+    first_header,
+    has_number,
+    header_strength,
+    role_columns,
+)
+from groundswell.io.poll_words import role_of
 from groundswell.io.workbooks import Workbook, cell_text
 
 COLUMN_OPTION = "columns={{'{0}': NAME}} (--column {0}=NAME)"
 
-_NUMBER = re.compile(r"\s*[<~]?\d[\d.,]*\s*%?\s*(\[.*\])?\s*")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_UNIT = re.compile(r"\(?(in )?(%|pct|per ?cent)\)?", re.IGNORECASE)
 
 
 class NotPollsError(InputError):
@@ -55,7 +62,7 @@ def _grids(source: Source) -> list[Grid]:
         return [Grid(*table) for table in page_tables(source)]
     if source.format == "workbook":
         book = Workbook(source)
-        return [Grid(name, book.text_rows(position)) for position, name in enumerate(book.names)]
+        return [Grid(name, *book.text_rows(position)) for position, name in enumerate(book.names)]
     if source.format == "parquet":
         from pyarrow import parquet
 
@@ -73,92 +80,29 @@ def _grids(source: Source) -> list[Grid]:
     return [Grid("", list(islice(text_rows(source)[0], limits.POLL_ROWS + 1)))]
 
 
-def _has_number(row: Sequence[str]) -> bool:
-    return any(map(_NUMBER.fullmatch, reversed(row)))
-
-
-def _role_columns(row: Sequence[str], named: Mapping[str, str]) -> dict[int, str]:
-    """The cells of a row that would name a pollster, date or sample size column."""
-    given = {same_spelling(name): role for role, name in named.items()}
-    roles = {}
-    for position, cell in enumerate(row):
-        role = given.get(same_spelling(cell)) or (role_of(cell) or ("",))[0]
-        if role in ("pollster", "sample_size", *DATE_ROLES):
-            roles[position] = role
-    return roles
-
-
-def _header_strength(row: Sequence[str], named: Mapping[str, str]) -> int:
-    """2 for a row that names a date and a pollster, 1 for one of them, else 0."""
-    roles = set(_role_columns(row, named).values())
-    return ("pollster" in roles) + (not roles.isdisjoint(DATE_ROLES))
-
-
-def _first_header(grid: Grid, named: Mapping[str, str]) -> tuple[int, int]:
-    """The position and strength of the likeliest header row."""
-    head = grid.rows[: limits.ROWS_ABOVE_HEADER + 1]
-    best = (0, False, 0)
-    for position, row in enumerate(head):
-        filled = sum(bool(tidy(cell)) for cell in row)
-        strength = _header_strength(row, named) if filled > 1 else 0
-        # Export details such as "Date, 2024-01-31" name a role too, but hold a value.
-        best = max(
-            best,
-            (strength, not any(re.match(r"\s*\d[\d./-]*\s*$", cell) for cell in row), -position),
+def _check_ragged(
+    name: str, width: int, rows: list[list[str]], numbers: list[int], notes: list[str]
+) -> None:
+    """Refuse a row whose cells have slid right, and note those that merely may have slid."""
+    usual = Counter(map(len, rows)).most_common(1)[0][0] if rows else width
+    uneven = []
+    for number, row in zip(numbers, rows, strict=True):
+        if len(row) == usual <= width or not has_number(row):
+            continue
+        split_thousands = len(row) > max(usual, width) and re.search(
+            r"\|\d\d?\|\d{3}\|", "|".join(row)
         )
-        if best[:2] == (2, True):
-            break
-    return -best[2], best[0]
-
-
-def _continues_header(row: Sequence[str], header: Sequence[str], roles: Mapping[int, str]) -> bool:
-    """Whether a row under the header names columns too, or gives their units."""
-    if _has_number(row):
-        return False
-    new = [
-        n for n, cell in enumerate(row) if tidy(cell) and (n >= len(header) or cell != header[n])
-    ]
-    if any(re.search(r"\d", row[n]) for n in new if n in roles):
-        return False
-    return len(new) > 1 or (not new and any(map(tidy, row)))
-
-
-def _column_names(above: Sequence[str], levels: Sequence[Sequence[str]]) -> list[str]:
-    """One name a column: its own label where that is unique, or else led by its group's."""
-    width = max(map(len, levels))
-    paths: list[list[str]] = [[] for _ in range(width)]
-    own: list[str] = [""] * width
-    rows = [[*row, *[""] * width][:width] for row in (above, *levels)]
-    for depth, row in enumerate(rows):
-        labels = [
-            "" if _UNIT.fullmatch(tidy(cell)) and depth > 1 else unmarked(cell) for cell in row
-        ]
-        groups = list(range(width))
-        for n in range(1, width):
-            named_below = any(tidy(lower[n]) and tidy(lower[n - 1]) for lower in rows[depth + 1 :])
-            if row[n] == SPANNED or (
-                not labels[n] and named_below and not any(paths[n][bool(above) :])
-            ):
-                labels[n], groups[n] = labels[n - 1], groups[n - 1]
-        uses = Counter(labels)
-        for n, label in enumerate(labels):
-            if label and label not in paths[n]:
-                paths[n].append(label)
-            if depth and label and not own[n] and uses[label] == 1:
-                own[n] = label
-    repeated = Counter(own)
-    leaves = Counter(path[-1] for path in paths if path)
-    names = []
-    for n, path in enumerate(paths):
-        if own[n] and repeated[own[n]] == 1:
-            names.append(own[n])
-        elif path and leaves[path[-1]] == 1:
-            names.append(path[-1])
-        else:
-            names.append(
-                " ".join(path) if any(tidy(row[n]) or row[n] == SPANNED for row in rows[1:]) else ""
+        if split_thousands or any(map(tidy, row[width:])):
+            raise InputError(
+                f"Row {number} of {name} has {len(row)} cells, but the header has {width}. Put "
+                "quotation marks around a name or number that holds the separator."
             )
-    return names
+        if len(row) not in (usual, width):
+            uneven.append(number)
+    if uneven:
+        notes.append(
+            f"Rows with too few or too many cells were read from the left: {listing(uneven, 8)}."
+        )
 
 
 def _section(
@@ -166,12 +110,7 @@ def _section(
 ) -> pd.DataFrame:
     """The rows under one header, with merged cells and repeated names resolved."""
     width = len(names)
-    for number, row in zip(numbers, rows, strict=True):
-        if len(row) > width and any(map(tidy, row[width:])) and _has_number(row):
-            raise InputError(
-                f"Row {number} of {name} has {len(row)} cells, but the header has {width}. Put "
-                "quotation marks around a name or number that holds the separator."
-            )
+    _check_ragged(name, width, rows, numbers, notes)
     columns = [list(column) for column in islice(zip_longest(*rows, fillvalue=""), width)]
     columns += [[""] * len(rows) for _ in range(width - len(columns))]
     shared: dict[str, list[str]] = {}
@@ -184,7 +123,7 @@ def _section(
             parties = list(dict.fromkeys(names[run.start() : run.end()]))
             if (
                 len(parties) > 1
-                and _NUMBER.fullmatch(row[run.start()])
+                and NUMBER.fullmatch(row[run.start()])
                 and not any(map(role_of, parties))
             ):
                 # One figure across several parties is their joint share, not the first one's.
@@ -212,7 +151,7 @@ def _table(name: str, grid: Grid, named: Mapping[str, str], offset: int) -> Poll
     limits.check_limit(
         name, max(map(len, rows)), limits.POLL_COLUMNS, "columns", "Keep only the polls."
     )
-    top, strength = _first_header(grid, named)
+    top, strength = first_header(grid.rows, named)
     table = PollTable(name, pd.DataFrame(), pd.Series(), {offset + n + 1 for n in grid.joined})
     title_years = _YEAR.findall(grid.title)
     year = float(title_years[0]) if len(set(title_years)) == 1 else np.nan
@@ -222,24 +161,26 @@ def _table(name: str, grid: Grid, named: Mapping[str, str], offset: int) -> Poll
     years, position, header = [], top, None
     while position < len(rows):
         row = rows[position]
-        if position == top or (not _has_number(row) and _header_strength(row, named) >= strength):
-            roles, end = _role_columns(row, named), position + 1
-            while end < min(len(rows), position + 4) and _continues_header(rows[end], row, roles):
+        if position == top or (not has_number(row) and header_strength(row, named) >= strength):
+            roles, end = role_columns(row, named), position + 1
+            while end < min(len(rows), position + 4) and continues_header(rows[end], row, roles):
                 end += 1
             above = rows[top - 1] if top and position == top else []
-            if not any(map(tidy, above[1:])) or _has_number(above):
+            if not any(map(tidy, above[1:])) or has_number(above):
                 above = []
             if row != header:
-                sections.append((_column_names(above, rows[position:end]), [], []))
+                sections.append((column_names(above, rows[position:end]), [], []))
             if position != top:
                 table.skipped["repeated header"] += end - position
             position, header = end, row
             continue
-        if not row or (not row[-1][:1].isdigit() and not any(map(tidy, row))):
+        distinct = set(row) - {"", SPANNED}
+        if not any(map(tidy, distinct)):
             table.skipped["empty row"] += 1
+        elif len(distinct) == 1 and _YEAR.fullmatch(heading := unmarked(distinct.pop())):
+            table.skipped["heading"] += 1
+            year = float(heading)
         else:
-            if _YEAR.fullmatch(heading := "".join(row).replace(SPANNED, "").strip()):
-                year = float(heading)
             sections[-1][1].append(row)
             sections[-1][2].append(offset + position + 1)
             years.append(year)
@@ -270,12 +211,13 @@ def _chosen_grids(source: Source, named: Mapping[str, str]) -> list[Grid]:
         return [grids[n] for n in dict.fromkeys(choose(kind, each, titles) for each in choices)]
     if not grids:
         raise InputError(f"{source.name} holds no table. Save the whole page as HTML.")
-    strengths = [_first_header(grid, named)[1] for grid in grids]
+    strengths = [first_header(grid.rows, named)[1] for grid in grids]
     best = [n for n, strength in enumerate(strengths) if strength == max(strengths)]
     if len(best) > 1 and max(strengths):
         found = listing((f"{n + 1} ({titles[n]}, {len(grids[n].rows)} rows)" for n in best), 40)
         raise InputError(
-            f"{source.name} has several {kind}s of polls: {found}. Pick one with {SHEET_OPTION}, or "
+            f"{source.name} has several {kind}s of polls: {found}. Pick one with {SHEET_OPTION}, "
+            "or "
             f"several to stack, as in --sheet {best[0] + 1},{best[1] + 1}."
         )
     return [grids[best[0]]]
@@ -285,10 +227,11 @@ def read_table(source: Source, named: Mapping[str, str]) -> PollTable:
     """The file's poll table, or the chosen ones stacked with their rows numbered on."""
     tables, offset = [], 0
     for grid in _chosen_grids(source, named):
-        if not _first_header(grid, named)[1]:
+        if not first_header(grid.rows, named)[1]:
             widest = max(grid.rows[:20], key=lambda row: sum(map(bool, row)), default=[])
             raise NotPollsError(
-                f"{source.name} has no header that names a date or a pollster. Its widest early row is: "
+                f"{source.name} has no header that names a date or a pollster. Its widest early "
+                "row is: "
                 f"{listing(tidy(cell)[:40] for cell in widest) or 'empty'}. Name the columns with "
                 f"{COLUMN_OPTION.format('date')} and likewise pollster."
             )

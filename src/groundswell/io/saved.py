@@ -158,7 +158,7 @@ def frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
         [] if numbered else [frame.index.get_level_values(n) for n in range(frame.index.nlevels)]
     )
     variables: dict[str, tuple[str, np.ndarray]] = {}
-    columns = []
+    columns: list[dict[str, Any]] = []
     for name, column in [*((level.name, level) for level in levels), *frame.items()]:
         usable = isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII)
         key = name if usable and name not in ("record", *variables) else f"{len(columns)}_column"

@@ -12,7 +12,7 @@ import pandas as pd
 from groundswell.errors import InputError, listing, unknown
 from groundswell.io import limits
 from groundswell.io.cells import same_spelling, tidy
-from groundswell.io.codes import clean_labelled, is_measure, missing_labels
+from groundswell.io.codes import clean_labelled, is_measure, missing_codes
 from groundswell.io.files import FilePath, Source, opened
 from groundswell.io.numbers import parse_number
 from groundswell.io.survey_packages import PACKAGES, read_fixed_width, read_package
@@ -89,11 +89,7 @@ def _clean(name: str, raw: RawSurvey, decimal: str | None) -> _File:
         column, found = clean_labelled(
             values.rename(key), codes=_codes_by_label(labels), decimal=decimal or raw.decimal
         )
-        # A lone dash labels the unnamed middle of a scale more often than it means no answer.
-        no_answer = {
-            label for label in missing_labels(labels.values()) if len(label.strip("-–—.")) > 1
-        }
-        blank = [code for code, label in labels.items() if label in no_answer]
+        blank = missing_codes(labels)
         if column.dtype.kind in "iuf":
             column = column.mask(column.isin(blank)) if blank else column
             file.labels[key] = {c: label for c, label in (found | labels).items() if c not in blank}

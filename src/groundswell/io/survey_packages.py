@@ -15,7 +15,8 @@ from groundswell.io.survey_tables import RawSurvey, Selector, check_shape
 PACKAGES = {"dta": "Stata", "sav": "SPSS", "por": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
 
 _DICTIONARY_LINE = re.compile(
-    r'_column\((\d+)\)\s+(?:\w+\s+)?(\w+)(?:\s*:\s*\w+)?\s+%(\d*)(?:\.(\d+))?[a-zA-Z][ \t]*(?:"(.*)")?'
+    r"_column\((\d+)\)\s+(?:\w+\s+)?(\w+)(?:\s*:\s*\w+)?"
+    r'\s+%(\d*)(?:\.(\d+))?[a-zA-Z][ \t]*(?:"(.*)")?'
 )
 
 
@@ -48,7 +49,8 @@ def read_package(source: Source, select: Selector) -> RawSurvey:
         except (UnicodeDecodeError, pyreadstat.ReadstatError) as error:
             if isinstance(error, UnicodeDecodeError) or "encoding" in str(error):
                 raise InputError(
-                    f"The text in {source.name} is not in the encoding expected. Name the right one, "
+                    f"The text in {source.name} is not in the encoding expected. Name the right "
+                    "one, "
                     f"such as latin1, with {ENCODING_OPTION}."
                 ) from error
             raise

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -130,75 +131,89 @@ def _is_summary(row: Sequence[Any]) -> bool:
     return any(_SUMMARY.fullmatch(words(cell)) for cell in _filled(row)[:1])
 
 
-def _regular_csv(source: Source, select: Selector) -> RawSurvey | None:
-    """Read a CSV that is one header and one respondent a line with Arrow, or else return None."""
+def _whole_lines(source: Source) -> Iterator[bytes]:
+    """The file in large pieces that each end with a line feed."""
+    rest = b""
+    for block in source.blocks():
+        lines, end, tail = block.rpartition(b"\n")
+        if not end and rest:
+            raise ValueError("The file has old Mac line ends, or a very long line.")
+        if end:
+            yield b"".join([rest, lines, end])
+        rest = tail
+    if rest:
+        yield rest + b"\n"
+
+
+def _regular_csv(source: Source, select: Selector) -> RawSurvey:
+    """Read a CSV that is one header and then one respondent a line, quickly, with Arrow.
+
+    Raises a plain ValueError for any other file, which `_from_rows` then reads.
+    """
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
-    with source.path.open("rb") as file:
-        head = [line.decode("latin-1") for line in islice(file, 5)]
-        if source.encoding or len(head) < 2 or not head[0].removeprefix("ï»¿").isascii():
-            return None
-        head[0] = head[0].removeprefix("ï»¿")
-        lines, end = len(head), head[-1].encode("latin-1")
-        while block := file.read(1 << 20):
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
-            end = end[-65_536:] + block
-    lines += not end.endswith(b"\n")
+    pieces = _whole_lines(source)
+    header, _, first = next(pieces).removeprefix(BOM_UTF8).partition(b"\n")
+    head = [line.decode() for line in [header, *first[:200_000].split(b"\n", 5)[:-1]]]
     separator = find_separator(head)
-    try:
-        *rows, last = csv.reader(
-            [*head, end.splitlines()[-1].decode("latin-1")], delimiter=separator
-        )
-    except csv.Error:
-        return None
-    if _header_position(rows) != 0 or _is_summary(last) or f'{separator} "' in "".join(head):
-        return None
+    rows = list(csv.reader(head, delimiter=separator))
     names = [tidy(name) for name in rows[0]]
-    if not any(map(is_measure, names)):
-        return None
+    if _header_position(rows) != 0 or not any(map(is_measure, names)) or '"' in "".join(names):
+        raise ValueError("The first line is not plainly the header.")
     chosen = select(names)
-    check_shape(source, lines - 1, len(chosen))
     anchor = next((n for n, name in enumerate(names) if is_year(name)), 0)
     loaded = [str(position) for position in dict.fromkeys([*chosen, anchor])]
-    try:
-        table = arrow_csv.read_csv(
-            pa.OSFile(str(source.path)),
-            arrow_csv.ReadOptions(
-                column_names=list(map(str, range(len(names)))), skip_rows=1, use_threads=False
-            ),
-            arrow_csv.ParseOptions(delimiter=separator),
-            arrow_csv.ConvertOptions(
-                include_columns=loaded,
-                column_types=dict.fromkeys(loaded, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-        # Empty rows, notes and repeated headers would all show as a gap in a numeric column.
-        if table.num_rows != lines - 1 or table[str(anchor)].cast(pa.float64()).null_count:
-            return None
-    except pa.ArrowInvalid:
-        return None
-    decimal = "." if separator == "," else decimal_mark(chain.from_iterable(rows[1:]))
+    options = (
+        arrow_csv.ReadOptions(
+            column_names=list(map(str, range(len(names)))), use_threads=False, block_size=1 << 22
+        ),
+        arrow_csv.ParseOptions(delimiter=separator),
+        arrow_csv.ConvertOptions(
+            include_columns=loaded,
+            column_types=dict.fromkeys(loaded, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    tables, lines = [], 0
+    for piece in chain([first], pieces):
+        lines += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
+        check_shape(source, lines, len(chosen))
+        tables.append(arrow_csv.read_csv(pa.BufferReader(piece), *options))
+    table = pa.concat_tables(tables)
+    last = piece[piece.rfind(b"\n", 0, -1) + 1 :].decode().split(separator)
+    # Empty rows, notes and repeated headers would all show as a gap in a numeric column.
+    gaps = table[str(anchor)].cast(pa.float64()).null_count
+    if table.num_rows != lines or gaps or _is_summary(last):
+        raise ValueError("Some lines are not respondents.")
     columns = {}
     for position in chosen:
         text = table[str(position)]
         try:
+            # Beside another separator, the point in 1.234 may group thousands.
             values = text.cast(pa.float64() if separator == "," else pa.int64()).to_numpy()
             columns[position] = pd.Series(values, copy=not values.flags.writeable)
         except pa.ArrowInvalid:
             columns[position] = text.dictionary_encode().to_pandas()
+            if columns[position].cat.categories.str.startswith(' "').any():
+                raise ValueError("Quoted text follows a space.") from None
+    decimal = "." if separator == "," else decimal_mark(chain.from_iterable(rows[1:]))
     return RawSurvey(names, table.num_rows, columns, decimal=decimal)
 
 
 def read_delimited(source: Source, select: Selector) -> RawSurvey:
     """A CSV or TSV file."""
-    survey = _regular_csv(source, select)
-    if survey is None:
-        rows, separator = text_rows(source)
-        survey = _from_rows(source, rows, select)
-        survey.decimal = survey.decimal or ("." if separator == "," else None)
+    if source.encoding in (None, "utf-8"):
+        try:
+            return _regular_csv(source, select)
+        except InputError:
+            raise
+        except (ValueError, csv.Error):
+            pass
+    rows, separator = text_rows(source)
+    survey = _from_rows(source, rows, select)
+    survey.decimal = survey.decimal or ("." if separator == "," else None)
     return survey
 
 

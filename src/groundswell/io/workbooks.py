@@ -61,13 +61,18 @@ class Workbook:
         sheet = self._sheet(position, merges=False)
         return sheet.iter_rows() if sheet.start else iter(())
 
-    def text_rows(self, position: int) -> list[list[str]]:
-        """A sheet from its first row, with merged cells repeated down and `SPANNED` across."""
+    def text_rows(self, position: int) -> tuple[list[list[str]], set[int]]:
+        """A sheet from its first row, and the rows that are merged with the one above.
+
+        Merged cells are repeated downwards, and `SPANNED` across.
+        """
         sheet = self._sheet(position, merges=True)
         rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+        joined: set[int] = set()
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            joined.update(range(top + 1, min(bottom + 1, len(rows))))
             for row in rows[top : bottom + 1]:
                 if left < len(row):
                     row[left] = rows[top][left]
                     row[left + 1 : right + 1] = [SPANNED] * len(row[left + 1 : right + 1])
-        return rows
+        return rows, joined
