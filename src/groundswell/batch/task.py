@@ -1,11 +1,14 @@
 """One fit, from cells to files: all that a worker does."""
 
 import shutil
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeAlias
 
 from groundswell.batch.receipts import FIT_RECEIPT, checksum, read_receipt, write_receipt
@@ -17,6 +20,8 @@ from groundswell.io.output import staged_folder, write_csv
 from groundswell.version import __version__
 
 Figures: TypeAlias = dict[str, Any]
+
+_WRITING = Lock()
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,20 @@ def run_here(task: Task) -> Figures:
             if not (stage / "fit.nc").exists():
                 fit.save(stage / "fit.nc")
 
-        _publish(task, figures, fill)
+        with _apart_from_dask():
+            _publish(task, figures, fill)
     return figures
+
+
+@contextmanager
+def _apart_from_dask() -> Iterator[None]:
+    """Where xarray sees a cluster it asks it for a file lock, which fails for a file in memory."""
+    if "distributed" not in sys.modules:
+        yield
+        return
+    # Dask's setting is the whole process's, so a worker's threads take turns.
+    with _WRITING, sys.modules["dask"].config.set(scheduler="synchronous"):
+        yield
 
 
 def run_elsewhere(task: Task, version: str) -> tuple[Figures, dict[str, bytes]]:

@@ -1,0 +1,149 @@
+"""Real processes: the command, helpers, Ctrl-C and Dask."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import groundswell as gs
+from groundswell.cli.main import main
+
+QUICK = ["--structure", "additive", "--draws", "200", "--tables-only"]
+SEEDS = {f"trust{seed}": {"item": "trust", "seed": seed} for seed in range(12)}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_the_command_reports_a_failure_and_keeps_the_rest(file, tmp_path, capsys):
+    command = ["batch", str(file), "trust", "scale", "--workers", "1", *QUICK, "--json"]
+    assert main([*command, "--out", str(tmp_path / "out")]) == 4
+    printed = capsys.readouterr()
+    assert [row["status"] for row in json.loads(printed.out)] == ["fitted", "failed"]
+    assert "scale was not fitted. Say which answers" in printed.err
+    assert len(pd.read_csv(tmp_path / "out/trust/surface.csv")) > 300
+    assert main([*command, "--out", str(file)]) == 1
+
+
+def test_files_stack_and_a_cached_rerun_loads_no_numerical_library(survey, tmp_path, capsys):
+    files = [str(tmp_path / name) for name in ("early.csv", "late.csv")]
+    survey[survey.year < 2006].to_csv(files[0], index=False)
+    survey[survey.year >= 2006].to_csv(files[1], index=False)
+    command = ["batch", *files, "trust", *QUICK, "--out", str(tmp_path / "out")]
+    assert main(command) == 0
+    assert "trust         1,800" in capsys.readouterr().out
+    script = (
+        f"import sys; from groundswell.cli.main import main; main({command!r}); "
+        "assert not {'numpy', 'pandas', 'loky'} & set(sys.modules)"
+    )
+    rerun = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (rerun.returncode, rerun.stdout.splitlines()[-1]) == (0, "1 cached")
+
+
+def test_helpers_need_no_main_guard_survive_a_crash_and_change_nothing(file, quick, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(f"""
+import os, pathlib, time
+import groundswell as gs
+
+print("started")
+caller, crashed, helped = os.getpid(), pathlib.Path("crashed"), pathlib.Path("helped")
+
+def write(fit, folder):
+    if os.getpid() == caller:
+        while not helped.exists():
+            time.sleep(0.01)
+    elif not crashed.exists():
+        crashed.write_text(f"trust{{fit.specification.seed}}")
+        os._exit(1)
+    else:
+        helped.write_text(f"trust{{fit.specification.seed}}")
+
+items = {dict(list(SEEDS.items())[:4])}
+gs.fit_batch("survey.csv", items, out="out", workers=2, write=write, **{quick})
+""")
+    run = subprocess.run(
+        [sys.executable, script], cwd=tmp_path, capture_output=True, text=True, timeout=180
+    )
+    assert (run.returncode, run.stdout, run.stderr) == (0, "started\n", "")
+    batch = gs.open_batch(tmp_path / "out")
+    crashed, helped = ((tmp_path / name).read_text() for name in ("crashed", "helped"))
+    assert list(batch.failures) == [crashed]
+    assert "killed" in batch.failures[crashed]
+    assert not list(tmp_path.rglob(".groundswell-*"))
+    alone = gs.fit_cohorts(gs.read_survey(file), **SEEDS[helped], **quick)
+    assert_frame_equal(batch[helped].surface(), alone.surface(), check_exact=True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends Ctrl-C to a process group")
+def test_ctrl_c_is_clean_and_the_rerun_does_the_rest(file, tmp_path):
+    plan, out = tmp_path / "plan.toml", tmp_path / "out"
+    plan.write_text("".join(f'[items.t{n}]\nitem = "trust"\nseed = {n}\n' for n in range(16)))
+    command = ["batch", str(file), "--plan", str(plan), "--out", str(out), *QUICK, "--workers"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "groundswell", *command, "2"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_for(lambda: len(list(out.glob("*/receipt.json"))) >= 3)
+    os.killpg(process.pid, signal.SIGINT)
+    # The pipe closes only when every helper has gone too.
+    assert process.communicate(timeout=60)[1] == "groundswell: interrupted\n"
+    assert process.returncode == 130
+    assert not list(out.rglob(".groundswell-*"))
+    kept = {path: path.stat().st_mtime_ns for path in out.glob("*/receipt.json")}
+    assert main([*command, "1"]) == 0
+    assert len(kept) < len(gs.open_batch(out)) == 16
+    assert sum(path.stat().st_mtime_ns == then for path, then in kept.items()) >= 2
+
+
+def test_dask_survives_a_worker_killed_midway(survey, file, quick, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    out, killed = tmp_path / "out", tmp_path / "killed"
+
+    def write(fit, folder):
+        assert fit.respondents is None
+        assert out not in folder.parents, "a worker must not count on the client's disk"
+        if fit.specification.seed == 6 and not killed.exists():
+            killed.touch()
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        (folder / "note.txt").write_text(str(fit.specification.seed))
+
+    with (
+        distributed.LocalCluster(
+            host="127.0.0.1",
+            n_workers=2,
+            threads_per_worker=1,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path / "dask",
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        items = SEEDS | {"scale": {}}
+        batch = gs.fit_batch(survey, items, out=out, client=client, write=write, **quick)
+        assert killed.exists()
+        assert (list(batch), list(batch.failures)) == (list(SEEDS), ["scale"])
+        assert (out / "trust6/note.txt").read_text() == "6"
+        alone = gs.fit_cohorts(survey, "trust", seed=6, **quick)
+        assert_frame_equal(batch["trust6"].surface(), alone.surface(), check_exact=True)
+
+        command = ["batch", str(file), "vote", *QUICK, "--out"]
+        assert (
+            main([*command, str(tmp_path / "far"), "--scheduler", cluster.scheduler_address]) == 0
+        )
+    assert main([*command, str(tmp_path / "near")]) == 0
+    near, far = ((tmp_path / name / "vote/surface.csv").read_text() for name in ("near", "far"))
+    assert near == far
