@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,14 +42,16 @@ class Curves:
     @classmethod
     def of(cls, tally: Tally, model: Model, bumps: Bumps | None, posterior: Posterior) -> "Curves":
         """From a fit of `build_model`'s terms."""
-        values: dict[str, Floats] = {}
+        parts: dict[str, list[tuple[Any, Floats]]] = {}
         for term in model.terms:
-            assert term.basis is not None
-            draws = posterior.coefficients[term.name].T.astype("f4", copy=False)
-            basis = term.basis[:1] if term.name == "intercept" else term.basis
             name = term.name.removesuffix("_slope").removesuffix("_curve")
-            part = np.array(draws, order="C") if name == "surface" else basis.astype("f4") @ draws
-            values[name] = np.add(part, values[name], out=part) if name in values else part
+            parts.setdefault(name, []).append((term.basis, posterior.coefficients[term.name].T))
+        values: dict[str, Floats] = {}
+        for name, pairs in parts.items():
+            draws = np.vstack([draws for _, draws in pairs], dtype="f4")
+            basis = np.hstack([basis for basis, _ in pairs], dtype="f4")
+            basis = basis[:1] if name == "intercept" else basis
+            values[name] = np.ascontiguousarray(draws) if name == "surface" else basis @ draws
         if LOG_GAPS in posterior.coefficients:
             values["cut_point"] = cut_points(posterior.coefficients[LOG_GAPS].T).astype("f4")
         cells, cadence = tally.cells, tally.specification.cadence

@@ -191,6 +191,12 @@ class Conditional:
         log_ratio = (np.vecdot(noise, noise) - squares[..., 0] - fixed_squares) / 2
         return coefficients, log_ratio + factors.log_determinants[:, None]
 
+    def affine(self, scales: Floats, root: bool = True) -> tuple[Floats, Floats]:
+        """For one set of scales, the mean m and a matrix R: coefficients are m + normals @ R."""
+        noise = np.eye(1 + self.size * root, self.size, -1)[None]
+        images = self.transform(self.factorise(scales[None]), noise)[0][0]
+        return images[0], images[1:] - images[0]
+
     def pull_back(self, factors: Factors, slopes: Floats) -> Floats:
         """Turn slopes in the coefficients (sets, size) into slopes in `transform`'s normals."""
         dense, scaled, dtype = self._dense, len(self._order), slopes.dtype

@@ -14,8 +14,10 @@ from groundswell.errors import InferenceError
 
 # Up to this many answers, single precision leaves an error of about 0.01 in a log weight.
 _MOST_FOR_SINGLE_PRECISION = 200_000
+# Over this mean square of logits, one quadratic is as good as another.
+_SMALL_VARIANCE = 0.01
 _CACHE_ENTRIES = 2**17
-_MOST_FACTOR_ENTRIES = 2**21
+_MOST_FACTOR_ENTRIES = 2**23
 
 
 class CountSolver:
@@ -55,20 +57,29 @@ class CountSolver:
         total = np.concatenate(parts).astype(float)
         return np.where(np.isfinite(total), total, -np.inf)
 
-    def draw(self, scales: Floats, each: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Coefficients (sets, each, size) from the proposal, and log prior over proposal."""
-        factors = self.conditional.factorise(scales, self.dtype)
-        noise = normals(rng, (len(scales), each, self.size), self.dtype)
-        return self.conditional.transform(factors, noise)
+    def draw_at_mode(self, draws: int, rng: np.random.Generator) -> Floats:
+        """Coefficients from the Gaussian at the mode, in pairs mirrored about its mean."""
+        mean, root = (part.astype(self.dtype) for part in self.conditional.affine(self.mode.scales))
+        half = (draws + 1) // 2
+        both = np.empty((self.size, 2 * half), self.dtype)
+        offsets = root.T @ normals(rng, (self.size, half), self.dtype)
+        np.add(mean[:, None], offsets, out=both[:, :half])
+        np.subtract(mean[:, None], offsets, out=both[:, half:])
+        return both[:, :draws].T
 
     def weigh(self, scales: Floats, each: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """As `draw`, with the likelihood: each weight estimates its scales' marginal likelihood."""
-        step = int(np.clip(4 * _MOST_FACTOR_ENTRIES // self.size**2, 8, 256))
+        """Proposed coefficients (sets, each, size), and log weights (sets, each).
+
+        Each weight is an unbiased estimate of its scales' marginal likelihood.
+        """
+        step = int(np.clip(_MOST_FACTOR_ENTRIES // self.size**2, 8, 256))
         coefficients = np.empty((len(scales), each, self.size), self.dtype)
         log_weights = np.empty((len(scales), each))
         for first in range(0, len(scales), step):
             block = slice(first, first + step)
-            coefficients[block], log_weights[block] = self.draw(scales[block], each, rng)
+            factors = self.conditional.factorise(scales[block], self.dtype)
+            noise = normals(rng, coefficients[block].shape, self.dtype)
+            coefficients[block], log_weights[block] = self.conditional.transform(factors, noise)
         log_weights += self.log_likelihood(coefficients.reshape(-1, self.size)).reshape(-1, each)
         return coefficients, log_weights
 
@@ -84,25 +95,32 @@ class CountSolver:
         rotatable = [self.slices[t.name] for t in model.terms if t.scales and t.spread is None]
 
         point, row_sd = np.zeros(self.size), np.zeros(len(self.likelihood.counts))
-        scales, mode = start, None
+        weight = self.likelihood.counts.sum(axis=1)
+        weight = weight / weight.sum()
+        scales, last = start, None
         for _ in range(6):
             sd = self.prior_sd(scales[None])[0]
             point, precision, linear, upper = self._climb(point, sd, row_sd)
-            if mode is not None or not model.scales:
+            spread = self.design.predict(lapack.dtrtri(upper)[0][: self.design.size].astype("f4"))
+            variance = np.vecdot(spread, spread).astype(float)
+            sparse = weight @ variance > _SMALL_VARIANCE
+            if sparse and (last is not None or not model.scales):
                 # Averaging over each row's posterior spread centres the proposal on the mean of
-                # a skewed posterior, not its mode. That matters where counts are small.
-                root = lapack.dtrtri(upper)[0][: self.design.size].astype("f4")
-                spread = self.design.predict(root)
-                row_sd = np.sqrt(np.vecdot(spread, spread)).astype(float)
+                # a skewed posterior, not its mode.
+                row_sd = np.sqrt(variance)
                 point, precision, linear, _ = self._climb(point, sd, row_sd)
             conditional = Conditional(
                 precision, linear, self.prior_sd, np.flatnonzero(fixed), sd[fixed], rotatable
             )
-            last, mode = mode, find_mode(model, conditional.log_marginal, scales)
+            mode = find_mode(model, conditional.log_marginal, scales)
             scales = mode.scales
+            if not sparse:
+                mean = conditional.affine(scales, root=False)[0]
+                if weight @ self.design.predict(mean - point) ** 2 < _SMALL_VARIANCE / 2:
+                    break
             if last is not None and mode.distance(last.free) < 0.5:
                 break
-        assert mode is not None
+            last = mode
         return conditional, mode
 
     def _climb(

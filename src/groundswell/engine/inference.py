@@ -105,7 +105,7 @@ def _counts(
 ) -> _Draws:
     mode = solver.mode
     if min_ess is None:
-        coefficients = solver.draw(mode.scales[None], draws, rng)[0][0]
+        coefficients = solver.draw_at_mode(draws, rng)
         return np.tile(mode.scales, (draws, 1)), coefficients, solver.slices, Diagnostics("laplace")
 
     proposed = []

@@ -30,10 +30,14 @@ class Mixture:
         count = len(centre)
         if not count:
             return core
-        sd = np.sqrt(np.diag(covariance))
-        reach = covariance / sd[:, None] ** 2 * np.minimum(4 * sd, 0.4)[:, None]
-        scatters = 1.5 * covariance + 0.4 * reach[:, None] * reach[..., None]
-        return core.blend(cls(np.full(count, 1 / count), centre - reach, scatters), 0.3)
+        variance = np.diag(covariance)
+        fall = np.diag(np.minimum(6 * np.sqrt(variance), 0.55 * np.maximum(centre, 0.3)))
+        # Arms bend, so the other scales make up less than a straight line would have them.
+        others = 0.4 * (fall @ (covariance / variance[:, None]) - fall)
+        scatters = covariance + sum(
+            share * step[:, None] * step[..., None] for share, step in ((0.2, fall), (0.3, others))
+        )
+        return core.blend(cls(np.full(count, 1 / count), centre - fall - others, scatters), 0.3)
 
     def blend(self, other: "Mixture", share: float) -> "Mixture":
         """This mixture, with ``share`` of its mass given to another."""
