@@ -116,6 +116,11 @@ def test_results_that_do_not_apply():
     assert (found.latest("2020-03-01")["sd"] < 0.02).tolist() == [True, False, False]
 
 
+def test_a_tiny_result_long_ago_is_no_fraction():
+    old = pd.DataFrame({"date": ["1991-09-15"], "Green": [0.1]})
+    assert fit(series="Green", results=old).results.empty
+
+
 def test_harmless_differences_change_nothing():
     untidy = edited(pollster=f" {POLLS['pollster'][107].upper()} ").convert_dtypes()
     untidy["end"] = (pd.to_datetime(untidy["end"]) + pd.Timedelta(hours=23)).dt.tz_localize(

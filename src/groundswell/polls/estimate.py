@@ -1,6 +1,7 @@
 """Fitting each series, and turning its posterior into percentage points."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -28,11 +29,26 @@ _ERRORS = ("lasting_error", "passing_error")
 _Item = TypeVar("_Item")
 
 
-def progress(items: list[_Item], label: str) -> Iterable[_Item]:
+def progress(items: list[_Item], label: str) -> Iterator[_Item]:
     """A progress bar on a terminal's stderr, once the work has proved slow."""
     from tqdm import tqdm
 
-    return tqdm(items, desc=label, delay=2, leave=False, disable=None)
+    bar = tqdm(total=len(items), desc=label, delay=2, leave=False, disable=None, miniters=0)
+    done = threading.Event()
+
+    def tick() -> None:
+        # One item may be the whole wait, so the clock runs by itself.
+        while not done.wait(1):
+            bar.update(0)
+
+    threading.Thread(target=tick, daemon=True).start()
+    try:
+        for item in items:
+            yield item
+            bar.update()
+    finally:
+        done.set()
+        bar.close()
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +212,7 @@ def _residuals(
     lean = expected - parts["trend"]
     expected[used], doubt[used] = (each[:count] for each in solver.leave_one_out(scales))
     expected += series.offset
-    miss = series.link.from_percent(series.shares[polls]) - expected
+    miss = series.observed[polls] - expected
     noise = series.noise(polls)[0](model.named(scales), np)
 
     today = np.zeros(len(mean))

@@ -62,6 +62,16 @@ class Layout:
         return sizes
 
     @cached_property
+    def rounding(self) -> dict[str, Floats]:
+        """For each series, the step to which each poll's firm rounds it: 1, 0.5 or 0.1."""
+        codes, steps = self.pollsters[0], {}
+        for name in self.options.series:
+            shares = np.nan_to_num(self.data.polls[name].to_numpy())
+            finer = [np.bincount(codes, shares % step != 0)[codes] > 0 for step in (0.5, 1)]
+            steps[name] = np.select(finer, [0.1, 0.5], 1.0)
+        return steps
+
+    @cached_property
     def effects(self) -> tuple[Floats, list[tuple[str, str, str]]]:
         """Indicators of the other columns' levels, and each one's column, level and baseline."""
         labels, indicators = [], [np.empty((len(self.published), 0))]

@@ -29,8 +29,8 @@ from groundswell.polls.table import label_key
 STEP = Scale("sigma_step", LogNormal(0.12, 0.7))
 CAMPAIGN = Scale("campaign_ratio", LogNormal(2.5, 0.35))
 HOUSE = Scale("sigma_house", LogNormal(1.2, 0.5))
-DESIGN_EFFECT = Scale("design_effect", LogNormal(0.9, 0.4))
-EXCESS = Scale("sigma_excess", LogNormal(0.6, 0.4))
+DESIGN_EFFECT = Scale("design_effect", LogNormal(0.9, 0.5))
+EXCESS = Scale("sigma_excess", LogNormal(0.7, 0.45))
 LENGTH = Scale("length_scale", LogNormal(25, 0.4))
 AMPLITUDE = Scale("amplitude", LogNormal(0.5, 0.7))
 REVERTING_LENGTH = Scale("length_scale", Gamma(20, 1))
@@ -71,6 +71,13 @@ class SeriesModel:
         return np.r_[data.polls[self.name].to_numpy(), data.results[self.name].to_numpy()]
 
     @cached_property
+    def observed(self) -> Floats:
+        """Every row's share on the model's scale. A poll's 0 stands for all that rounds to it."""
+        edge = np.r_[self.layout.rounding[self.name] / 4, np.zeros(len(self.layout.result_days))]
+        shares = np.clip(self.shares, edge, 100 - edge) if self.link.bounded else self.shares
+        return self.link.from_percent(shares)
+
+    @cached_property
     def polls(self) -> Ints:
         """The polls that give this series."""
         return np.flatnonzero(np.isfinite(self.shares[: len(self.layout.published)]))
@@ -104,7 +111,7 @@ class SeriesModel:
         """The level about which the trend's prior is centred."""
         polls = self.polls[np.argsort(self.layout.span[0][self.polls], kind="stable")]
         first = polls[:5] if self.layout.options.trend == "walk" else polls
-        return float(self.link.from_percent(self.shares[first]).mean())
+        return float(self.observed[first].mean())
 
     @cached_property
     def terms(self) -> dict[str, Term]:
@@ -122,7 +129,7 @@ class SeriesModel:
         """The engine's model, with ``extra`` variance for each poll used."""
         noise, scales = self.noise(self.used, self.fresh[self.fresh > 0], len(self.pins))
         fixed = np.r_[extra + np.zeros(len(self.used)), np.full(len(self.pins), RESULT_SD**2)]
-        values = self.link.from_percent(self.shares[self.rows]) - self.offset
+        values = self.observed[self.rows] - self.offset
         likelihood = Gaussian(values, lambda values, xp: noise(values, xp) + fixed, scales)
         return Model(likelihood, self._counted_terms)
 
@@ -143,12 +150,17 @@ class SeriesModel:
         if (option := self.layout.options.noise) != LEARN:
             return lambda values, xp: float(option) ** 2 * each, ()
         sampling = each * np.r_[self.sampling_variance(polls), np.zeros(pins)]
+        half = self.layout.rounding[self.name][polls] * np.array([[-0.5], [0.5]])
+        low, high = self.link.from_percent(np.clip(self.shares[polls] + half, 0, 100))
+        rounding = np.r_[(high - low) ** 2 / 12, np.zeros(pins)]
         # Where all samples are alike, nothing can tell the design effect from the excess.
         alike = np.ptp(self.layout.sample_sizes[self.used]) == 0
         excess: ts.Size = EXCESS.prior.typical if alike else EXCESS
 
         def variance(values: Mapping[str, Any], xp: ModuleType) -> Any:
-            return values[DESIGN_EFFECT.name] * sampling + ts.value_of(excess, values) ** 2 * each
+            # As two added terms, either could explain noisy polls, and there would be two modes.
+            simple = sampling + ts.value_of(excess, values) ** 2 * each
+            return values[DESIGN_EFFECT.name] * simple + rounding
 
         return variance, ts.learnt(DESIGN_EFFECT, excess)
 
@@ -203,7 +215,7 @@ class SeriesModel:
             kernel=options.kernel,
             length=length,
             amplitude=_size(options.amplitude, scales[1]),
-            waves=min(waves(1e-3, shortest), _MOST_WAVES),
+            waves=min(waves(1e-3 if options.revert else 4e-3, shortest), _MOST_WAVES),
             margin=margin,
             level_sd=None if options.revert else _LEVEL_SD,
         )

@@ -22,7 +22,7 @@ def predict_next(series: SeriesModel, held: Ints, ignored: Ints) -> tuple[Floats
     # Row i of the Cholesky factor splits poll i into the news that each earlier poll brought.
     root = np.linalg.cholesky(covariance + np.diag(noise))
     mean = mean + series.offset
-    news = np.linalg.solve(root, series.link.from_percent(series.shares[held]) - mean)
+    news = np.linalg.solve(root, series.observed[held] - mean)
     days = series.layout.published[held]
     known = days < days[:, None]
     level = mean + (root * known) @ news

@@ -11,7 +11,7 @@ from groundswell.errors import InputError, listing, unknown
 from groundswell.polls.dates import parse_dates, show, to_dates, to_days
 from groundswell.polls.options import PollOptions
 
-MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 1_000, 36_525, 50
+MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 500, 36_525, 50
 FIXED_COLUMNS = ("pollster", "start", "end", "sample_size")
 
 _LONGEST_FIELDWORK = 366
@@ -94,14 +94,11 @@ def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd
     days = _dates(results, "date", "results")
     refuse(results.index, np.isnan(days), "results", lambda i: "has no date. Give one.")
     values = _shares(results, shares, "results", None)
-    small = _small(values)
-    if small.any():
+    if options.unit == "fraction" and not (values > 1).any():
+        values *= 100
+    elif options.unit != "percent":
         polled = _nearby(polls[shares].to_numpy(), to_days(polls["end"]), days)
-        fractions = small & _hundredth(values, polled)
-        if options.unit == "fraction":
-            values[small] *= 100
-        elif options.unit is None:
-            _refuse_fractions(results.index, fractions, "results")
+        _refuse_fractions(results.index, _small(values) & _hundredth(values, polled), "results")
     _check_total(results.index, values, options, "results")
     others = {
         name: share for name, share in _other_shares(results, shares).items() if name in polls
@@ -187,9 +184,10 @@ def _small(values: Floats) -> Any:
 
 
 def _nearby(values: Floats, days: Ints, wanted: Any) -> Floats:
-    """The shares of the first poll from each wanted day on, or of the last poll."""
+    """The shares of the nearest poll to each wanted day, or NaN if none is within a year."""
     order = np.argsort(days)
-    return values[order[np.searchsorted(days[order], wanted).clip(max=len(days) - 1)]]
+    nearest = order[np.interp(wanted, days[order], np.arange(len(days))).round().astype(int)]
+    return np.where((np.abs(days[nearest] - wanted) <= 365)[:, None], values[nearest], np.nan)
 
 
 def _hundredth(values: Floats, usual: Floats) -> Any:
@@ -265,7 +263,7 @@ def _fieldwork(polls: pd.DataFrame) -> tuple[Ints, Ints]:
         refuse(rows, bad, "polls", lambda i, dated=dated: dated(show(start[i]), show(end[i])))  # type: ignore[misc]
 
     ordered = np.sort(end)
-    if len(end) > 1:
+    if ordered[-1] - ordered[0] > 365:
         cut = np.diff(ordered).argmax()
         gap, early = ordered[cut + 1] - ordered[cut], end <= ordered[cut]
         apart = early if early.mean() < 0.5 else ~early

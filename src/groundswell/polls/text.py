@@ -77,7 +77,9 @@ def describe(fit: PollFit, level: float) -> str:
         f"On {show(found.days[-1])}, in percent, with {100 * level:g}% intervals{shared}\n"
         + plain_table(fit.latest(level=level).drop(columns="date"), 1),
         f"House effects, in points{some}\n"
-        + plain_table(house.rename_axis(index="pollster", columns=None).reset_index(), 1),
+        + plain_table(
+            house.rename_axis(index="pollster", columns=None).reset_index(allow_duplicates=True), 1
+        ),
     ]
     if found.levels:
         blocks.append("Other effects, in points\n" + plain_table(fit.effects(level=level), 1))
@@ -90,7 +92,7 @@ def describe(fit: PollFit, level: float) -> str:
         means = fit.summary().set_index("series", append=True)["mean"].unstack()
         means = means.reindex(index=list(found.priors), columns=list(fit.series))
         means.insert(0, "prior", list(found.priors.values()), allow_duplicates=True)
-        means = means.rename_axis(index="scale", columns=None).reset_index()
+        means = means.rename_axis(index="scale", columns=None).reset_index(allow_duplicates=True)
         blocks.append("Scales\n" + plain_table(means, 2))
     checks = "\n".join(f"  {name}: {each}" for name, each in fit.diagnostics.items())
     blocks.append(f"Checks on {found.opinion.shape[2]:,} draws\n{checks}")
