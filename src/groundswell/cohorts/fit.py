@@ -103,6 +103,11 @@ class CohortFit(Questions, Effects, Checks, Bootstrap):
 
         return to_pymc(build_model(self.tally)[0])
 
+    def _repr_html_(self) -> str:
+        from groundswell.cohorts.plots import fit_card
+
+        return fit_card(self)
+
     def __repr__(self) -> str:
         years = self.curves.grids["year"][[0, -1]]
         ends = self._population(years, noise=True, cumulative=False).mean(axis=-1)

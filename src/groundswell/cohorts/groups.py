@@ -169,6 +169,11 @@ class GroupFits(Mapping[Code, CohortFit]):
         }
         write_fit(path, "groups", groups, about)
 
+    def _repr_html_(self) -> str:
+        from groundswell.cohorts.plots import group_card
+
+        return group_card(self)
+
     def __repr__(self) -> str:
         parts = [f"== {self.by} = {self.labels[code]} ==\n{fit}" for code, fit in self.fits.items()]
         facts = {"In no group": account(self.ungrouped)}

@@ -98,6 +98,18 @@ class Backtest:
         }
         return dict(json.loads(json.dumps(found, default=float)))
 
+    @property
+    def plot(self) -> Any:
+        """The figures, as ``test.plot.<name>(ax=...)``."""
+        from groundswell.polls.plots import BacktestPlots
+
+        return BacktestPlots(self)
+
+    def _repr_html_(self) -> str:
+        from groundswell.polls.plots import backtest_card
+
+        return backtest_card(self)
+
     def __repr__(self) -> str:
         return self.describe()
 

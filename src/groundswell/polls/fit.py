@@ -272,6 +272,18 @@ class PollFit:
         """The latest estimates, the model and its priors, the rows used, and the checks."""
         return describe(self, level)
 
+    @property
+    def plot(self) -> Any:
+        """The figures, as ``fit.plot.<name>(ax=...)``."""
+        from groundswell.polls.plots import PollPlots
+
+        return PollPlots(self)
+
+    def _repr_html_(self) -> str:
+        from groundswell.polls.plots import fit_card
+
+        return fit_card(self)
+
     def __repr__(self) -> str:
         return self.describe()
 

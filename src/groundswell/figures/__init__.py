@@ -1,0 +1,1 @@
+"""What every figure shares: the look, the labels, and saving. It knows nothing of the models."""

@@ -1,0 +1,103 @@
+"""Numbers, dates and users' names as a reader sees them, in figures and in sentences."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+"
+)
+_LEFT_TO_RIGHT = "\u200e"
+
+
+def plain(text: object) -> str:
+    """A user's text on one line, unable to reorder the words and numbers around it."""
+    line = _UNPRINTABLE.sub(" ", str(text)).strip()
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line):
+        return _LEFT_TO_RIGHT + line.strip(_LEFT_TO_RIGHT) + _LEFT_TO_RIGHT
+    return line
+
+
+def number(value: float, digits: int = 1, *, signed: bool = False) -> str:
+    """A number with a true minus sign. What rounds to zero has no sign."""
+    sign = "+" if signed and round(value, digits) else ""
+    return f"{value:{sign}z,.{digits}f}".replace("-", "−")
+
+
+def count(amount: float, noun: str) -> str:
+    """So many of a regular noun."""
+    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
+
+
+def joined(parts: Iterable[str]) -> str:
+    """A list in prose."""
+    *most, last = parts
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def day(date: Any) -> str:
+    """A date such as 3 May 2025."""
+    return f"{date.day} {date:%b %Y}"
+
+
+def span(first: object, last: object) -> str:
+    """A range, or the one value where its ends agree."""
+    return str(first) if first == last else f"{first} to {last}"
+
+
+def interval_name(level: float) -> str:
+    """Such as "90% interval"."""
+    return f"{100 * level:g}% interval"
+
+
+def chance(probability: float) -> str:
+    """A probability that never reads as certainty."""
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+@dataclass(frozen=True)
+class Units:
+    """How a table's shares are written: ``scale`` is 100 for probabilities and 1 for percent."""
+
+    scale: float
+
+    def share(self, value: float, digits: int = 1) -> str:
+        """Such as "61.5%"."""
+        return number(value * self.scale, digits) + "%"
+
+    def gap(self, value: float) -> str:
+        """Such as "+4.9"."""
+        return number(value * self.scale, signed=True)
+
+    def estimate(self, row: Any, name: str = "") -> str:
+        """A row's share with its interval, which ``name`` introduces."""
+        bounds = f"{self.share(row.lower)} to {self.share(row.upper)}"
+        return f"{self.share(_mean(row))} ({name}{' ' * bool(name)}{bounds})"
+
+    def difference(self, row: Any, name: str = "") -> str:
+        """A row's difference in points with its interval."""
+        bounds = f"{self.gap(row.lower)} to {self.gap(row.upper)}"
+        return f"{self.gap(_mean(row))} points ({name}{' ' * bool(name)}{bounds})"
+
+    def size(self, row: Any) -> str:
+        """A difference without its sign, for a sentence that gives the direction in words."""
+        factor = self.scale if _mean(row) >= 0 else -self.scale
+        low, high = sorted([row.lower * factor, row.upper * factor])
+        return f"{number(_mean(row) * factor)} points ({number(low)} to {number(high)})"
+
+
+def _mean(row: Any) -> float:
+    # On a pandas row, the attribute is the method.
+    return float(row["mean"] if callable(row.mean) else row.mean)
+
+
+def is_clear(row: Any) -> bool:
+    """Whether a difference's interval leaves out zero."""
+    return bool(row.lower > 0 or row.upper < 0)
+
+
+PROBABILITY, PERCENT = Units(100), Units(1)
