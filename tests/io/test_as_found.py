@@ -177,7 +177,9 @@ def test_ragged_polls(polls):
 
 def test_swedish_polls(polls):
     found, plain = read_polls(polls / "sweden_Polls.csv"), pd.read_csv(polls / "sweden_Polls.csv")
-    plain["end"] = plain["collectPeriodTo"].fillna(plain["PublDate"])
+    plain["end"] = (
+        plain["collectPeriodTo"].fillna(plain["collectPeriodFrom"]).fillna(plain["PublDate"])
+    )
     assert found.attrs["skipped"] == {"no date": plain["end"].isna().sum()}
     plain = plain[plain["end"].notna()]
     assert found["end"].dt.strftime("%F").tolist() == plain["end"].tolist()

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 from groundswell import InputError
-from groundswell.io.saved import dataset_to_frame, frame_to_dataset, read_fit, write_fit
+from groundswell.io.saved import Arrays, dataset_to_frame, frame_to_dataset, read_fit, write_fit
 
 AWKWARD = pd.DataFrame(
     {
@@ -60,6 +60,23 @@ def test_a_fit_is_loaded_whole(saved, posterior):
     saved.unlink()
     assert (kind, specification) == ("polls", {"seed": 3})
     xr.testing.assert_identical(groups["posterior"], posterior)
+
+
+def test_plain_arrays_are_saved_as_xarray_would_hold_them(tmp_path):
+    arrays = Arrays(
+        {
+            "flag": ("date", [True, False]),
+            "seen": ("date", np.array(["2024-01-01T12:00", "NaT"], "M8[ns]")),
+            "width": ((), 2.5, {"unit": "years"}),
+            "none": (("date", "nothing"), np.empty((2, 0))),
+        },
+        {"date": pd.to_datetime(["1900-01-01", "2024-02-29"]), "label": ("date", ["é", ""])},
+        {"note": "ü"},
+    )
+    write_fit(tmp_path / "fit.nc", "polls", {"a/b": arrays, "a/c": arrays.to_dataset()}, {})
+    groups = read_fit(tmp_path / "fit.nc")[1]
+    for name in ("a/b", "a/c"):
+        xr.testing.assert_identical(groups[name], arrays.to_dataset())
 
 
 def test_arviz_opens_it(saved, posterior):

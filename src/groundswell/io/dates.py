@@ -190,7 +190,11 @@ def parse_span(text: str, *, day_first: bool = True, year: int | None = None) ->
     years = [part.year for part in parts if part.year is not None]
     if not months or (len(parts) > 1 and len({part.days is None for part in parts}) > 1):
         raise ValueError(text)
-    if parts[-1].month is None and parts[0].year is not None and not re.match(r"\d{4}", text):
+    if (
+        parts[-1].month is None
+        and any(part.year for part in parts[:-1])
+        and not re.match(r"\d{4}", text)
+    ):
         raise ValueError(text)
     if not years and year is None:
         _day(2000, months[-1], parts[-1].days, 1)

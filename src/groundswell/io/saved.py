@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,25 @@ _MARKER = "groundswell fit"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
+@dataclass(frozen=True)
+class Arrays:
+    """A group to save, given as to `xarray.Dataset`: arrays as ``name: (dimensions, values)``.
+
+    Saving these needs no xarray, whose first dataset costs more time than most fits.
+    A coordinate may be just the values along the dimension of its name.
+    """
+
+    data_vars: Mapping[Any, Any]
+    coords: Mapping[Any, Any] = field(default_factory=dict)
+    attrs: Mapping[Any, Any] = field(default_factory=dict)
+
+    def to_dataset(self) -> xr.Dataset:
+        """The same group in xarray."""
+        import xarray as xr
+
+        return xr.Dataset(self.data_vars, self.coords, self.attrs)
+
+
 def _plain(value: object) -> object:
     """What JSON stores for a NumPy value, a date or a path."""
     if isinstance(value, np.datetime64):
@@ -41,39 +61,72 @@ def _plain(value: object) -> object:
     raise TypeError(f"A {type(value).__name__} cannot be saved in a fit.")
 
 
+def _write_variable(group: Any, name: str, given: Any) -> tuple[str, ...]:
+    """Store one array as xarray would, with a checksum, and return its dimensions."""
+    import h5py
+
+    if hasattr(given, "dims"):
+        given = (given.dims, given.values, given.attrs)
+    elif not isinstance(given, tuple):
+        given = ((name,) if np.ndim(given) else (), given)
+    dimensions = (given[0],) if isinstance(given[0], str) else tuple(given[0])
+    values, attrs = np.asarray(given[1]), dict(*given[2:])
+    if values.dtype.kind == "b":
+        values, attrs["dtype"] = values.astype(np.int8), "bool"
+    elif values.dtype.kind == "M":
+        daily = (values == values.astype("M8[D]")).all()
+        attrs["units"] = f"{'days' if daily else 'nanoseconds'} since 1970-01-01"
+        attrs["calendar"] = "proleptic_gregorian"
+        values = values.astype("M8[D]" if daily else "M8[ns]").view(np.int64)
+    elif values.dtype.kind == "O":
+        values = np.array(values.tolist())
+    for dimension, size in zip(dimensions, values.shape, strict=True):
+        if dimension not in group.dimensions:
+            group.dimensions[dimension] = size
+    if values.dtype.kind in "OU":
+        options: dict[str, Any] = {"dtype": h5py.string_dtype()}
+        values = values.astype(str).astype(object)
+    else:
+        options = (
+            {"fletcher32": True, "chunks": values.shape} if values.ndim and values.size else {}
+        )
+    group.create_variable(name, dimensions, data=values, **options).attrs.update(attrs)
+    return dimensions
+
+
 def write_fit(
     path: str | os.PathLike[str],
     kind: str,
-    groups: Mapping[str, xr.Dataset],
+    groups: Mapping[str, xr.Dataset | Arrays],
     specification: Mapping[str, Any],
 ) -> None:
     """Write a fit as one netCDF file, whole or not at all.
 
     The specification is stored as JSON: tuples return as lists, and keys and dates as text.
     """
-    import xarray as xr
+    import h5netcdf
 
-    root = xr.Dataset(
-        attrs={
-            "format": _MARKER,
-            "format_version": FORMAT_VERSION,
-            "groundswell_version": __version__,
-            "kind": kind,
-            "specification": json.dumps(specification, default=_plain),
-        }
-    )
-    tree = xr.DataTree.from_dict({"/": root, **groups})
-    checksums = {
-        f"/{group}": {
-            name: {"fletcher32": True}
-            for name, variable in dataset.variables.items()
-            if variable.ndim and variable.size and variable.dtype.kind in "biufM"
-        }
-        for group, dataset in groups.items()
-    }
     # HDF5 does not survive a full disk, so it only ever writes to memory.
     content = io.BytesIO()
-    tree.to_netcdf(content, engine="h5netcdf", encoding=checksums)
+    with h5netcdf.File(content, "w") as file:
+        file.attrs.update(
+            format=_MARKER,
+            format_version=FORMAT_VERSION,
+            groundswell_version=__version__,
+            kind=kind,
+            specification=json.dumps(specification, default=_plain),
+        )
+        for title, arrays in groups.items():
+            group = file.create_group(title)
+            group.attrs.update(arrays.attrs)
+            along = {
+                name: _write_variable(group, str(name), each)
+                for name, each in arrays.coords.items()
+            }
+            if others := [str(name) for name, dimensions in along.items() if dimensions != (name,)]:
+                group.attrs["coordinates"] = " ".join(others)
+            for name, each in arrays.data_vars.items():
+                _write_variable(group, str(name), each)
     with replacing(path) as temporary:
         temporary.write_bytes(content.getbuffer())
 
@@ -146,13 +199,11 @@ def _unpack(values: np.ndarray, about: dict[str, Any]) -> pd.Series:
     return pd.Series(values.astype(dtype))
 
 
-def frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
-    """A table as a dataset that `dataset_to_frame` restores, index included, ``attrs`` not.
+def frame_to_arrays(frame: pd.DataFrame) -> Arrays:
+    """A table as a group that `dataset_to_frame` restores, index included, ``attrs`` not.
 
     Text is stored as codes, with its values in the JSON attribute ``layout``.
     """
-    import xarray as xr
-
     numbered = frame.index.equals(pd.RangeIndex(len(frame))) and frame.index.name is None
     levels = (
         [] if numbered else [frame.index.get_level_values(n) for n in range(frame.index.nlevels)]
@@ -166,7 +217,12 @@ def frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
         variables[key] = ("record", values)
         columns.append(about | {"name": name, "variable": key})
     layout = {"rows": len(frame), "index_levels": len(levels), "columns": columns}
-    return xr.Dataset(variables, attrs={"layout": json.dumps(layout, default=_plain)})
+    return Arrays(variables, attrs={"layout": json.dumps(layout, default=_plain)})
+
+
+def frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
+    """`frame_to_arrays`, in xarray."""
+    return frame_to_arrays(frame).to_dataset()
 
 
 def dataset_to_frame(dataset: xr.Dataset) -> pd.DataFrame:
