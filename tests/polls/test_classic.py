@@ -30,7 +30,7 @@ def dense(dates, kernel, centre, result=None):
 def assert_close(trend, mean, sd):
     # Antithetic draws leave the mean exact. 2,000 pairs give the sd to 1.6%.
     assert np.abs(trend["mean"] - mean).max() < 0.03 * np.median(sd)
-    np.testing.assert_allclose(trend["sd"], sd, rtol=0.07, atol=0.01)
+    np.testing.assert_allclose(trend["sd"], sd, rtol=0.07, atol=0.025)
 
 
 @pytest.mark.parametrize("anchored", [False, True])

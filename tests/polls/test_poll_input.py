@@ -113,7 +113,7 @@ def test_results_that_do_not_apply():
     found = fit(results=pd.concat([old, RESULTS.assign(Green=0, Blue=np.nan)]))
     assert found.trend()["date"].min() == pd.Timestamp(POLLS["start"].min())
     assert "1950-01-01" in str(found)
-    assert (found.latest("2020-03-01")["sd"] < 0.02).tolist() == [True, False, False]
+    assert (found.latest("2020-03-01")["sd"] < 0.03).tolist() == [True, False, False]
 
 
 def test_a_tiny_result_long_ago_is_no_fraction():

@@ -68,9 +68,12 @@ def add_model_options(parser: argparse.ArgumentParser, *, needs_results: bool) -
     group = parser.add_argument_group("the polls")
     group.add_argument(
         "--parts",
-        nargs="*",
+        nargs="+",
         metavar="SERIES",
-        help="the series that are parts of one vote (default: all); give no name for none",
+        help="the series that are parts of one vote (default: all)",
+    )
+    group.add_argument(
+        "--no-parts", dest="parts", action="store_const", const=False, help="none of them are"
     )
     group.add_argument(
         "--undecided",
@@ -122,18 +125,9 @@ def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     """Read the files, and gather the keywords that `fit_polls` and `backtest` share."""
     from groundswell.io.polls import read_polls, read_results
 
-    plain = (
-        "parts",
-        "undecided",
-        "reference",
-        "preset",
-        "trend",
-        "kernel",
-        "method",
-        "draws",
-        "seed",
-    )
-    inputs = given(arguments, "series", *plain, *_SIZES, *_NUMBERS, *_SWITCHES)
+    plain = ("parts", "undecided", "reference", "preset", "trend", "kernel")
+    inputs = given(arguments, "series", "method", "draws", "seed")
+    inputs |= given(arguments, *plain, *_SIZES, *_NUMBERS, *_SWITCHES)
     inputs["aliases"] = dict(_pairs(arguments.alias, "--alias", "Morgan='Roy Morgan'"))
     changes = inputs["method_changes"] = {}
     for firm, date in _pairs(arguments.method_change, "--method-change", "Essential=2023-10-24"):
@@ -141,14 +135,14 @@ def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     effects = (entry.partition("=") for entry in arguments.effect or ())
     inputs["effects"] = {column: level or None for column, _, level in effects}
 
-    reading = poll_options(arguments)
+    reading = poll_options(arguments) | {"series": arguments.series}
     inputs["polls"] = read_polls(arguments.file, **reading)
     if arguments.unit:
         inputs["unit"] = "percent"  # The reader has already converted the shares.
     if arguments.results:
         if arguments.results != arguments.file:
-            # A sheet or a column's name describes the file of polls alone.
-            reading = {k: value for k, value in reading.items() if k not in ("sheet", "columns")}
+            # These describe the file of polls alone.
+            reading = {k: v for k, v in reading.items() if k not in ("sheet", "columns", "where")}
         inputs["results"] = read_results(arguments.results, **reading)
     return inputs
 

@@ -33,12 +33,13 @@ class PollData:
 def clean(polls: Any, results: Any, options: PollOptions) -> PollData:
     """Check both tables."""
     checked, dropped = table.clean_polls(polls, options)
-    notes = []
-    if results is None and len(polls.attrs.get("election_rows", ())):
-        notes.append("The file also holds election results. Pass them as results to pin the trend.")
+    votes = table.clean_results(results, options, checked)
+    notes = list(polls.attrs.get("notes", ()))
+    if results is None and polls.attrs.get("election_rows"):
+        notes.append("The file also holds election results. Give it as results to pin the trend.")
     for name in options.reference:
         table.find_label(name, set(checked["pollster"]), "pollster")
-    return PollData(checked, table.clean_results(results, options, checked), dropped, tuple(notes))
+    return PollData(checked, votes, dropped, tuple(notes))
 
 
 def select(data: PollData, options: PollOptions) -> PollData:

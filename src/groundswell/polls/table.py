@@ -230,7 +230,8 @@ def _check_total(rows: pd.Index, values: Floats, options: PollOptions, what: str
         what,
         lambda i: (
             f"adds up to {totals[i]:.4g}% over {listing(parts)}. Correct the row or, if "
-            "these are not all parts of one vote, pass parts=False or parts=[those that are]."
+            "these are not all parts of one vote, list those that are in parts=[...] (--parts), "
+            "or pass parts=False (--no-parts)."
         ),
     )
 
