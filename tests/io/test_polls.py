@@ -333,6 +333,11 @@ def test_parties_named_like_roles(write):
     assert polls.attrs["series"] == ["N", "House", "To", "Support"]
 
 
+def test_a_column_without_a_name_is_kept(write):
+    polls = read_polls(write(",Firm,Date,A,,B\n0,Acme,2024-01-03,40,3,50\n"))
+    assert polls.iloc[0, 4:].to_dict() == {"A": 40, "column 5": 3, "B": 50}
+
+
 def test_naming_columns(write):
     path = write("Tutkija,Päivä,Otos,A\nAcme,2024-01-03,900,40\n")
     with pytest.raises(InputError, match=r"Tutkija, Päivä.*--column date=NAME"):
@@ -367,8 +372,10 @@ def test_errors_name_their_cause(write, text, message):
 def test_limits(write, workbook, monkeypatch):
     with pytest.raises(InputError, match="limit of 2,000 columns"):
         read_polls(write("<table><tr><td colspan=999999 rowspan=999999>Date</table>", "p.html"))
+    rows = [line.split(",") for line in CLEAN.splitlines()]
+    assert_rows(read_polls(workbook(Polls=rows, merged=["XFC1048576:XFD1048576"])))
     with pytest.raises(InputError, match="cells a sheet"):
-        read_polls(workbook(Polls=[["Date"]], merged=["XFC1048576:XFD1048576"]))
+        read_polls(workbook(Polls=[*rows, *[[]] * 5000, {"XFD": "stray"}]))
     monkeypatch.setattr(limits, "POLL_ROWS", 3)
     with pytest.raises(InputError, match="limit of 3 rows"):
         read_polls(write(CLEAN))

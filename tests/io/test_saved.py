@@ -90,6 +90,7 @@ def test_cut_and_damaged_files(saved):
     for broken in (
         content[:middle],
         content[:-1],
+        content.replace(b"seed", b"reed"),
         content[:middle] + b"??" + content[middle + 2 :],
     ):
         saved.write_bytes(broken)

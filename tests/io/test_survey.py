@@ -233,6 +233,7 @@ def test_a_late_windows_character(write):
         (CLEAN.replace("1.25", "1,25"), "Row 3 .*5 cells"),
         (CLEAN.replace("0.5", '"0.5'), "Row 2 .*quotation mark"),
         ("year;trials\n1990;1,250\n", "'1,250'.*--decimal"),
+        (CLEAN.replace("89,2,", "2,"), "Row 3 .*fewer cells"),
         ("%PDF-1.4", "does not read"),
         ("<!DOCTYPE html><p>Log in", "web page"),
     ],

@@ -18,10 +18,10 @@ def read_text(source: Source) -> str:
     """The file's text: in the encoding given, or else UTF-8, marked UTF-16 or Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    encodings = [source.encoding] if source.encoding else ["utf-8", "cp1252"]
+    encodings = [source.encoding.removesuffix("-sig")] if source.encoding else ["utf-8", "cp1252"]
     decoded = UnicodeDammit(b"".join(source.blocks()), user_encodings=encodings)
     text, used = decoded.unicode_markup, str(decoded.original_encoding)
-    if not text or not used.startswith(("utf-16", "utf-32", *map(str.lower, encodings))):
+    if not text or not used.startswith(("utf-16", "utf-32", *encodings)):
         raise InputError(
             f"{source.name} is not text in {' or '.join(encodings)}. Name its encoding with "
             f"{ENCODING_OPTION}, or save it as UTF-8."

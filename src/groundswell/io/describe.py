@@ -115,7 +115,8 @@ def describe_results(
 def _kind(described: Mapping[str, str]) -> str:
     """What a file with these column names and labels most likely is."""
     roles = {found[0] for name in described if (found := role_of(name))}
-    if any(described.values()) or any(map(is_age, described)):
+    yearly = "year" in roles and roles.isdisjoint(DATE_ROLES)
+    if yearly or any(described.values()) or any(map(is_age, described)):
         return "survey"
     return (
         "polls" if "pollster" in roles else "survey" if roles.isdisjoint(DATE_ROLES) else "results"

@@ -71,7 +71,7 @@ def _fits(role: str, name: str, column: pd.Series) -> bool:
     if role == "sample_size":
         return not shares or len(name) > 1
     if role in ("pollster", "series"):
-        return not shares or words(name) == "pollster"
+        return not shares or words(name).startswith(("pollster", "polling", "firm", "institut"))
     return role != "share" or 2 * len(numbers) > len(texts)
 
 

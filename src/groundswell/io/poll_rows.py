@@ -108,7 +108,8 @@ def open_table(path: FilePath, options: ReadOptions) -> Reading:
     series = [name for name in free if name in series or name in asked]
     if not series:
         raise InputError(
-            f"{table.name} has no column of shares. Its columns are: {listing(table.cells)}."
+            f"{table.name} has no column of shares from 0 to 100. Its columns are: "
+            f"{listing(table.cells)}."
         )
     return Reading(table, roles, options, series, asked)
 

@@ -131,7 +131,10 @@ def _section(
                 columns[run.start()][position] = ""
     table: dict[str, list[str]] = {}
     uses: Counter[str] = Counter()
-    for label, column in zip(names, columns, strict=True):
+    for place, (label, column) in enumerate(zip(names, columns, strict=True), 1):
+        # A party's logo pastes as no name at all. An unnamed first column only numbers the rows.
+        if not label and place > 1 and any(map(NUMBER.fullmatch, column)):
+            label = f"column {place}"
         key = same_spelling(label)
         if not label or (uses[key] and all(cell in ("", SPANNED) for cell in column)):
             continue

@@ -48,7 +48,7 @@ _ROLES = {
         r"|trabajo de campo"
         r"|dates? (de|du|d) (realisation|terrain|enquete)|fechas? de (campo|realizacion)",
         r"dates?|datum|dato|fechas?|datas?|day|日付|日期|дата",
-        r"(mean|mid|middle|median|parsed) ?(point|date)|mid ?point date",
+        r"(mean|mid|middle|median|parsed) ?(point|date)|mid ?point date|month|week ending|as of",
     ),
     "published": (
         r"(date )?(publ?|published|publication|released?)( ?(date|on))?"
@@ -93,7 +93,8 @@ NOT_A_SHARE = re.compile(
     r"(.* )?(ids?|lead|margin|moe|error|weight|grade|rating|pollscore|score|seats?|number|year"
     r"|cycle|"
     r"days|week|month|mode|method(ology)?|wave|notes?|url|refs?|net|spread|vorsprung|ventaja)"
-    r"|lead .*|margin .*|unnamed \d+|index|row"
+    r"|total|sum|turnout|participation|precision|abs|abstention|lead .*|margin .*|unnamed \d+"
+    r"|index|row"
 )
 
 SUMMARY_ROW = re.compile(

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 _MARKER = "groundswell fit"
+# HDF5 ignores bytes after its end, and drops them when another program edits the file.
+_CHECKSUM = b"crc32 of the groundswell fit: "
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
@@ -62,7 +65,7 @@ def _plain(value: object) -> object:
 
 
 def _write_variable(group: Any, name: str, given: Any) -> tuple[str, ...]:
-    """Store one array as xarray would, with a checksum, and return its dimensions."""
+    """Store one array as xarray would, and return its dimensions."""
     import h5py
 
     if hasattr(given, "dims"):
@@ -83,14 +86,10 @@ def _write_variable(group: Any, name: str, given: Any) -> tuple[str, ...]:
     for dimension, size in zip(dimensions, values.shape, strict=True):
         if dimension not in group.dimensions:
             group.dimensions[dimension] = size
-    if values.dtype.kind in "OU":
-        options: dict[str, Any] = {"dtype": h5py.string_dtype()}
-        values = values.astype(str).astype(object)
-    else:
-        options = (
-            {"fletcher32": True, "chunks": values.shape} if values.ndim and values.size else {}
-        )
-    group.create_variable(name, dimensions, data=values, **options).attrs.update(attrs)
+    dtype = values.dtype
+    if dtype.kind in "OU":
+        values, dtype = values.astype(str).astype(object), h5py.string_dtype()
+    group.create_variable(name, dimensions, dtype, data=values).attrs.update(attrs)
     return dimensions
 
 
@@ -127,8 +126,19 @@ def write_fit(
                 group.attrs["coordinates"] = " ".join(others)
             for name, each in arrays.data_vars.items():
                 _write_variable(group, str(name), each)
+    content.seek(0, os.SEEK_END)
+    content.write(b"%s%08x" % (_CHECKSUM, zlib.crc32(content.getbuffer())))
     with replacing(path) as temporary:
         temporary.write_bytes(content.getbuffer())
+
+
+def _verify(content: bytes) -> None:
+    """Damage can hang HDF5 or change text unnoticed, so it is looked for first."""
+    end = content.rfind(_CHECKSUM, -2 * len(_CHECKSUM))
+    if end > 0 and content[end + len(_CHECKSUM) :] != b"%08x" % zlib.crc32(
+        memoryview(content)[:end]
+    ):
+        raise ValueError("its checksum is wrong")
 
 
 def read_fit(path: str | os.PathLike[str]) -> tuple[str, dict[str, xr.Dataset], dict[str, Any]]:
@@ -141,6 +151,8 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[str, dict[str, xr.Dataset], 
         if file.read(len(_HDF5_SIGNATURE)) != _HDF5_SIGNATURE:
             raise foreign
         try:
+            file.seek(0)
+            _verify(file.read())
             with h5py.File(file, "r") as root:
                 about = dict(root.attrs)
             if str(about.get("format")) != _MARKER:

@@ -82,6 +82,7 @@ def _from_rows(source: Source, rows: Iterator[list[Any]], select: Selector) -> R
     positions: list[list[int]] = [[] for _ in chosen]
     skipped: Counter[str] = Counter()
     kept, last = 0, header
+    short: list[int] = []
     for number, row in enumerate(chain(head[top + 1 :], rows), top + 2):
         if len(row) != width:
             if _filled(row[width:]) and len(_filled(row)) > 1:
@@ -89,17 +90,27 @@ def _from_rows(source: Source, rows: Iterator[list[Any]], select: Selector) -> R
                     f"Row {number} of {source.name} has {len(row)} cells, but the header has "
                     f"{width}. Put quotation marks around text that holds the separator."
                 )
+            if len(row) < width and len(_filled(row)) > 1 and not _is_summary(row):
+                short.append(number)
             row = [*row, *[""] * width][:width]
         if anchor is None or not (isinstance(row[anchor], float) or str(row[anchor]).isdigit()):
             reason = _not_a_respondent(row, header_text, first=not kept and anchor is not None)
             if reason:
                 skipped[reason] += 1
+                if short and short[-1] == number:
+                    short.pop()
                 continue
         for column, codes, places in zip(chosen, seen, positions, strict=True):
             places.append(codes.setdefault(row[column], len(codes)))
         kept, last = kept + 1, row
         if not kept % 100_000:
             check_shape(source, kept, len(chosen))
+    # Some programs leave off empty cells at the end, but then many rows are short.
+    if 0 < len(short) <= max(1, kept // 100):
+        raise InputError(
+            f"Row {short[0]} of {source.name} has fewer cells than the header's {width}: a cell is "
+            "lost, or the file is cut short. Complete or remove the row."
+        )
     columns = {
         column: pd.Series(
             np.array(list(codes), dtype=object)[np.array(places, dtype=int)], dtype=object

@@ -3,12 +3,15 @@
 import datetime
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from groundswell.io import limits
 from groundswell.io.cells import SPANNED
 from groundswell.io.files import Source, library_errors
+
+_DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</c>)')
 
 
 def cell_text(cell: object) -> str:
@@ -22,22 +25,32 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
+def _extent(references: Iterable[tuple[bytes, bytes]]) -> int:
+    """The number of cells from A1 to the furthest row and column of these references."""
+    width = height = 0
+    for letters, row in references:
+        width = max(width, sum(26**n * (letter - 64) for n, letter in enumerate(letters[::-1])))
+        height = max(height, int(row))
+    return width * height
+
+
 def _check_extent(source: Source) -> None:
     """Refuse a sheet whose far-flung cells would be read into one huge rectangle."""
     if not zipfile.is_zipfile(source.path):
         return
     with zipfile.ZipFile(source.path) as archive:
         for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as sheet:
-                    extent = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-                if extent:
-                    width = sum(26**n * (letter - 64) for n, letter in enumerate(extent[1][::-1]))
-                    remedy = "Delete stray cells far from the table, or save it as CSV."
-                    cells = width * int(extent[2])
-                    limits.check_limit(
-                        source.name, cells, limits.SHEET_CELLS, "cells a sheet", remedy
-                    )
+            if not name.startswith("xl/worksheets/"):
+                continue
+            with archive.open(name) as sheet:
+                declared = _extent(_DIMENSION.findall(sheet.read(4096)))
+            if declared > limits.SHEET_CELLS:
+                # Formatting alone can stretch the declared size, and costs nothing to read.
+                cells = _extent(
+                    found.groups() for found in _FILLED_CELL.finditer(archive.read(name))
+                )
+                remedy = "Delete stray cells far from the table, or save it as CSV."
+                limits.check_limit(source.name, cells, limits.SHEET_CELLS, "cells a sheet", remedy)
 
 
 class Workbook:
