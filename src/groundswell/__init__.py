@@ -28,6 +28,11 @@ _HOMES = {
     "read_polls": "io.polls",
     "read_results": "io.polls",
     "read_survey": "io.survey",
+    "write_report": "report.folder",
+    "write_results": "report.folder",
+    "write_index": "report.index",
+    "small_multiples": "cohorts.plots",
+    "save_figure": "figures.saving",
 }
 
 __all__ = ["GroundswellError", "InferenceError", "InputError", "__version__", *_HOMES]

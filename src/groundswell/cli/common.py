@@ -36,8 +36,31 @@ def add_fit_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--tables-only", action="store_true", help="write only the CSV tables")
     group.add_argument("--json", action="store_true", help="print JSON instead of a summary")
+    add_figure_options(group)
+
+
+def _colour(text: str) -> tuple[str, str]:
+    name, _, colour = text.rpartition("=")
+    if not name or not colour:
+        raise argparse.ArgumentTypeError(f"{text} is not a pair such as ALP=crimson")
+    return name, colour
+
+
+def add_figure_options(group: Any) -> None:
+    """Offer the options that shape figures and reports."""
     group.add_argument(
         "--level", type=_level, default=0.9, metavar="SHARE", help="of intervals (default: 0.9)"
+    )
+    group.add_argument("--format", choices=["png", "svg", "pdf"], help="of figures (default: png)")
+    group.add_argument(
+        "--colour",
+        "--color",
+        dest="colours",
+        type=_colour,
+        action="append",
+        default=[],
+        metavar="NAME=COLOUR",
+        help="for a party, group or ordered answer, such as ALP=crimson",
     )
 
 
@@ -56,6 +79,8 @@ def deliver(result: Any, arguments: argparse.Namespace) -> None:
             arguments.out,
             level=arguments.level,
             tables_only=arguments.tables_only,
+            format=arguments.format or "png",
+            colours=dict(arguments.colours),
             command=arguments.command_line,
         )
     if arguments.json:

@@ -21,6 +21,7 @@ COMMANDS: tuple[str, ...] = (
     "batch",
     "polls",
     "backtest",
+    "report",
 )
 
 EXAMPLES = """\

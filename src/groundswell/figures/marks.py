@@ -1,6 +1,6 @@
 """Axes in readers' units, and the marks that most figures are made of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from groundswell.figures.colours import INK, MUTED
-from groundswell.figures.text import SMALL, literal, shorten, width_of
+from groundswell.figures.text import SMALL, literal, shorten_all, width_of
 from groundswell.figures.words import Units
 
 _ROUND = [1, 2, 5, 10]
@@ -71,9 +71,10 @@ def date_axis(ax: Axes, first: Any, last: Any, ticks: int = 8) -> None:
     ax.set_xlim(first - slack, last + slack)
 
 
-def name_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
-    """Names down the side of panels that share their rows, the first at the top."""
-    names = [shorten(name, 150, SMALL) for name in names]
+def name_rows(axes: Sequence[Axes], names: Sequence[str], counts: Iterable[int]) -> None:
+    """Names and their counts, from the top down the side of panels that share their rows."""
+    short = shorten_all(names, 135, SMALL)
+    names = [f"{name} ({count:,})" for name, count in zip(short, counts, strict=True)]
     for ax in axes:
         ax.set_yticks(range(len(names)), names, color=INK, **literal("".join(names), SMALL))
         ax.set_ylim(len(names) - 0.4, -0.6)
@@ -142,8 +143,8 @@ def key(ax: Axes, entries: Sequence[tuple[str, dict[str, Any]]], below: float = 
 
     Each entry is a name and the properties of its line or marker.
     """
-    names = [shorten(name, 125, SMALL) for name, _ in entries]
-    room = 0.85 * ax.bbox.width * 72 / ax.figure.dpi
+    names = shorten_all([name for name, _ in entries], 100, SMALL)
+    room = ax.bbox.width * 72 / ax.figure.dpi
     columns = max(int(room // (max(width_of(name, SMALL) for name in names) + 24)), 1)
     shift = ScaledTranslation(0, -below / 72, ax.figure.dpi_scale_trans)
     legend = ax.legend(

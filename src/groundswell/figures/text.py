@@ -1,7 +1,7 @@
 """Setting any text literally: no mathtext, and a font for every script that has one installed."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -89,14 +89,24 @@ def wrap(text: str, points: float, size: float = SIZE, *, bold: bool = False, mo
         letters = max(min(letters - 1, int(max(map(len, lines)) * points / widest)), 4)
         lines = textwrap.wrap(text, letters, break_on_hyphens=False)
     if len(lines) > most:
-        lines[most - 1 :] = [shorten(" ".join(lines[most - 1 :]), points, size)]
+        lines[most - 1 :] = [shorten(" ".join(lines[most - 1 :]), points, size, keep_end=True)]
     return "\n".join(lines)
 
 
-def shorten(text: str, points: float, size: float = SIZE) -> str:
-    """One line of at most this width. Names often differ at the end, so the middle goes."""
+def shorten(text: str, points: float, size: float = SIZE, *, keep_end: bool = False) -> str:
+    """One line of at most this width, less its end or else its middle."""
     short, keep = text, len(text)
     while keep > 4 and (width := width_of(short, size)) > points:
         keep = max(min(keep - 1, int(keep * points / width)), 4)
-        short = text[: keep - keep // 3].rstrip() + "…" + text[-(keep // 3) :].lstrip()
+        end = keep // 2 * keep_end
+        short = text[: keep - end].rstrip() + "…" + text[len(text) - end :].lstrip()
     return short
+
+
+def shorten_all(names: Sequence[str], points: float, size: float = SIZE) -> list[str]:
+    """Names cut to a width. Those that differ only at the end keep their ends."""
+    short = [shorten(name, points, size) for name in names]
+    return [
+        shorten(name, points, size, keep_end=True) if short.count(each) > 1 else each
+        for name, each in zip(names, short, strict=True)
+    ]

@@ -49,8 +49,8 @@ class CheckPlots(FitPlots):
         table = subject.rows(self._table("predictive_check", level))
         caption = subject.caption(
             "model against data",
-            f"{subject.share} in each cell. If the model is right, dots scatter about the diagonal, "
-            "and the bars are level or a little higher in the middle.",
+            f"{subject.share} in each cell. If the model is right, dots scatter about the "
+            "diagonal, and the bars are level or a little higher in the middle.",
             "A cell is one year of birth in one survey. Larger dots hold more people.",
         )
         panels = self._open(ax, caption, height=3.2, count=2)

@@ -172,7 +172,9 @@ class EstimatePlots(FitPlots):
         if not outcome.categories:
             raise InputError("This fit's outcome is yes or no. Fit it with ordered= (--ordered).")
         table = self._table("population_trend", level)
-        chosen = assign(outcome.labels, colours or self._chosen, in_order(len(outcome.labels)))
+        labels = dict(zip(map(str, outcome.categories), outcome.labels, strict=True))
+        given = {labels.get(str(k), k): each for k, each in (colours or self._chosen).items()}
+        chosen = assign(outcome.labels, given, in_order(len(labels)))
         caption = subject.caption(
             "every answer",
             f"Share of the population giving each answer, with {self._interval(level)}s. Dots are "

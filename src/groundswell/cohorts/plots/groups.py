@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from groundswell.cohorts.plots.estimates import from_first_to_last, lines_by_year, population
+from groundswell.cohorts.plots.estimates import (
+    EstimatePlots,
+    from_first_to_last,
+    lines_by_year,
+    population,
+)
 from groundswell.cohorts.plots.subject import Subject, group_names
 from groundswell.errors import InputError
 from groundswell.figures import marks
@@ -82,6 +87,20 @@ class GroupPlots(Plots):
         marks.keep_within(panels.ax, 0, 1)
         return panels.done(from_first_to_last(shown))
 
+    def trajectories(self, ax: Any = None, *, group: Any, **options: Any) -> Any:
+        """One group's decades of birth, with the options of ``fit.plot.trajectories``."""
+        fit = self._fit[group]
+        code = next(code for code, each in self._fit.items() if each is fit)
+        stacked = self._tables.get(("trajectories", self._level))
+        tables = {} if stacked is None else {"trajectories": stacked[stacked.iloc[:, 0] == code]}
+        if categories := fit.tally.outcome.categories:
+            options.setdefault("category", categories[self._subject().place])
+        among = plain(group_names(self._fit)[code])
+        plots = EstimatePlots(
+            fit, among=among, level=self._level, tables=tables, offscreen=self._offscreen
+        )
+        return plots.trajectories(ax, **options)
+
     def _gaps(self, subject: Subject, level: float | None, **pair: Any) -> dict[str, pd.DataFrame]:
         table, names = (
             subject.rows(self._table("difference", level, **pair)),
@@ -101,7 +120,7 @@ class GroupPlots(Plots):
         category: Any = None,
         level: float | None = None,
     ) -> Any:
-        """``group`` less ``other`` in each year, or a panel for each pair that `difference` gives."""
+        """``group`` less ``other`` in each year, or a panel for each of the usual pairs."""
         subject = self._subject(category)
         pair = {} if group is None else {"group": group, "other": other}
         gaps = self._gaps(subject, level, **pair)

@@ -21,32 +21,33 @@ if TYPE_CHECKING:
 class Subject:
     """One answer, or set of answers, in fits of the same item.
 
-    ``place`` is its position among the outcome's labels.
+    ``place`` is its position among the outcome's labels, and ``among`` names a group.
     """
 
     fits: Sequence["CohortFit"]
     place: int
+    among: str = ""
 
     @classmethod
-    def of(cls, fits: Sequence["CohortFit"], category: Any = None) -> "Subject":
+    def of(cls, fits: Sequence["CohortFit"], category: Any = None, among: str = "") -> "Subject":
         """The yes, or a category by its code or label."""
         outcome = fits[0].tally.outcome
         if not outcome.categories:
             if category is not None:
                 raise InputError("This fit's outcome is yes or no. Leave category out.")
-            return cls(fits, 1)
+            return cls(fits, 1, among)
         if category is None:
             totals: Any = sum(fit.tally.cells.counts.sum(axis=0) for fit in fits)
-            return cls(fits, 0 if totals[0] >= totals[-1] else len(totals) - 1)
+            return cls(fits, 0 if totals[0] >= totals[-1] else len(totals) - 1, among)
         for names in (outcome.categories, outcome.labels):
             if str(category) in (texts := list(map(str, names))):
-                return cls(fits, texts.index(str(category)))
+                return cls(fits, texts.index(str(category)), among)
         raise unknown("category", category, outcome.labels)
 
     @property
     def topic(self) -> str:
-        """The question."""
-        return plain(self.fits[0].tally.outcome.title)
+        """The question, and the group if there is one."""
+        return plain(self.fits[0].tally.outcome.title) + f" ({self.among})" * bool(self.among)
 
     @property
     def answer(self) -> str:
@@ -107,8 +108,12 @@ class FitPlots(Plots):
 
     _fit: "CohortFit"
 
+    def __init__(self, fit: "CohortFit", *, among: str = "", **options: Any) -> None:
+        super().__init__(fit, **options)
+        self._among = among
+
     def _subject(self, category: Any = None) -> Subject:
-        return Subject.of([self._fit], category)
+        return Subject.of([self._fit], category, self._among)
 
 
 def born(first: int, width: int) -> str:

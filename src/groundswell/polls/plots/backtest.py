@@ -33,11 +33,12 @@ class BacktestPlots(Plots):
         """Each model's mean absolute error at each election."""
         overall = self._fit.summary()["mae"]
         errors = self._fit.summary("date")["mae"].unstack()[overall.index]
+        means = ", ".join(f"{model} {number(each, 2)}" for model, each in overall.items())
         chosen = assign(overall.index, colours or self._chosen, [BLUE, RED, MUTED])
         caption = Caption(
             "How far off on election eve",
-            "Mean absolute error over the parties, in percentage points. Lower is better. Brackets "
-            "give each model’s mean over all results.",
+            "Mean absolute error over the parties, in percentage points. Lower is better. Over "
+            f"all results: {means}.",
             self._source(),
         )
         panels = self._open(ax, caption, height=3.6)
@@ -49,14 +50,13 @@ class BacktestPlots(Plots):
         ax.set_ylim(0, 1.06 * errors.max(axis=None))
         marks.number_axis(ax.yaxis)
         marks.date_axis(ax, errors.index[0], errors.index[-1])
-        label_lines(ax, lines, list(errors), [f"({number(each, 2)})" for each in overall])
+        label_lines(ax, lines, list(errors))
 
         def stops() -> Iterator[Stop]:
             for date, row in errors.iterrows():
                 values = [(model, f"{number(error, 2)} points") for model, error in row.items()]
                 yield Stop(date2num(date), None, day(date), values)
 
-        means = "; ".join(f"{model} {number(each, 2)}" for model, each in overall.items())
         return panels.done(f"Line chart. Mean absolute errors in points: {means}.", stops)
 
     def coverage(self, *, ax: Any = None) -> Any:

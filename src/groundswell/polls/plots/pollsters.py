@@ -51,7 +51,7 @@ class PollsterPlots(FitPlots):
             marks.gap_axis(panel.xaxis, PERCENT, 8 // columns + 1)
             if len(names) > 1:
                 name_panel(panel, plain(name), columns + 1, for_text(chosen[name]))
-        marks.name_rows(panels.axes, [f"{plain(firm)} ({counts[firm]:,})" for firm in firms])
+        marks.name_rows(panels.axes, list(map(plain, firms)), counts[firms])
         ends = leading.sort_values().iloc[[0, -1]].items() if len(leading) else ()
         reach = " to ".join(f"{PERCENT.gap(lean)} ({plain(firm)})" for firm, lean in ends)
         return panels.done(f"Dot plot. For {plain(names[0])}, leans run from {reach} points.")
@@ -84,7 +84,7 @@ class PollsterPlots(FitPlots):
         for panel, firm in zip(panels.axes, counts.index, strict=True):
             own = table[table["pollster"] == firm]
             marks.estimate(panel, own["date"], own, colour, linewidth=1.6)
-            marks.gap_axis(panel.yaxis, PERCENT, 4)
+            marks.gap_axis(panel.yaxis, PERCENT, 5)
             name_panel(panel, plain(firm), min(len(counts), 3))
             first, last = map(PERCENT.gap, own["mean"].iloc[[0, -1]])
             moves.append(f"{plain(firm)} from {first} to {last}")
@@ -105,12 +105,13 @@ class PollsterPlots(FitPlots):
         counts, note = self._busiest([name], most)
         polls = self._polls([name])
         polls = polls[polls["pollster"].isin(counts.index)]
+        wild = polls["weight"].between(0, 0.5, inclusive="neither").to_numpy()
+        rings = "Rings are wild polls, given less than half their weight. " * bool(wild.any())
         caption = Caption(
             "How far polls stray",
             "Each poll less what the other polls predict for it, its pollster’s lean allowed for, "
             "in standard deviations. About 90% should fall in the grey band.",
-            "Rings are polls so wild that they were given less than half their weight. Brackets "
-            f"give each pollster’s number of polls. {note}",
+            f"{rings}Brackets give each pollster’s number of polls. {note}",
             plain(name),
         )
         panels = self._open(ax, caption, height=0.7 + 1.25 * _ROW * len(counts))
@@ -120,11 +121,10 @@ class PollsterPlots(FitPlots):
         rows = counts.index.get_indexer(polls["pollster"]) + 0.55 * jitter
         ax.axvspan(-1.645, 1.645, color=GREY, alpha=0.2, linewidth=0)
         marks.dots(ax, polls["z"], rows, self._colours(colours)[name], size, alpha=alpha)
-        wild = polls["weight"].between(0, 0.5, inclusive="neither").to_numpy()
         ring = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.7, "alpha": 0.8}
         marks.dots(ax, polls["z"][wild], rows[wild], None, size + 22, **ring)
         marks.gap_axis(ax.xaxis, PERCENT, 9)
-        marks.name_rows([ax], [f"{plain(firm)} ({n:,})" for firm, n in counts.items()])
+        marks.name_rows([ax], list(map(plain, counts.index)), counts)
         inside = 100 * (polls["z"].abs() < 1.645).mean()
         return panels.done(f"Strip plot. {number(inside, 0)}% of these polls fall in the band.")
 

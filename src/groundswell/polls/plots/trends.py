@@ -1,32 +1,26 @@
 """Opinion over time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import date2num
 
 from groundswell.errors import InputError
 from groundswell.figures import marks
-from groundswell.figures.colours import BLUE, GREY, INK, MARKERS, MUTED, PALETTE, RED
+from groundswell.figures.colours import BLUE, GREY, INK, MARKERS, MUTED, PALETTE, RED, for_text
 from groundswell.figures.labels import label_lines
-from groundswell.figures.sheet import Caption, Stop
-from groundswell.figures.words import PERCENT, day, joined, plain
-from groundswell.polls.dates import parse_date, to_dates
+from groundswell.figures.sheet import Caption, name_panel
+from groundswell.figures.words import day, plain
 from groundswell.polls.estimate import estimate
 from groundswell.polls.plots.subject import FitPlots, mid_fieldwork, source
+from groundswell.polls.plots.view import View, by_series
 
 if TYPE_CHECKING:
     from groundswell.polls.fit import PollFit
 
 _MOST_MARKED = 9
-# More dates than a chart has pixels add nothing but bytes to a page.
-_MOST_STOPS = 1200
-_RESULT = {"marker": "D", "edgecolors": INK, "linewidths": 0.9, "alpha": 1, "zorder": 6}
-_TRENDS = {"walk": ("Random walk", BLUE), "gp": ("Gaussian process", RED)}
 
 
 class TrendPlots(FitPlots):
@@ -58,72 +52,64 @@ class TrendPlots(FitPlots):
         shared_error
             False shows what the polls say, with no allowance for the error that they all share.
         """
-        names, chosen = self._series(series), self._colours(colours)
-        options = {} if shared_error else {"shared_error": False}
-        tables = _by_series(self._table("trend", level, **options), names, since)
-        first = min(rows["date"].iloc[0] for rows in tables.values())
-        last = max(rows["date"].iloc[-1] for rows in tables.values())
-        seen = self._residuals[self._residuals["series"].isin(names)]
-        seen = seen[mid_fieldwork(seen) >= first] if since is not None else seen
-        results = self._fit.results[self._fit.results["date"].between(first, last)]
+        view = self._view(series, since, shared_error, level)
+        names, chosen = list(view.tables), self._colours(colours)
         alone, interval = len(names) == 1, self._interval(level)
-        allowing = bool(shared_error and self._fit.options.shared_error)
-        anchored = allowing and not self._fit.results.empty
-
         marked = ["dots are polls" + " less their pollster’s lean" * adjusted] * polls
-        marked += ["diamonds are election results"] * bool(len(results))
         marked += ["faint lines are possible paths"] * bool(paths)
+        heading = (
+            "The trend in the polls" if since is None else f"The trend since {day(view.first)}"
+        )
         bands = f"its 50% and {interval}s" if alone else f"{interval}s"
-        subtitle = f"Estimated share, with {bands}, to {day(last)}."
-        subtitle += f" {joined(marked).capitalize()}." if marked else ""
-        note = "Intervals do not allow for error that all pollsters share."
-        if allowing:
-            note = "Intervals allow for error that all pollsters share."
-        if anchored:
-            note += " Results correct the estimate, so it can lie apart from the polls."
-        heading = "The trend in the polls" if since is None else f"The trend since {day(first)}"
-        note += " " + source(self._polls(names))
-        caption = Caption(heading, subtitle, note, plain(names[0]) if alone else "")
-        panels = self._open(ax, caption, height=max(4.4, 0.22 * len(names)))
+        caption = view.caption(heading, bands, marked)
+        panels = self._open(
+            ax, caption, height=max(4.4 + 0.5 * (len(names) > 5), 0.22 * len(names))
+        )
 
-        ax, lines = panels.ax, []
-        if alone and names[0] not in (colours or self._chosen) and polls:
+        ax, share = panels.ax, "adjusted" if adjusted else "share"
+        if alone and polls and names[0] not in (colours or self._chosen):
             chosen[names[0]] = INK  # The pollsters have the colours.
         if paths:
-            self._paths(ax, list(tables), chosen, 100 if paths is True else paths, first, options)
-        share = "adjusted" if adjusted else "share"
-        size, alpha = marks.faintness(len(seen))
-        for name, rows in tables.items():
-            colour, own = chosen[name], seen[seen["series"] == name]
-            if polls and not alone:
-                marks.dots(
-                    ax, mid_fieldwork(own), own[share], colour, 0.7 * size, alpha=0.6 * alpha
-                )
-            width = 2 if len(rows) < 4000 else 1.2
-            lines.append(
-                marks.estimate(ax, rows["date"], rows, colour, alpha=0.15, linewidth=width)
-            )
-            stood = results[results[name] > 0] if name in results else results[:0]
-            if len(stood):
-                area = 34 if len(stood) < 8 else 16
-                fill = "white" if colour == INK else colour
-                marks.dots(ax, stood["date"], stood[name], fill, area, **_RESULT)
+            self._paths(ax, view, chosen, 100 if paths is True else paths)
+        lines = [view.draw(ax, name, chosen[name], share * (polls and not alone)) for name in names]
         if alone:
-            inner = _by_series(self._table("trend", 0.5, **options), names, since)[names[0]]
+            inner = self._view(series, since, shared_error, 0.5).tables[names[0]]
             marks.band(ax, inner["date"], inner, chosen[names[0]], 0.15)
-            entries = _mark_pollsters(ax, seen, share, size, alpha) if polls else []
-            if anchored:
-                said = self._table("trend", level, shared_error=False)
-                said = _by_series(said, names, since)[names[0]]
+            entries = _mark_pollsters(ax, view.polls, share) if polls else []
+            if view.corrected:
+                said = self._view(series, since, False, level).tables[names[0]]
                 style: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (2, 1))}
                 ax.plot(said["date"].to_numpy(), said["mean"].to_numpy(), zorder=3.5, **style)
-                entries.append(("Polls’ average", style))
+                entries.append(("Average pollster", style))
             if entries:
                 marks.key(ax, entries)
-        _finish(ax, first, last)
-        values = [PERCENT.share(rows["mean"].iloc[-1]) for rows in tables.values()]
-        label_lines(ax, lines, [plain(name) * (not alone) for name in tables], values)
-        return panels.done(_description(tables), lambda: _stops(tables, results["date"]))
+        view.finish(ax)
+        label_lines(ax, lines, [plain(name) * (not alone) for name in names], view.last_values)
+        return panels.done(view.description, view.stops)
+
+    def panels(
+        self,
+        series: Any = None,
+        *,
+        ax: Any = None,
+        since: Any = None,
+        shared_error: bool = True,
+        colours: Mapping[str, Any] | None = None,
+        level: float | None = None,
+    ) -> Any:
+        """Each series in a panel of its own, largest first, for when together they tangle."""
+        view, chosen = self._view(series, since, shared_error, level), self._colours(colours)
+        caption = view.caption("One by one", f"{self._interval(level)}s", ["dots are polls"])
+        caption = replace(caption, subtitle=f"{caption.subtitle} Each panel has its own scale.")
+        names = sorted(view.tables, key=lambda name: -view.tables[name]["mean"].iloc[-1])
+        values = dict(zip(view.tables, view.last_values, strict=True))
+        height = 1.65 if len(names) > 2 else 2.6
+        panels = self._open(ax, caption, height=height, count=len(names), columns=2, share="x")
+        for panel, name in zip(panels.axes, names, strict=True):
+            view.draw(panel, name, chosen[name], "share", scale=0.7)
+            view.finish(panel, ticks=4)
+            name_panel(panel, f"{plain(name)} {values[name]}", 2, for_text(chosen[name]))
+        return panels.done(view.description)
 
     def parties(self, *, ax: Any = None, **options: Any) -> Any:
         """Every series together, with the options of `trend`."""
@@ -151,72 +137,53 @@ class TrendPlots(FitPlots):
                 f"other must be a fit of {name} with the other kind of trend. Leave it out to "
                 "have one made."
             )
-        trends = {
-            fit.options.trend: self._table("trend", level),
-            other.options.trend: other.trend(level=level or self._level),
-        }
-        tables = {
-            label: _by_series(trends[kind], [name], since)[name]
-            for kind, (label, _) in _TRENDS.items()
-        }
-        first = min(rows["date"].iloc[0] for rows in tables.values())
+        mine = self._view(name, since, True, level)
+        theirs = by_series(other.trend(level=level or self._level), [name], since)[name]
+        trends = {fit.options.trend: mine.tables[name], other.options.trend: theirs}
+        view = replace(mine, tables={"Walk": trends["walk"], "GP": trends["gp"]})
         caption = Caption(
             "Random walk against Gaussian process",
             f"Estimated share under each kind of trend, with {self._interval(level)}s. Dots are "
             "polls. Where the lines part, the answer rests on the choice of model.",
-            source(self._polls([name])),
+            view.source,
             plain(name),
         )
         panels = self._open(ax, caption)
-        ax, seen = panels.ax, self._polls([name])
-        seen = seen[mid_fieldwork(seen) >= first]
-        size, alpha = marks.faintness(len(seen))
-        marks.dots(ax, mid_fieldwork(seen), seen["share"], GREY, size, alpha=alpha)
+        ax, (size, alpha) = panels.ax, marks.faintness(len(view.polls))
+        marks.dots(ax, mid_fieldwork(view.polls), view.polls["share"], GREY, size, alpha=alpha)
         lines = [
-            marks.estimate(ax, tables[label]["date"], tables[label], colour, alpha=0.15)
-            for label, colour in _TRENDS.values()
+            marks.estimate(ax, rows["date"], rows, colour, alpha=0.15)
+            for rows, colour in zip(view.tables.values(), (BLUE, RED), strict=True)
         ]
-        _finish(ax, first, max(rows["date"].iloc[-1] for rows in tables.values()))
-        values = [PERCENT.share(rows["mean"].iloc[-1]) for rows in tables.values()]
-        label_lines(ax, lines, ["Walk", "GP"], values)
-        return panels.done(_description(tables))
+        view.finish(ax)
+        label_lines(ax, lines, list(view.tables), view.last_values)
+        return panels.done(view.description)
 
-    def _paths(
-        self,
-        ax: Axes,
-        names: list[str],
-        colours: Mapping[str, str],
-        count: int,
-        first: Any,
-        options: Mapping[str, Any],
-    ) -> None:
-        paths = self._fit.paths(count, **options).loc[first:]
+    def _view(self, series: Any, since: Any, shared_error: bool, level: float | None) -> View:
+        names, fit = self._series(series), self._fit
+        options = {} if shared_error else {"shared_error": False}
+        tables = by_series(self._table("trend", level, **options), names, since)
+        first = min(rows["date"].iloc[0] for rows in tables.values())
+        polls = self._residuals[self._residuals["series"].isin(names)]
+        allowing = bool(shared_error and fit.options.shared_error)
+        return View(
+            tables,
+            polls if since is None else polls[mid_fieldwork(polls) >= first],
+            fit.results[fit.results["date"] >= first],
+            source(self._polls(names)),
+            allowing,
+            corrected=allowing and not fit.results.empty,
+        )
+
+    def _paths(self, ax: Axes, view: View, colours: Mapping[str, str], count: int) -> None:
+        paths = self._fit.paths(count, shared_error=view.allowing).loc[view.first :]
         style = {"linewidth": 0.4, "alpha": min(0.5, 0.8 / count**0.5), "rasterized": True}
-        for name in names:
+        for name in view.tables:
             own = paths[name].to_numpy()
             ax.plot(paths.index.to_numpy(), own, color=colours[name], zorder=1.8, **style)
 
 
-def _by_series(table: pd.DataFrame, names: list[str], since: Any) -> dict[str, pd.DataFrame]:
-    if since is not None:
-        last, table = (
-            table["date"].max(),
-            table[table["date"] >= to_dates(parse_date(since, "since"))],
-        )
-        if table.empty:
-            raise InputError(f"since is after the last day, {last.date()}. Give an earlier date.")
-    return {name: table[table["series"] == name] for name in names}
-
-
-def _finish(ax: Axes, first: Any, last: Any) -> None:
-    marks.date_axis(ax, first, last)
-    marks.share_axis(ax.yaxis, PERCENT)
-    marks.keep_within(ax, 0, 100)
-
-
-def _mark_pollsters(
-    ax: Axes, polls: pd.DataFrame, share: str, size: float, alpha: float
-) -> list[tuple[str, dict[str, Any]]]:
+def _mark_pollsters(ax: Axes, polls: pd.DataFrame, share: str) -> list[tuple[str, dict[str, Any]]]:
     """The busiest pollsters by shape and colour, and the rest in grey. It returns their key."""
     firms = polls["pollster"].astype(object).value_counts().index
     named = firms if len(firms) <= _MOST_MARKED else firms[: _MOST_MARKED - 1]
@@ -226,31 +193,10 @@ def _mark_pollsters(
     ]
     if others := len(firms) - len(named):
         groups.append((f"{others} others", ~polls["pollster"].isin(named), GREY, "o"))
+    size, alpha = marks.faintness(len(polls))
     crowded = len(polls) > marks.MOST_VECTOR_POINTS
     for _, own, colour, marker in groups:
         style = {"marker": marker, "alpha": alpha + 0.1, "rasterized": crowded}
         style["zorder"] = 2.5 if colour == GREY else 3
         marks.dots(ax, mid_fieldwork(polls[own]), polls.loc[own, share], colour, size, **style)
     return [(name, {"marker": marker, "color": colour}) for name, _, colour, marker in groups]
-
-
-def _description(tables: Mapping[str, pd.DataFrame]) -> str:
-    paths = (
-        f"{plain(name)}: {PERCENT.share(rows['mean'].iloc[0])} on {day(rows['date'].iloc[0])}, and "
-        f"{PERCENT.estimate(rows.iloc[-1])} on {day(rows['date'].iloc[-1])}"
-        for name, rows in tables.items()
-    )
-    return f"Line chart. {'; '.join(paths)}."
-
-
-def _stops(tables: Mapping[str, pd.DataFrame], elections: pd.Series) -> Iterator[Stop]:
-    table = pd.concat(tables.values())
-    dates = np.unique(table["date"])
-    kept = dates[:: -(len(dates) // _MOST_STOPS + 1)]
-    table = table[table["date"].isin([*kept, dates[0], *elections])]
-    lines: dict[Any, list[tuple[str, str]]] = {}
-    for row in table.sort_values(["date", "mean"], ascending=[True, False]).itertuples():
-        lines.setdefault(row.date, []).append((plain(row.series), PERCENT.estimate(row)))
-    voted = set(elections)
-    for date, values in lines.items():
-        yield Stop(date2num(date), None, day(date) + ", election day" * (date in voted), values)
