@@ -27,7 +27,7 @@ def row(frame, number, *series):
         poll["pollster"],
         f"{poll['start']:%F}",
         f"{poll['end']:%F}",
-        *poll[["sample_size", *series]].fillna(-1),
+        *poll[["sample_size", *series]].astype(float).fillna(-1),
     ]
 
 

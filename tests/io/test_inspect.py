@@ -1,8 +1,10 @@
 import argparse
 import json
+import os
 
 import pandas as pd
 import pyreadstat
+import pytest
 
 from groundswell.cli.main import main
 from groundswell.cli.reading import (
@@ -43,6 +45,15 @@ def test_polls_and_results(write, capsys):
     assert (found["pollsters"], found["elections"]) == ({"Acme": 1}, ["2022-02-01"])
     assert "Election results: 2022-01-02" in inspect(capsys, path, "--month-first")
     assert "45.5" in inspect(capsys, write("date,A\n2022-02-01,45.5\n"))
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs pipes with paths")
+def test_a_pipe(capsys):
+    reading, writing = os.pipe()
+    os.write(writing, b"year,age\n1990,30\n")
+    os.close(writing)
+    assert "1990 (1)" in inspect(capsys, f"/dev/fd/{reading}")
+    os.close(reading)
 
 
 def test_options_become_keywords():

@@ -43,14 +43,17 @@ def add_parser(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Read the file and print its description."""
     from groundswell.io.describe import describe_file
+    from groundswell.io.files import rereadable
+    from groundswell.io.limits import SURVEY_BYTES
 
-    found = describe_file(
-        arguments.file,
-        arguments.item,
-        kind=arguments.kind,
-        survey_options=survey_options(arguments),
-        poll_options=poll_options(arguments),
-    )
+    with rereadable(arguments.file, SURVEY_BYTES) as path:
+        found = describe_file(
+            path,
+            arguments.item,
+            kind=arguments.kind,
+            survey_options=survey_options(arguments),
+            poll_options=poll_options(arguments),
+        )
     if arguments.json:
         print(json.dumps(found, indent=1))
     else:

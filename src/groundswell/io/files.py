@@ -195,30 +195,38 @@ def _unzip(archive: zipfile.ZipFile, member: str, folder: Path, name: str, most:
 
 
 @contextmanager
+def rereadable(path: FilePath, most_bytes: int) -> Iterator[Path]:
+    """Yield a file that can be read more than once: for a pipe, a scratch copy."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Give the path of a file, not a {type(path).__name__}.")
+    if re.match(r"\w{2,}://", str(path)):
+        raise InputError(f"{path} is an address. Save the page or file, and give its path.")
+    file = Path(path).expanduser()
+    if file.is_file():
+        yield file
+        return
+    with file.open("rb") as pipe, tempfile.TemporaryDirectory(prefix="groundswell-") as folder:
+        yield _save(_blocks(pipe, file.name, most_bytes), Path(folder, file.name))
+
+
+@contextmanager
 def opened(
     path: FilePath, *, most_bytes: int, sheet: str | int | None, encoding: str | None
 ) -> Iterator[Source]:
     """Yield the file ready to read. What needs unpacking first goes to a scratch folder."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Give the path of a file, not a {type(path).__name__}.")
     try:
         encoding = encoding and codecs.lookup(encoding).name
     except LookupError:
         raise InputError(
             f"There is no encoding {encoding!r}. Try utf-8, cp1252 or cp1251."
         ) from None
-    if re.match(r"\w{2,}://", str(path)):
-        raise InputError(f"{path} is an address. Save the page or file, and give its path.")
-    file = Path(path).expanduser()
-    name = file.name
     with ExitStack() as stack:
 
         def scratch() -> Path:
             return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="groundswell-")))
 
-        if not file.is_file():
-            with file.open("rb") as pipe:
-                file = _save(_blocks(pipe, name, most_bytes), scratch() / name)
+        file = stack.enter_context(rereadable(path, most_bytes))
+        name = file.name
         size, head = file.stat().st_size, _head(file)
         _check_size(name, size, most_bytes)
         by_ratio = max(size * limits.COMPRESSION_RATIO, limits.COMPRESSION_RATIO_FROM_BYTES)
