@@ -78,7 +78,10 @@ def bad_polls() -> None:
 
 
 def tracker() -> None:
-    """A three-day rolling tracker's band, against that of every third release."""
+    """A three-day rolling tracker's band, against that of every third release.
+
+    The house effect and shared error are set aside, since they would hide any difference.
+    """
     ratios = []
     for seed in range(10):
         rng = np.random.default_rng(seed)
@@ -87,7 +90,7 @@ def tracker() -> None:
         polls = pd.DataFrame({"pollster": "A", "start": start, "end": start + pd.Timedelta(days=2)})
         polls = polls.assign(sample_size=1200, share=np.convolve(daily, np.ones(3) / 3, "valid"))
         sds = [
-            gs.fit_polls(each, "share").trend(shared_error=False)["sd"].mean()
+            gs.fit_polls(each, "share", house_sd=0.01).trend(shared_error=False)["sd"].mean()
             for each in (polls, polls[::3], polls[1::3], polls[2::3])
         ]
         ratios += [sds[0] / sd for sd in sds[1:]]

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.banded import BandAssembler, Factor, band_solve
@@ -228,35 +228,42 @@ class RowSolver:
 
     def __init__(self, design: Floats, data: Floats) -> None:
         self._design, self._data = design, data
-        self._outer: Floats | None = None
-        if design.size * len(design) <= 8 * _CACHE_FLOATS:
-            columns = design.T
-            self._outer = (columns[:, :, None] * columns[:, None, :]).reshape(len(columns), -1)
+        # Covariances are held in LAPACK's rectangular packed form, which halves their size.
+        rows = len(data)
+        places = lapack.dtrttf(np.arange(rows**2, dtype=float).reshape(rows, rows))[0].astype(int)
+        left, right = np.divmod(places, rows)
+        self._diagonal = np.flatnonzero(left == right)[np.argsort(left[left == right])]
+        small = len(places) * design.shape[1] <= 8 * _CACHE_FLOATS
+        self._outer = (design[left] * design[right]).T if small else None
 
     def log_marginal(self, variances: Floats) -> Floats:
         """Without the constant."""
-        diagonals, white = np.full((2, len(variances), len(self._data)), np.nan)
+        rows = len(self._data)
+        diagonals, solved = np.full((2, len(variances), rows), np.nan)
         for k, root in enumerate(self._factors(variances)):
             if root is not None:
-                diagonals[k], white[k] = root.diagonal(), blas.dtrsv(root, self._data, lower=1)
-        return -np.log(diagonals).sum(axis=1) - np.vecdot(white, white) / 2
+                diagonals[k] = root[self._diagonal]
+                solved[k] = lapack.dpftrs(rows, root, self._data[:, None])[0][:, 0]
+        return -np.log(diagonals).sum(axis=1) - solved @ self._data / 2
 
     def draw(self, variances: Floats, counts: Ints, rng: np.random.Generator) -> Floats:
         """Matheron's rule: a draw from the prior, corrected by the data that it would give."""
         rows = len(self._data)
         # Each set has a line for its mean, and then one for each antithetic pair.
         lines = 1 + (counts + 1) // 2
-        firsts, spread = np.cumsum(lines) - lines, np.repeat(variances, lines, axis=0)
-        prior = rng.standard_normal(spread.shape) * np.sqrt(spread)
+        firsts = np.cumsum(lines) - lines
+        prior = rng.standard_normal((lines.sum(), variances.shape[1]))
+        prior *= np.repeat(np.sqrt(variances), lines, axis=0)
         prior[firsts] = 0
         misfit = prior[:, :rows] - prior[:, rows:] @ self._design.T
         misfit[firsts] = self._data
-        for root, first, count in zip(self._factors(variances), firsts, lines, strict=True):
+        bounds = zip(firsts.tolist(), (firsts + lines).tolist(), strict=True)
+        for root, (first, stop) in zip(self._factors(variances), bounds, strict=True):
             if root is None:
                 raise InferenceError(_SINGULAR)
-            part = misfit[first : first + count].T
-            part[:] = lapack.dpotrs(root, part, lower=1)[0]
-        solved = (prior[:, rows:] + misfit @ self._design * spread[:, rows:]).astype(np.float32)
+            misfit[first:stop] = lapack.dpftrs(rows, root, misfit[first:stop].T)[0].T
+        correction = misfit @ self._design * np.repeat(variances[:, rows:], lines, axis=0)
+        solved = np.add(prior[:, rows:], correction, dtype=np.float32)
         within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         means, signs = np.repeat(firsts, counts), (1 - 2 * (within % 2)).astype(np.float32)
         return solved[means] + signs[:, None] * solved[means + 1 + within // 2]
@@ -266,10 +273,10 @@ class RowSolver:
         covariances: Any
         if self._outer is None:
             roots = (self._design * np.sqrt(prior) for prior in variances[:, rows:])
-            covariances = (root @ root.T for root in roots)
+            covariances = (lapack.dtrttf((root @ root.T).T)[0] for root in roots)
         else:
-            covariances = (variances[:, rows:] @ self._outer).reshape(-1, rows, rows)
+            covariances = variances[:, rows:] @ self._outer
         for covariance, noise in zip(covariances, variances[:, :rows], strict=True):
-            covariance.ravel()[:: rows + 1] += noise
-            root, failed = lapack.dpotrf(covariance.T, lower=1, clean=0, overwrite_a=1)
+            covariance[self._diagonal] += noise
+            root, failed = lapack.dpftrf(rows, covariance, overwrite_a=1)
             yield None if failed else root

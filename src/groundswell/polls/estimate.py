@@ -23,7 +23,7 @@ from groundswell.polls.shares import Link, join_parts
 
 _FEWEST_DEFAULT_DRAWS = 1000
 _DEFAULT_VALUES = 2_000_000
-_DRAWS_PER_ESS, _LEAST_ESS = 16, 200
+_DRAWS_PER_ESS, _LEAST_ESS = 20, 200
 _ERRORS = ("lasting_error", "passing_error")
 
 _Item = TypeVar("_Item")
@@ -133,8 +133,9 @@ def _stack(tables: list[dict[str, Any]]) -> pd.DataFrame:
 def _levels(series: SeriesModel, posterior: Posterior) -> list[Floats]:
     """(knots, draws) of the polled level and, if there is a shared error, of opinion."""
     draws = posterior.coefficients
-    polled = series.terms["trend"].at_levels(draws["trend"]).T
-    polled = np.add(polled, series.offset, order="C", dtype=np.float32)
+    basis, polled = series.terms["trend"].basis, draws["trend"].T.astype(np.float32, copy=False)
+    polled = polled.copy(order="C") if basis is None else basis.astype(np.float32) @ polled
+    polled += series.offset
     errors = [draws[name] for name in _ERRORS if name in draws]
     if not errors:
         return [polled]

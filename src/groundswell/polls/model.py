@@ -135,6 +135,8 @@ class SeriesModel:
 
     @cached_property
     def _counted_terms(self) -> tuple[Term, ...]:
+        if len(self.rows) == len(self.shares):
+            return tuple(self.terms.values())
         return tuple(replace(term, loading=term.loading[self.rows]) for term in self.terms.values())
 
     def sampling_variance(self, polls: Ints) -> Floats:
