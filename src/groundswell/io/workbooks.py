@@ -25,7 +25,7 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def _extent(references: Iterable[tuple[bytes, bytes]]) -> int:
+def _extent(references: Iterable[tuple[bytes, ...]]) -> int:
     """The number of cells from A1 to the furthest row and column of these references."""
     width = height = 0
     for letters, row in references:
