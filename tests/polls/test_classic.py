@@ -72,7 +72,8 @@ def test_fixed_process_matches_dense_algebra(name, kernel):
 
 
 def test_learnt_process_matches_quadrature():
-    trend = gs.fit_polls(POLLS, "A", preset="classic", trend="gp").trend()
+    # More draws, since the scales add Monte Carlo error to the mean.
+    trend = gs.fit_polls(POLLS, "A", preset="classic", trend="gp", draws=40_000).trend()
     grid = [(a, b) for a in np.arange(7, 40, 2.0) for b in np.arange(0.55, 4, 0.1)]
     fits = [dense(trend["date"], expquad(*point), POLLS["A"].mean()) for point in grid]
     mean, sd, evidence = map(np.array, zip(*fits, strict=True))
