@@ -7,6 +7,7 @@ import numpy as np
 
 from groundswell.engine.arrays import Floats
 from groundswell.engine.counts import LOG_GAPS, Ordinal, cut_points
+from groundswell.engine.expansion import CountSolver
 from groundswell.engine.model import Gaussian, Model, Term
 from groundswell.engine.posterior import Diagnostics, Posterior
 from groundswell.errors import InferenceError, InputError
@@ -29,13 +30,19 @@ def to_pymc(model: Model, prefix: str = "", into: Any = None) -> Any:
     """The model in PyMC, or added to the PyMC model ``into``.
 
     Each scale is a variable under its own name. Each term's coefficients are a deterministic
-    under the term's name, made from the standard normals ``<term>_standard``. ``predictor`` is
+    under the term's name, made from the normals ``<term>_raw``. ``predictor`` is
     their sum in each row, and ``data`` is observed. All names start with ``prefix``.
     """
     pm, pt = _extra("pymc"), _extra("pytensor.tensor")
     with pm.Model() if into is None else into as exported:
         values = {each.name: each.prior.to_pymc(pm, prefix + each.name) for each in model.scales}
-        total = sum(_add_term(pm, pt, term, values, prefix) for term in model.terms)
+        make = _count_coefficients if isinstance(model.likelihood, Ordinal) else _plain_coefficients
+        coefficients = make(pm, pt, model, values, prefix)
+        total = sum(
+            _at_rows(pt, term, pm.Deterministic(prefix + term.name, coefficients[term.name]))
+            for term in model.terms
+            if term.size
+        )
         predictor = pm.Deterministic(prefix + "predictor", total)
         likelihood = model.likelihood
         if isinstance(likelihood, Gaussian):
@@ -52,29 +59,61 @@ def to_pymc(model: Model, prefix: str = "", into: Any = None) -> Any:
     return exported
 
 
-def _add_term(pm: Any, pt: Any, term: Term, values: dict[str, Any], prefix: str) -> Any:
-    """The term's value in each row."""
-    if not term.size:
-        return 0
-    standard = pm.Normal(f"{prefix}{term.name}_standard", shape=term.size)
-    coefficients = standard * term.sd(values, pt)
-    if term.innovations is not None:
-        coefficients = _undo_innovations(pt, term.innovations, coefficients)
-    elif term.basis is not None and term.spread is None:
-        # Any rotation leaves this prior alone. This one makes the posterior's axes independent.
-        coefficients = _principal_axes(term) @ coefficients
-    levels = pm.Deterministic(prefix + term.name, coefficients)
-    if term.basis is not None:
-        levels = pt.dot(term.basis, levels)
+def _count_coefficients(pm: Any, pt: Any, model: Model, values: Any, prefix: str) -> dict[str, Any]:
+    """Each term's coefficients, in coordinates that keep the prior and that suit NUTS.
+
+    A curve is rotated to its principal axes, and each axis is centred as far as the data decide
+    it even when the scale is small (Papaspiliopoulos et al., 2007). The intercept and slopes are
+    measured from what the curves would make of them, which removes their strong correlation.
+    """
+    assert isinstance(model.likelihood, Ordinal)
+    solver = CountSolver(model, model.likelihood)
+    mode, slices = solver.mode, model.slices
+    mean = solver.conditional.affine(mode.scales, root=False)[0]
+    precision = solver.quadratic(mean, np.zeros(len(model.likelihood.counts)))[0]
+    small = model.named(model.from_free(mode.free - 3 * np.sqrt(np.diag(mode.covariance)))[0])
+
+    terms = [term for term in model.terms if term.size]
+    fixed = np.r_[np.empty(0, int), *(slices[term.name] for term in terms if not term.scales)]
+    shear = np.zeros_like(precision)
+    shear[fixed] = np.linalg.solve(
+        precision[np.ix_(fixed, fixed)] + np.eye(len(fixed)), precision[fixed]
+    )
+    precision -= precision[:, fixed] @ shear[fixed]
+
+    found = {}
+    for term in (term for term in terms if term.scales):
+        own, sd, name = slices[term.name], term.sd(values, pt), f"{prefix}{term.name}_raw"
+        information, rotation = np.diag(precision)[own], np.eye(term.size)
+        if term.spread is None:
+            information, rotation = np.linalg.eigh(precision[own, own])
+        signal = np.maximum(information, 0) * term.sd(small) ** 2
+        centring = signal / (1 + signal)
+        found[term.name] = pt.dot(rotation, pm.Normal(name, 0, sd**centring) * sd ** (1 - centring))
+    curves = dict(found)
+    for term in (term for term in terms if not term.scales):
+        offset = sum(pt.dot(shear[slices[term.name], slices[n]], x) for n, x in curves.items())
+        name = f"{prefix}{term.name}_raw"
+        found[term.name] = pm.Normal(name, offset, term.sd(values, pt), shape=term.size) - offset
+    return found
+
+
+def _plain_coefficients(pm: Any, pt: Any, model: Model, values: Any, prefix: str) -> dict[str, Any]:
+    """Each term's coefficients, made from standard normals."""
+    found = {}
+    for term in (term for term in model.terms if term.size):
+        steps = pm.Normal(f"{prefix}{term.name}_raw", shape=term.size) * term.sd(values, pt)
+        linked = term.innovations is not None
+        found[term.name] = _undo_innovations(pt, term.innovations, steps) if linked else steps
+    return found
+
+
+def _at_rows(pt: Any, term: Term, coefficients: Any) -> Any:
+    levels = coefficients if term.basis is None else pt.dot(term.basis, coefficients)
     if term.loading.ndim == 1:
         return levels[term.loading]
     entries = term.loading.tocoo()
     return pt.zeros(entries.shape[0])[entries.row].inc(entries.data * levels[entries.col])
-
-
-def _principal_axes(term: Term) -> Any:
-    design = term.at_rows(np.eye(term.size))
-    return _extra("pytensor.tensor").constant(np.linalg.eigh(design @ design.T)[1])
 
 
 def _undo_innovations(pt: Any, innovations: Any, steps: Any) -> Any:
@@ -98,7 +137,7 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
     names += [LOG_GAPS] * (LOG_GAPS in exported.named_vars)
     compiled = nutpie.compile_pymc_model(exported, var_names=[*scale_names, *names])
     each = -(-draws // CHAINS)
-    for spacing, acceptance in ((1, 0.9), (3, 0.98)):
+    for spacing, acceptance in ((1, 0.92), (3, 0.98)):
         kept = max(each, 500)
         trace = nutpie.sample(
             compiled,
@@ -107,7 +146,6 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
             chains=CHAINS,
             seed=int(rng.integers(2**31)),
             target_accept=acceptance,
-            low_rank_modified_mass_matrix=True,
             progress_bar=False,
             save_warmup=False,
         )

@@ -1,0 +1,77 @@
+"""Default fits of everything in the shared data. Run: python -m studies.sweep [gss] [polls]"""
+
+import sys
+import time
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+import groundswell as gs
+from groundswell.cohorts.items import ITEMS
+from studies.common import gss, shared, show
+
+GROUPINGS = ("sex", "race", "degree", "region")
+POLL_FILES = ("australia", "germany", "sweden", "us_approval_trump", "us_generic_ballot")
+
+
+def survey_cases():
+    """Every question in the file, for everyone and by group. Unknown ones count their first code."""
+    survey = gss()
+    for item in survey.columns[survey.columns.get_loc("relig") :]:
+        options = {} if item in ITEMS else {"yes": [survey[item].min()]}
+        yield item, lambda item=item, options=options: gs.fit_cohorts(survey, item, **options)
+        for by in GROUPINGS:
+            for code, group in survey.groupby(by):
+                yield (
+                    f"{item}, {by} {code:.0f}",
+                    lambda group=group, item=item, options=options: gs.fit_cohorts(
+                        group, item, **options
+                    ),
+                )
+
+
+def poll_cases():
+    """Every series of every file: whole, and in each term between two elections."""
+    for name in POLL_FILES:
+        polls = gs.read_polls(shared(f"data/polls/{name}.csv"))
+        path = shared(f"data/polls/{name}_results.csv")
+        results = gs.read_results(path) if path.exists() else None
+        terms = [("all", polls, results, None)]
+        dates = [] if results is None else [*results["date"], None]
+        for start, end in zip(dates, dates[1:], strict=False):
+            inside = (polls["end"] > start) & (polls["end"] < (end or pd.Timestamp.max))
+            terms.append((f"from {start:%Y}", polls[inside], results[results["date"] <= start], end))
+        for term, some, known, until in terms:
+            for series in some.columns[4:][some.iloc[:, 4:].notna().any()]:
+                yield (
+                    f"{name} {series}, {term}",
+                    lambda some=some, series=series, known=known, until=until: gs.fit_polls(
+                        some, series, results=known, until=until
+                    ),
+                )
+
+
+def run(cases) -> dict:
+    outcomes, seconds = Counter(), []
+    for name, fit in cases:
+        start = time.perf_counter()
+        try:
+            diagnostics = fit().diagnostics
+            each = diagnostics if isinstance(diagnostics, dict) else {name: diagnostics}
+            outcomes.update(one.sampler for one in each.values())
+        except gs.GroundswellError as error:
+            outcomes["refused" if isinstance(error, gs.InputError) else "FAILED"] += 1
+            print(f"{name}: {error}", file=sys.stderr)
+        seconds.append(time.perf_counter() - start)
+    return {
+        "fits": len(seconds),
+        "outcomes": ", ".join(f"{count} {what}" for what, count in outcomes.most_common()),
+        "median": f"{np.median(seconds):.2f} s",
+        "slowest": f"{max(seconds):.1f} s",
+    }
+
+
+if __name__ == "__main__":
+    studies = {"gss": survey_cases, "polls": poll_cases}
+    show(pd.DataFrame([{"data": name} | run(studies[name]()) for name in sys.argv[1:] or studies]))
