@@ -86,7 +86,7 @@ def test_an_earlier_fit_never_passes_for_the_present_one(refitted, tmp_path):
 
 
 def test_a_failure_is_tried_again(refitted, tmp_path):
-    def fussy(fit, folder):
+    def fussy(fit, folder, entry):
         if fit.specification.item == "vote" and not (tmp_path / "mended").exists():
             raise ZeroDivisionError("oh")
 

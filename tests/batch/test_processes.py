@@ -50,6 +50,18 @@ def test_files_stack_and_a_cached_rerun_loads_no_numerical_library(survey, tmp_p
     assert (rerun.returncode, rerun.stdout.splitlines()[-1]) == (0, "1 cached")
 
 
+def test_pages_are_cached_and_never_outlive_their_fits(file, tmp_path):
+    out = tmp_path / "out"
+    command = ["batch", str(file), "trust", *QUICK[:-1], "--out", str(out)]
+    assert main([*command, "--reports"]) == 0
+    assert 'href="trust/report.html"' in (out / "index.html").read_text(encoding="utf-8")
+    pages = {path: path.stat().st_mtime_ns for path in out.rglob("*.html")}
+    assert main([*command, "--reports", "--workers", "1"]) == main(command) == 0
+    assert pages == {path: path.stat().st_mtime_ns for path in pages}
+    assert main([*command, "--seed", "1"]) == 0
+    assert not [*out.rglob("*.html"), *out.rglob("*.png")]
+
+
 def test_helpers_need_no_main_guard_survive_a_crash_and_change_nothing(file, quick, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(f"""
@@ -59,7 +71,7 @@ import groundswell as gs
 print("started")
 caller, crashed, helped = os.getpid(), pathlib.Path("crashed"), pathlib.Path("helped")
 
-def write(fit, folder):
+def write(fit, folder, entry):
     if os.getpid() == caller:
         while not helped.exists():
             time.sleep(0.01)
@@ -113,7 +125,7 @@ def test_dask_survives_a_worker_killed_midway(survey, file, quick, tmp_path):
     distributed = pytest.importorskip("distributed")
     out, killed = tmp_path / "out", tmp_path / "killed"
 
-    def write(fit, folder):
+    def write(fit, folder, entry):
         assert fit.respondents is None
         assert out not in folder.parents, "a worker must not count on the client's disk"
         if fit.specification.seed == 6 and not killed.exists():

@@ -31,7 +31,7 @@ def fit_batch(
     plan: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
     level: float = 0.9,
-    write: Callable[[Any, Path], object] | None = None,
+    write: Callable[[Any, Path, Entry], object] | None = None,
     workers: int | None = None,
     client: Any = None,
     scheduler: str | None = None,
@@ -60,7 +60,8 @@ def fit_batch(
     level
         Of the intervals in the tables.
     write
-        ``write(fit, folder)``, called by the worker in place of writing the usual tables.
+        ``write(fit, folder, entry)``, called by the worker in place of writing the usual tables.
+        The cache knows a function by its name, and any other callable by its ``repr``.
     workers
         How many processes fit at once. By default, one for each core.
     client, scheduler
@@ -110,12 +111,11 @@ class _Output:
 
     folder: Path
     level: float | None
-    write: Callable[[Any, Path], object] | None
+    write: Callable[[Any, Path, Entry], object] | None
 
     @property
     def writer(self) -> str | None:
-        function = getattr(self.write, "func", self.write)
-        return function and getattr(function, "__qualname__", type(function).__name__)
+        return getattr(self.write, "__qualname__", repr(self.write)) if self.write else None
 
     def cached(self, entry: Entry) -> Entry | None:
         receipt = honoured(self.folder / entry.folder / FIT_RECEIPT, entry.key)
@@ -161,7 +161,7 @@ def _fit_missing(source: Source, plan: Plan, output: _Output, start: Callable[[]
                     task = job.error or Task(
                         survey.tally(job),
                         folder,
-                        job.entry.key,
+                        job.entry,
                         output.level,
                         output.write,
                         output.writer,

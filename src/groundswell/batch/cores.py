@@ -38,7 +38,7 @@ def all_cores() -> int:
 def _prepare() -> None:
     # Ctrl-C reaches the whole process group, and only the caller should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for module in ("groundswell.batch.task", "xarray", "h5netcdf"):
+    for module in ("groundswell.batch.task", "h5netcdf"):
         import_module(module)
 
 

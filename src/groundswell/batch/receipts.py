@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,14 @@ def honoured(path: Path, key: str) -> dict[str, Any]:
         return {}
     intact = all(checksum(path.parent / name) == sum_ for name, sum_ in receipt["files"].items())
     return receipt if intact else {}
+
+
+def withdraw(folder: Path, receipt: dict[str, Any], keep: Container[str] = ()) -> None:
+    """Remove an earlier step's files, lest they pass for the present one's. Edited ones stay."""
+    for file in list(folder.iterdir()):
+        vouched = receipt.get("files", {}).get(file.name)
+        if vouched and file.name not in keep and vouched == checksum(file):
+            file.unlink()
 
 
 def _seal(receipt: dict[str, Any]) -> int:

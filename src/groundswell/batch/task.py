@@ -1,17 +1,15 @@
 """One fit, from cells to files: all that a worker does."""
 
 import shutil
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Lock
 from typing import Any, TypeAlias
 
-from groundswell.batch.receipts import FIT_RECEIPT, checksum, read_receipt, write_receipt
+from groundswell.batch.receipts import FIT_RECEIPT, read_receipt, withdraw, write_receipt
+from groundswell.batch.result import Entry
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.engine.inference import one_thread
@@ -21,8 +19,6 @@ from groundswell.version import __version__
 
 Figures: TypeAlias = dict[str, Any]
 
-_WRITING = Lock()
-
 
 @dataclass(frozen=True)
 class Task:
@@ -30,7 +26,7 @@ class Task:
 
     tally: Tally
     folder: Path
-    key: str
+    entry: Entry
     level: float | None
     write: Callable[..., object] | None
     writer: str | None
@@ -45,27 +41,15 @@ def run_here(task: Task) -> Figures:
 
         def fill(stage: Path) -> None:
             if task.write:
-                task.write(fit, stage)
+                task.write(fit, stage, task.entry)
             elif task.level is not None:
                 for name, table in fit.tables(level=task.level).items():
                     write_csv(table, stage / f"{name}.csv")
             if not (stage / "fit.nc").exists():
                 fit.save(stage / "fit.nc")
 
-        with _apart_from_dask():
-            _publish(task, figures, fill)
+        _publish(task, figures, fill)
     return figures
-
-
-@contextmanager
-def _apart_from_dask() -> Iterator[None]:
-    """Where xarray sees a cluster it asks it for a file lock, which fails for a file in memory."""
-    if "distributed" not in sys.modules:
-        yield
-        return
-    # Dask's setting is the whole process's, so a worker's threads take turns.
-    with _WRITING, sys.modules["dask"].config.set(scheduler="synchronous"):
-        yield
 
 
 def run_elsewhere(task: Task, version: str) -> tuple[Figures, dict[str, bytes]]:
@@ -102,17 +86,13 @@ def _outputs(folder: Path) -> list[Path]:
 
 
 def _publish(task: Task, figures: Figures, fill: Callable[[Path], None]) -> None:
-    before = read_receipt(task.folder / FIT_RECEIPT).get("files", {})
+    before = read_receipt(task.folder / FIT_RECEIPT)
     discard_unfinished(task.folder)
     with staged_folder(task.folder) as stage:
         fill(stage)
-        receipt = write_receipt(
-            stage / FIT_RECEIPT, _outputs(stage), key=task.key, writer=task.writer, figures=figures
-        )
-    # An earlier fit's table must not pass for this one's. A file that the user edited stays.
-    for file in _outputs(task.folder):
-        if file.name in before.keys() - receipt["files"] and checksum(file) == before[file.name]:
-            file.unlink()
+        about = {"key": task.entry.key, "writer": task.writer, "figures": figures}
+        receipt = write_receipt(stage / FIT_RECEIPT, _outputs(stage), **about)
+    withdraw(task.folder, before, keep=receipt["files"])
 
 
 def _figures(fit: CohortFit) -> Figures:

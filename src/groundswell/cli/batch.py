@@ -3,13 +3,20 @@
 import argparse
 import json
 import sys
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from groundswell.cli.cohorts import add_model_options, model_options
 from groundswell.cli.common import add_command, add_fit_options, given
 from groundswell.cli.reading import add_survey_options, survey_options
+from groundswell.errors import InputError
+
+if TYPE_CHECKING:
+    from groundswell.batch.result import Batch, Entry
+
+_INDEX_RECEIPT = "index.json"
 
 EXAMPLES = """\
   groundswell batch gss7224.dta --preset classic --out classic
@@ -30,7 +37,10 @@ def add_parser(commands: Any) -> None:
     group.add_argument(
         "--by", nargs="+", action="extend", metavar="COLUMN", help="also fit these columns' groups"
     )
-    group.add_argument("--reports", action="store_true", help="add each fit's figures and report")
+    group.add_argument("--index", action="store_true", help="add index.html, which charts all fits")
+    group.add_argument(
+        "--reports", action="store_true", help="add the index, and each fit's figures and report"
+    )
     group.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
     group.add_argument("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
     add_model_options(parser)
@@ -39,14 +49,60 @@ def add_parser(commands: Any) -> None:
     parser.set_defaults(run=run)
 
 
+@dataclass(frozen=True)
+class _Reports:
+    """Writes one fit's whole folder, in a worker. Its repr is part of the cache's key."""
+
+    level: float
+    format: str
+    colours: dict[str, str]
+    command: str = field(repr=False)
+
+    def __call__(self, fit: Any, folder: Path, entry: "Entry") -> None:
+        from groundswell.report.folder import write_results
+
+        among = "" if entry.by is None else f"{entry.by} = {entry.label}"
+        write_results(fit, folder, among=among, **vars(self))
+
+
+def _update_index(batch: "Batch", arguments: argparse.Namespace, format: str) -> None:
+    """Write the index if it is wanted and out of date. One of other fits is removed."""
+    from groundswell.batch import receipts
+
+    path = batch.folder / _INDEX_RECEIPT
+    linked = [(batch.folder / entry.folder / "report.html").is_file() for entry in batch.entries]
+    fits = [(entry.name, entry.key, entry.error) for entry in batch.entries]
+    key = receipts.cache_key(fits, linked)
+    earlier = receipts.honoured(path, key)
+    if not earlier:
+        receipts.withdraw(batch.folder, receipts.read_receipt(path))
+    if (arguments.index or arguments.reports) and earlier.get("format") != format:
+        from groundswell.report.index import write_index
+
+        write_index(
+            batch,
+            level=arguments.level,
+            format=format,
+            command=arguments.command_line,
+            reports=False,
+        )
+        files = [batch.folder / "index.html", *batch.folder.glob("small_multiples*.*")]
+        receipts.write_receipt(path, files, key=key, format=format)
+
+
 def run(arguments: argparse.Namespace) -> int:
     """Fit what is missing, and print the table."""
     from groundswell.batch.api import fit_batch
 
+    if (arguments.index or arguments.reports) and (arguments.tables_only or not arguments.out):
+        raise InputError("--index and --reports write pages. Give --out DIR, and no --tables-only.")
+    format = arguments.format or "png"
+    reports = _Reports(arguments.level, format, dict(arguments.colours), arguments.command_line)
     stacked = list(takewhile(lambda name: "." in name and Path(name).is_file(), arguments.items))
     batch = fit_batch(
         [arguments.file, *stacked],
         arguments.items[len(stacked) :] or None,
+        write=reports if arguments.reports else None,
         **given(arguments, "by", "plan", "out", "level", "workers", "scheduler"),
         **model_options(arguments),
         **survey_options(arguments),
@@ -55,5 +111,6 @@ def run(arguments: argparse.Namespace) -> int:
     for name, why in batch.failures.items():
         print(f"groundswell: {name} was not fitted. {why}", file=sys.stderr)
     if arguments.out:
+        _update_index(batch, arguments, format)
         print(f"Results are in {arguments.out}", file=sys.stderr)
     return 4 if batch.failures else 0
