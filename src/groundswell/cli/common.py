@@ -24,10 +24,12 @@ def _level(text: str) -> float:
     return float(text)
 
 
-def add_fit_options(parser: argparse.ArgumentParser) -> None:
+def add_fit_options(parser: argparse.ArgumentParser, method: str = "exact") -> None:
     """Offer the options for inference and for output. Those not given are None."""
     group = parser.add_argument_group("inference")
-    group.add_argument("--method", choices=["exact", "laplace", "nuts"], help="(default: exact)")
+    group.add_argument(
+        "--method", choices=["exact", "laplace", "nuts"], help=f"(default: {method})"
+    )
     group.add_argument("--draws", type=int, metavar="N", help="posterior draws")
     group.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
     group = parser.add_argument_group("output")
@@ -86,6 +88,6 @@ def deliver(result: Any, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(result.to_dict(level=arguments.level), indent=1, default=str))
     else:
-        print(result)
+        print(result.describe(level=arguments.level))
     if arguments.out:
         print(f"Results are in {arguments.out}", file=sys.stderr)

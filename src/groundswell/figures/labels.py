@@ -12,7 +12,7 @@ from matplotlib.text import Annotation
 from groundswell.figures.colours import for_text
 from groundswell.figures.text import SIZE, SMALL, literal, width_of, wrap
 
-_LEADING, _GAP, _WIDEST = 1.2, 11, 105
+_LEADING, _GAP, _WIDEST = 1.2, 11, 112
 _SAMPLES = 60
 # Places about a line's end, best first, in halves of the label's width and height.
 _AROUND_END = [(1.15, 0), (1.1, 0.8), (1.1, -0.8), (0.8, 1.3), (0.8, -1.3), (0, 1.4), (0, -1.4)]
@@ -56,7 +56,7 @@ class _Layout:
 
     def settle(self) -> None:
         ax = self.ax
-        size = ax.bbox.size * 72 / ax.figure.dpi
+        size = np.array(ax.bbox.size) * 72 / ax.figure.dpi
         if (view := (*size.round(2), *ax.viewLim.bounds)) != self.settled_for:
             self.settled_for = view
             if self.margin:
@@ -103,12 +103,23 @@ class _Layout:
 
 
 def _height(label: Annotation) -> float:
-    return float(label.get_fontsize()) * _LEADING * (label.get_text().count("\n") + 1)
+    breaks = label.get_text().count("\n")
+    return float(label.get_fontsize()) * _LEADING * (breaks + 1 + 0.4 * bool(breaks))
 
 
 def _resampled(path: Any) -> Any:
     along = np.linspace(0, len(path) - 1, _SAMPLES)
     return np.column_stack([np.interp(along, np.arange(len(path)), each) for each in path.T])
+
+
+def _label_text(name: str, value: str, size: float, most: int) -> str:
+    """A name in at most so many lines, and its value on the last or under it."""
+    text = wrap(name, _WIDEST, size, bold=True, most=most)
+    if not (name and value):
+        return text + value
+    text += ":" * name[-1].isdigit()
+    last = f"{text.splitlines()[-1]} {value}"
+    return text + ("\n" if most > 1 and width_of(last, size, bold=True) > _WIDEST else " ") + value
 
 
 def label_lines(
@@ -128,10 +139,7 @@ def label_lines(
     last, reach = max(end[0] for end in ends), np.ptp(ax.get_xlim())
     size = SIZE if len(lines) <= 8 and not early_inside else SMALL
     for k, (line, name, end) in enumerate(zip(lines, names, ends, strict=True)):
-        text = wrap(name, _WIDEST, size, bold=True, most=3 if len(lines) <= 6 else 1)
-        if values:
-            long = width_of(f"{name} {values[k]}", size, bold=True) > _WIDEST and len(lines) <= 6
-            text = (text + ("\n" if long else " ") + values[k]).strip()
+        text = _label_text(name, values[k] if values else "", size, 3 if len(lines) <= 6 else 1)
         colour, style = line.get_color(), literal(text, size, bold=True)
         if inside := early_inside and end[0] < last - 0.03 * reach:
             backing = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6}

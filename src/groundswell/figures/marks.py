@@ -96,7 +96,8 @@ def estimate(
     ax: Axes, x: Any, table: pd.DataFrame, colour: str, *, alpha: float = 0.18, **line: Any
 ) -> Line2D:
     """A table's mean as a line over its interval. A single row is a point with a bar."""
-    x, style = np.asarray(x), {"color": colour, "linewidth": 2, "zorder": 4} | line
+    x = np.asarray(x)
+    style: dict[str, Any] = {"color": colour, "linewidth": 2, "zorder": 4, **line}
     if len(x) == 1:
         ax.vlines(x, table["lower"], table["upper"], colour, alpha=2 * alpha, linewidth=5)
         style |= {"marker": "o", "markersize": 4}
@@ -121,7 +122,7 @@ def band(ax: Axes, x: Any, table: pd.DataFrame, colour: str, alpha: float) -> No
 
 def dots(ax: Axes, x: Any, y: Any, colour: Any, size: Any = 14, **style: Any) -> Any:
     """Observations, which sit behind the estimates."""
-    defaults = {"alpha": 0.5, "linewidths": 0, "zorder": 3}
+    defaults: dict[str, Any] = {"alpha": 0.5, "linewidths": 0, "zorder": 3}
     defaults["rasterized"] = len(x) > MOST_VECTOR_POINTS
     return ax.scatter(np.asarray(x), np.asarray(y), size, color=colour, **(defaults | style))
 
@@ -147,8 +148,9 @@ def key(ax: Axes, entries: Sequence[tuple[str, dict[str, Any]]], below: float = 
     room = ax.bbox.width * 72 / ax.figure.dpi
     columns = max(int(room // (max(width_of(name, SMALL) for name in names) + 24)), 1)
     shift = ScaledTranslation(0, -below / 72, ax.figure.dpi_scale_trans)
+    marker: dict[str, Any] = {"linestyle": "", "markersize": 5.5}
     legend = ax.legend(
-        [Line2D([], [], **({"linestyle": "", "markersize": 5.5} | style)) for _, style in entries],
+        [Line2D([], [], **(marker | style)) for _, style in entries],
         names,
         loc="upper left",
         bbox_to_anchor=(0, 0),

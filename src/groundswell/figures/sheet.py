@@ -83,7 +83,7 @@ class Sheet(Figure):
         """Set wrapped text upwards from a height in points, and return its top."""
         bold = size == _TITLE
         lines = wrap(text, room, size, bold=bold)
-        style = literal(text, size, bold=bold) | {"color": colour, "linespacing": _LEADING}
+        style = {**literal(text, size, bold=bold), "color": colour, "linespacing": _LEADING}
         self.text(
             _MARGIN / 72, bottom / 72, lines, va="bottom", transform=self.dpi_scale_trans, **style
         )

@@ -28,6 +28,7 @@ def write_results(
     format: str = "png",
     colours: Mapping[str, Any] | None = None,
     command: str | None = None,
+    among: str = "",
 ) -> None:
     """Write a result's tables, figures, saved fit and report, all of them or none.
 
@@ -37,6 +38,8 @@ def write_results(
         Write the CSV tables and nothing else.
     format
         Of the figures: ``"png"``, ``"svg"`` or ``"pdf"``.
+    among
+        For a cohort fit of one group, the group's name, to go in the titles.
 
     The other parameters are those of `write_report`.
     """
@@ -47,7 +50,7 @@ def write_results(
             write_csv(table, stage / f"{name}.csv")
         if tables_only:
             return
-        text = report_html(result, tables, level, colours, command, stage, format)
+        text = report_html(result, tables, level, colours, command, stage, format, among)
         (stage / "report.html").write_text(text, encoding="utf-8")
         if hasattr(result, "save"):
             result.save(stage / "fit.nc")
@@ -90,10 +93,7 @@ def report_html(
     kind: str = "png",
     among: str = "",
 ) -> str:
-    """A result's report, from its tables. Its figures are also saved if there is a folder.
-
-    ``among`` names the group that a cohort fit is of, which the fit itself does not know.
-    """
+    """A result's report, from its tables. Its figures are also saved if there is a folder."""
     from groundswell.report.page import render
 
     module, maker = _PAGES[_kind(result)]

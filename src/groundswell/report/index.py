@@ -130,7 +130,7 @@ def _page(
         tables=[
             Table(
                 "Every fit",
-                "The share giving the answer in the last year, and its change in percentage points.",
+                "The share giving the answer in the last year, and its change in points.",
                 ["Fit", "Answer", "Years", "Latest", "Change"],
                 results,
                 3,
@@ -158,6 +158,7 @@ def _findings(
         f"Between the first survey and the last, the share giving the answer counted clearly rose "
         f"in {ways['rose']} of {count(len(changes), 'fit')} and clearly fell in {ways['fell']}.",
         f"The largest move was in {most.name} ({most.answer}): "
-        f"{SHARE.difference(change, interval_name(level))} from {change['start']} to {change['end']}.",
+        f"{SHARE.difference(change, interval_name(level))} "
+        f"from {change['start']} to {change['end']}.",
         *[f"{count(failed, 'other fit')} failed; the reasons are under Data."] * bool(failed),
     ]

@@ -1,7 +1,8 @@
 """What a report holds, and how it becomes one HTML file."""
 
 import gc
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -68,8 +69,8 @@ def render(
     drawings = {**page.figures, **page.data_figures, **page.check_figures}
     with house_style():
         for name, draw in progress(drawings.items(), "figures"):
-            pictures[name] = develop(draw(), name, folder and folder / f"{name}.{kind}")
-            gc.collect()  # A figure is full of cycles, which keep its pixels alive.
+            with _freed_after():
+                pictures[name] = develop(draw(), name, folder and folder / f"{name}.{kind}")
     templates = Environment(
         loader=PackageLoader("groundswell.report"),
         autoescape=True,
@@ -86,6 +87,22 @@ def render(
         command=command and command.encode(errors="backslashreplace").decode(),
         version=__version__,
     )
+
+
+@contextmanager
+def _freed_after() -> Iterator[None]:
+    """Free a figure's pixels, which its cycles keep alive, without a slow full collection.
+
+    While the collector is paused, all of the figure stays in the youngest generation.
+    """
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if running:
+            gc.enable()
 
 
 def figure_text(value: Any, digits: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from groundswell.figures.words import PERCENT, chance, count, day, interval_name, number, plain
+from groundswell.figures.words import PERCENT, chance, count, day, number, plain
 from groundswell.io.output import safe_name
 from groundswell.polls.backtest import Backtest
 from groundswell.polls.fit import PollFit
@@ -146,15 +146,8 @@ def _account(result: PollFit | Backtest) -> dict[str, str]:
 
 def _latest(fit: PollFit, latest: pd.DataFrame, level: float) -> Table:
     today = latest["date"].iloc[0]
-    columns = ["Series", "Estimate", interval_name(level)]
-    rows = {
-        row.series: [
-            plain(row.series),
-            PERCENT.share(row.mean),
-            f"{PERCENT.share(row.lower)} to {PERCENT.share(row.upper)}",
-        ]
-        for row in latest.itertuples()
-    }
+    columns = ["Series", "Estimate"]
+    rows = {row.series: [plain(row.series), PERCENT.estimate(row)] for row in latest.itertuples()}
     if (since := today - pd.Timedelta(days=RECENT_DAYS)) >= fit.polls["end"].min():
         columns += [f"Change in {RECENT_DAYS} days", "Chance it rose"]
         moves = {row.series: row for row in fit.change(since, level=level).itertuples()}
@@ -172,7 +165,7 @@ def _latest_polls(fit: PollFit) -> Table:
         for poll in polls.to_dict("records")
     ]
     columns = ["Pollster", "Ended", "Sample", *map(plain, fit.series)]
-    return Table("The latest polls", "In percent, as fitted.", columns, rows, 2)
+    return Table("The latest polls", "Shares in percent.", columns, rows, 2)
 
 
 def _house_effects(fit: PollFit, tables: Tables) -> Table:

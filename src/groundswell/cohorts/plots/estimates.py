@@ -62,7 +62,7 @@ class EstimatePlots(FitPlots):
         )
         panels = self._open(ax, caption, height=4.5)
         ax, spans = panels.ax, dict(list(table.groupby("cohort")))
-        lines, alpha = [], 0.13 if len(spans) > 5 else 0.18
+        lines, alpha = [], 0.1 if len(spans) > 5 else 0.18
         for rows, colour in zip(spans.values(), in_order(len(spans)), strict=True):
             lines.append(marks.estimate(ax, rows[by], rows, colour, alpha=alpha, linewidth=1.7))
             if observed:
@@ -275,7 +275,7 @@ def lines_by_year(
         _shares_over(ax, "year")
     last = PROBABILITY.gap if gaps else PROBABILITY.share
     values = [last(rows["mean"].iloc[-1]) for rows in tables.values()]
-    label_lines(ax, lines, [plain(name) for name in tables], values)
+    label_lines(ax, lines, [plain(name) * (len(tables) > 1 or not gaps) for name in tables], values)
 
     def stops() -> Iterator[Stop]:
         years: dict[int, list[tuple[str, str]]] = {}

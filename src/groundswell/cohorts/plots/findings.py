@@ -35,7 +35,7 @@ def findings(fit: "CohortFit", tables: Mapping[str, pd.DataFrame], level: float)
         sentences.append(
             f"That is not clearly different from {then}: a change of {SHARE.difference(total)}."
         )
-    sentences += _turns(trend)
+    sentences[-1] += _turns(trend)
     sentences.append(
         f"Change within birth cohorts contributed {SHARE.difference(split.loc['within_cohorts'])}"
         f", and younger cohorts replacing older ones {SHARE.difference(split.loc['replacement'])}."
@@ -43,7 +43,7 @@ def findings(fit: "CohortFit", tables: Mapping[str, pd.DataFrame], level: float)
     return sentences + _generations(subject.rows(tables["trajectories"])) + _adjustment(fit)
 
 
-def _turns(trend: pd.DataFrame) -> list[str]:
+def _turns(trend: pd.DataFrame) -> str:
     """A high or a low that stands clear of both ends, which the change between them hides."""
     ends, turns = trend.iloc[[0, -1]], []
     high, low = trend.loc[trend["mean"].idxmax()], trend.loc[trend["mean"].idxmin()]
@@ -51,7 +51,7 @@ def _turns(trend: pd.DataFrame) -> list[str]:
         turns.append(f"peaked at {SHARE.estimate(high)} around {high.year:.0f}")
     if low.upper < ends["lower"].min():
         turns.append(f"fell as low as {SHARE.estimate(low)} around {low.year:.0f}")
-    return [f"In between, it {joined(turns)}."] if turns else []
+    return f" In between, it {joined(turns)}." if turns else ""
 
 
 def _generations(paths: pd.DataFrame) -> list[str]:
@@ -88,13 +88,14 @@ def group_findings(fits: "GroupFits", tables: Mapping[str, Any], level: float) -
     if len(codes) > 1:
         gaps = subject.rows(fits.difference(codes[0], codes[-1], level=level))
         first, last = gaps.iloc[0], gaps.iloc[-1]
-        pair = f"{plain(names[codes[0]])} and {plain(names[codes[-1]])}"
+        top, bottom = plain(names[codes[0]]), plain(names[codes[-1]])
         doubt = "" if is_clear(last) else ", too uncertain to call a difference"
-        sentences.append(f"The gap between {pair} was {SHARE.difference(last)}{doubt}.")
+        sentences.append(f"That puts {top} above {bottom} by {SHARE.size(last)}{doubt}.")
         if len(gaps) > 1:
-            sentences.append(f"In {first.year:.0f} it was {SHARE.difference(first)}.")
+            side = "above" if first["mean"] >= 0 else "below"
+            sentences[-1] += f" In {first.year:.0f} it was {side} by {SHARE.size(first)}."
         if len(codes) > 2:
-            sentences.append("A gap picked as the widest of several tends to be overstated.")
+            sentences[-1] += " A gap picked as the widest of several tends to be overstated."
     if fits.failures:
         sentences.append(f"Groups that could not be fitted: {len(fits.failures)}.")
     return sentences + _adjustment(next(iter(fits.values())))

@@ -127,9 +127,10 @@ class GroupPlots(Plots):
         if not gaps:
             raise InputError("These groups share no survey year, so they cannot be compared.")
         shown = dict(list(gaps.items())[:MOST_PANELS])
+        what = next(iter(shown)) if len(shown) == 1 else "one group less another"
         caption = subject.caption(
             f"the gap by {plain(self._fit.by)}",
-            f"{subject.share}: the difference in percentage points, with its "
+            f"{subject.share}: {what}, in percentage points, with its "
             f"{self._interval(level)}. Where the band holds zero, no gap is clear.",
             f"The first {len(shown)} of {len(gaps)} pairs." * (len(shown) < len(gaps)),
         )
@@ -146,7 +147,7 @@ class GroupPlots(Plots):
         panels = self._open(ax, caption, height=height, count=len(shown), share="xy")
         for panel, (name, rows) in zip(panels.axes, shown.items(), strict=True):
             marks.estimate(panel, rows["year"], rows, BLUE)
-            marks.gap_axis(panel.yaxis, PROBABILITY, 5)
+            marks.gap_axis(panel.yaxis, PROBABILITY, 7 if len(shown) <= 3 else 5)
             name_panel(panel, name, 3)
         marks.year_axis(panels.ax.xaxis, 3)
         return panels.done(description)

@@ -76,7 +76,9 @@ class BacktestPlots(Plots):
             x, hit = np.arange(len(rows)) + election, rows["covered"].to_numpy() > 0
             low, high = rows["lower"] - rows["result"], rows["upper"] - rows["result"]
             width = np.clip(150 / len(rows), 0.8, 3)
-            panel.vlines(x, low, high, np.where(hit, GREY, RED), linewidth=width, alpha=0.7)
+            panel.vlines(
+                x, low, high, np.where(hit, GREY, RED).tolist(), linewidth=width, alpha=0.7
+            )
             for own, colour, marker in ((hit, MUTED, "o"), (~hit, RED, "X")):
                 area = width * (8 if marker == "o" else 14)
                 marks.dots(panel, x[own], rows["error"][own], colour, area, marker=marker, alpha=1)

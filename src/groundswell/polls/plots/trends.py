@@ -12,7 +12,8 @@ from groundswell.figures import marks
 from groundswell.figures.colours import BLUE, GREY, INK, MARKERS, MUTED, PALETTE, RED, for_text
 from groundswell.figures.labels import label_lines
 from groundswell.figures.sheet import Caption, name_panel
-from groundswell.figures.words import day, plain
+from groundswell.figures.words import count, day, plain
+from groundswell.polls.dates import parse_date, to_dates
 from groundswell.polls.estimate import estimate
 from groundswell.polls.plots.subject import FitPlots, mid_fieldwork, source
 from groundswell.polls.plots.view import View, by_series
@@ -75,7 +76,7 @@ class TrendPlots(FitPlots):
         if alone:
             inner = self._view(series, since, shared_error, 0.5).tables[names[0]]
             marks.band(ax, inner["date"], inner, chosen[names[0]], 0.15)
-            entries = _mark_pollsters(ax, view.polls, share) if polls else []
+            entries = _mark_pollsters(ax, view.polls, self._by_size(since), share) if polls else []
             if view.corrected:
                 said = self._view(series, since, False, level).tables[names[0]]
                 style: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (2, 1))}
@@ -164,35 +165,48 @@ class TrendPlots(FitPlots):
         options = {} if shared_error else {"shared_error": False}
         tables = by_series(self._table("trend", level, **options), names, since)
         first = min(rows["date"].iloc[0] for rows in tables.values())
-        polls = self._residuals[self._residuals["series"].isin(names)]
+        polls, once = _from(self._residuals, since), _from(self._polls(names), since)
         allowing = bool(shared_error and fit.options.shared_error)
         return View(
             tables,
-            polls if since is None else polls[mid_fieldwork(polls) >= first],
+            polls[polls["series"].isin(names)],
             fit.results[fit.results["date"] >= first],
-            source(self._polls(names)),
+            source(once) if len(once) else "No poll falls in these dates.",
             allowing,
             corrected=allowing and not fit.results.empty,
         )
 
-    def _paths(self, ax: Axes, view: View, colours: Mapping[str, str], count: int) -> None:
-        paths = self._fit.paths(count, shared_error=view.allowing).loc[view.first :]
-        style = {"linewidth": 0.4, "alpha": min(0.5, 0.8 / count**0.5), "rasterized": True}
+    def _by_size(self, since: Any) -> pd.Index:
+        """The pollsters, busiest first, so that each keeps its mark from series to series."""
+        polls = _from(self._polls(list(self._fit.series)), since)
+        return polls["pollster"].astype(object).value_counts().index
+
+    def _paths(self, ax: Axes, view: View, colours: Mapping[str, str], number: int) -> None:
+        paths = self._fit.paths(number, shared_error=view.allowing).loc[view.first :]
+        style = {"linewidth": 0.4, "alpha": min(0.5, 0.8 / number**0.5), "rasterized": True}
         for name in view.tables:
             own = paths[name].to_numpy()
             ax.plot(paths.index.to_numpy(), own, color=colours[name], zorder=1.8, **style)
 
 
-def _mark_pollsters(ax: Axes, polls: pd.DataFrame, share: str) -> list[tuple[str, dict[str, Any]]]:
+def _from(polls: pd.DataFrame, since: Any) -> pd.DataFrame:
+    if since is None:
+        return polls
+    return polls[mid_fieldwork(polls) >= to_dates(parse_date(since, "since"))]
+
+
+def _mark_pollsters(
+    ax: Axes, polls: pd.DataFrame, firms: pd.Index, share: str
+) -> list[tuple[str, dict[str, Any]]]:
     """The busiest pollsters by shape and colour, and the rest in grey. It returns their key."""
-    firms = polls["pollster"].astype(object).value_counts().index
     named = firms if len(firms) <= _MOST_MARKED else firms[: _MOST_MARKED - 1]
     groups = [
         (plain(firm), polls["pollster"] == firm, colour, marker)
         for firm, colour, marker in zip(named, PALETTE, MARKERS.replace("D", ""), strict=False)
     ]
-    if others := len(firms) - len(named):
-        groups.append((f"{others} others", ~polls["pollster"].isin(named), GREY, "o"))
+    if others := polls.loc[~polls["pollster"].isin(named), "pollster"].nunique():
+        groups.append((count(others, "other"), ~polls["pollster"].isin(named), GREY, "o"))
+    groups = [group for group in groups if group[1].any()]
     size, alpha = marks.faintness(len(polls))
     crowded = len(polls) > marks.MOST_VECTOR_POINTS
     for _, own, colour, marker in groups:

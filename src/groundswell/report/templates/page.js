@@ -17,7 +17,8 @@ function attachReadout(chart) {
   function show(index) {
     current = index;
     const [x, y, heading, lines] = stops[index];
-    const { width, height } = chart.getBoundingClientRect();
+    const frame = chart.getBoundingClientRect();
+    const { width, height } = frame;
     pointer.className = y === null ? "pointer line" : "pointer ring";
     pointer.style.left = `${100 * x}%`;
     pointer.style.top = `${100 * (y ?? top)}%`;
@@ -27,9 +28,11 @@ function attachReadout(chart) {
       ...lines.map(([name, value]) => element("div", element("span", names[name]), element("span", value))),
     );
     pointer.hidden = readout.hidden = false;
-    // Beside the pointer and above a finger, but never off the chart's sides.
+    // Beside the pointer and above a finger, but never off the screen.
     const across = x > 0.5 ? x * width - readout.offsetWidth - 14 : x * width + 14;
-    const down = y === null ? top * height : y * height - readout.offsetHeight - 14;
+    const overChart = readout.offsetWidth < width / 2 ? top * height : -readout.offsetHeight;
+    const wanted = y === null ? overChart : y * height - readout.offsetHeight - 14;
+    const down = Math.max(wanted, 4 - frame.top);
     readout.style.left = `${Math.max(4, Math.min(across, width - readout.offsetWidth - 4))}px`;
     readout.style.top = `${down}px`;
   }
