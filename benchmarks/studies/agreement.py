@@ -3,9 +3,9 @@
 import sys
 
 import pandas as pd
+from studies.common import disagreement, gss, show
 
 import groundswell as gs
-from studies.common import disagreement, gss, show
 
 ORDERED = {"ordered": [1, 2, 3, 4]}
 CASES = {

@@ -12,13 +12,13 @@ import pandas as pd
 from scipy.sparse.linalg import spsolve
 from scipy.special import expit
 from scipy.stats import chisquare
+from studies.common import show
 
 import groundswell as gs
 from groundswell.cohorts.model import build_model
 from groundswell.engine.counts import LOG_GAPS, Ordinal, cut_points
 from groundswell.engine.inference import infer
 from groundswell.engine.model import Model
-from studies.common import show
 
 RANKED, BINS, SIGNIFICANCE = 49, 10, 0.01
 # The default priors allow curves of hundreds of logits; these keep surveys realistic.

@@ -2,16 +2,19 @@
 
 import numpy as np
 import pandas as pd
+from studies.common import show
 
 import groundswell as gs
-from studies.common import show
 
 SCENARIOS = {
     "no interaction": {},
     "interaction and age curve": {"interaction": 0.3, "age_effect": 0.15},
     "interaction, unequal weights": {"interaction": 0.3, "weight_spread": 0.5},
     "interaction, three four-yearly waves": {"interaction": 0.3, "years": [2008, 2012, 2016]},
-    "interaction, uneven waves": {"interaction": 0.3, "years": [1981, 1990, 1999, 2008, 2017, 2018]},
+    "interaction, uneven waves": {
+        "interaction": 0.3,
+        "years": [1981, 1990, 1999, 2008, 2017, 2018],
+    },
     "interaction, 100 people a wave": {"interaction": 0.3, "respondents": 100},
     "interaction, four ordered answers": {"interaction": 0.3, "categories": 4},
 }

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from studies.common import disagreement, gss, shared, show
 
 import groundswell as gs
 from groundswell.engine import terms
@@ -9,7 +10,6 @@ from groundswell.engine.counts import binomial
 from groundswell.engine.inference import infer
 from groundswell.engine.model import Model, Scale
 from groundswell.engine.priors import Exponential
-from studies.common import disagreement, gss, shared, show
 
 _SPARSE = {"min_cell": 1, "weight": "wtssps"}
 REFERENCES = {
@@ -62,7 +62,9 @@ def report_tables() -> None:
         second.append(row)
     show(pd.DataFrame(first))
     show(pd.DataFrame(second))
-    print("Of 30 scales, within two published sds: Version 10 {}, detrended {}\n".format(*sum(near)))
+    print(
+        "Of 30 scales, within two published sds: Version 10 {}, detrended {}\n".format(*sum(near))
+    )
 
 
 def reference_fit(name: str, **options) -> gs.CohortFit:

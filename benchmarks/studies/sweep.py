@@ -3,20 +3,21 @@
 import sys
 import time
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from studies.common import gss, shared, show
 
 import groundswell as gs
 from groundswell.cohorts.items import ITEMS
-from studies.common import gss, shared, show
 
 GROUPINGS = ("sex", "race", "degree", "region")
 POLL_FILES = ("australia", "germany", "sweden", "us_approval_trump", "us_generic_ballot")
 
 
 def survey_cases():
-    """Every question in the file, for everyone and by group. Unknown ones count their first code."""
+    """Every question, for everyone and by group. Unknown ones count their first code."""
     survey = gss()
     for item in survey.columns[survey.columns.get_loc("relig") :]:
         options = {} if item in ITEMS else {"yes": [survey[item].min()]}
@@ -39,9 +40,11 @@ def poll_cases():
         results = gs.read_results(path) if path.exists() else None
         terms = [("all", polls, results, None)]
         dates = [] if results is None else [*results["date"], None]
-        for start, end in zip(dates, dates[1:], strict=False):
+        for start, end in pairwise(dates):
             inside = (polls["end"] > start) & (polls["end"] < (end or pd.Timestamp.max))
-            terms.append((f"from {start:%Y}", polls[inside], results[results["date"] <= start], end))
+            terms.append(
+                (f"from {start:%Y}", polls[inside], results[results["date"] <= start], end)
+            )
         for term, some, known, until in terms:
             for series in some.columns[4:][some.iloc[:, 4:].notna().any()]:
                 yield (

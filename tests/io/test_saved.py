@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 from groundswell import InputError
-from groundswell.io.saved import Arrays, dataset_to_frame, frame_to_dataset, read_fit, write_fit
+from groundswell.io.saved import Arrays, dataset_to_frame, frame_to_arrays, read_fit, write_fit
 
 AWKWARD = pd.DataFrame(
     {
@@ -50,7 +50,7 @@ def saved(tmp_path, posterior):
 
 @pytest.mark.parametrize("name", FRAMES)
 def test_frames_round_trip(tmp_path, name):
-    write_fit(tmp_path / "fit.nc", "cohorts", {"data": frame_to_dataset(FRAMES[name])}, {})
+    write_fit(tmp_path / "fit.nc", "cohorts", {"data": frame_to_arrays(FRAMES[name])}, {})
     restored = dataset_to_frame(read_fit(tmp_path / "fit.nc")[1]["data"])
     pd.testing.assert_frame_equal(restored, FRAMES[name], check_exact=True)
 

@@ -21,7 +21,7 @@ def add_parser(commands: Any) -> None:
     group.add_argument(
         "--history", type=float, metavar="YEARS", help="of polls that each fit sees (default: 13)"
     )
-    add_fit_options(parser)
+    add_fit_options(parser, method="laplace")
     parser.set_defaults(run=run)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from groundswell.cli.common import add_command, add_fit_options, deliver, given
 from groundswell.cli.reading import add_survey_options, survey_options
 from groundswell.errors import InputError
+from groundswell.progress import clock
 
 EXAMPLES = """\
   groundswell cohorts gss7224.dta cappun --out cappun
@@ -110,8 +111,10 @@ def run(arguments: argparse.Namespace) -> int:
         options["missing"] = missing
     needed, optional = columns_used(specify(arguments.item, **options))
     needed += [arguments.by] if arguments.by else []
-    survey = read_survey(arguments.files, columns=needed, optional=optional, **reading)
-    fit = fit_cohorts(survey, arguments.item, by=arguments.by, **options)
+    with clock("reading"):
+        survey = read_survey(arguments.files, columns=needed, optional=optional, **reading)
+    with clock("fitting"):
+        fit = fit_cohorts(survey, arguments.item, by=arguments.by, **options)
     deliver(fit, arguments)
     failures = getattr(fit, "failures", {})
     for code, why in failures.items():

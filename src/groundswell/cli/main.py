@@ -5,6 +5,7 @@ and imports the numerical stack only inside ``run``.
 """
 
 import argparse
+import io
 import os
 import shlex
 import sys
@@ -54,6 +55,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = build_parser().parse_args(argv)
         arguments.command_line = shlex.join(

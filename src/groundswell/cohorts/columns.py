@@ -1,5 +1,6 @@
 """A survey's columns, as numbers or as codes with labels."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,12 @@ BIRTH_YEARS = (YEARS[0] - AGES[1], YEARS[1])
 
 def _folded(value: object) -> str:
     return " ".join(str(value).split()).casefold()
+
+
+def _code(value: Any) -> Code:
+    """A number stays one, though a stray word has made its column text."""
+    is_number = isinstance(value, str) and re.fullmatch(r"\s*-?\d{1,9}(\.0*)?\s*", value)
+    return plain(float(value) if is_number else value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +106,7 @@ class Columns:
         name = self.resolve(name)
         index, distinct = pd.factorize(self._cleaned(name))
         labels = self._survey.attrs.get("value_labels", {}).get(name, {})
-        raw = Coded(name, index, [plain(each) for each in distinct], labels)
+        raw = Coded(name, index, [_code(each) for each in distinct], labels)
         blank = {code for each in self._missing.get(name, ()) for code in raw.find(each)}
         # Text that differs only in case or spacing is one answer.
         spelling = {_folded(code): code for code in reversed(raw.codes) if code not in blank}

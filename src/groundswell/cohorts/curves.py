@@ -53,7 +53,9 @@ class Curves:
             basis = basis[:1] if name == "intercept" else basis
             values[name] = np.ascontiguousarray(draws) if name == "surface" else basis @ draws
         if LOG_GAPS in posterior.coefficients:
-            values["cut_point"] = cut_points(posterior.coefficients[LOG_GAPS].T).astype("f4")
+            values["cut_point"] = cut_points(posterior.coefficients[LOG_GAPS].T).astype(
+                "f4", order="C"
+            )
         cells, cadence = tally.cells, tally.specification.cadence
         if bumps:
             # The model centres the bumps over the cells; here the intercept carries that shift.

@@ -42,7 +42,7 @@ class CohortFit(Questions, Effects, Checks, Bootstrap):
 
         The curves are the model's raw terms. To interpret them, use `cohort_effects` and its kin.
         """
-        return saved.draws_dataset(self)
+        return saved.posterior(self).to_dataset()
 
     @property
     def plot(self) -> Any:
@@ -109,6 +109,10 @@ class CohortFit(Questions, Effects, Checks, Bootstrap):
         return fit_card(self)
 
     def __repr__(self) -> str:
+        return self.describe()
+
+    def describe(self, *, level: float = LEVEL) -> str:
+        """The text that printing the fit shows."""
         years = self.curves.grids["year"][[0, -1]]
         ends = self._population(years, noise=True, cumulative=False).mean(axis=-1)
         outcome = self.tally.outcome
@@ -117,7 +121,7 @@ class CohortFit(Questions, Effects, Checks, Bootstrap):
             f"{label}: {first:.1%} in {years[0]}, {last:.1%} in {years[1]}"
             for label, (first, last) in zip(labels, np.transpose(ends), strict=True)
         )
-        scales = self.summary().dropna(axis=1).rename_axis(None)
+        scales = self.summary(level=level).dropna(axis=1).rename_axis(None)
         shown = scales.to_string(float_format="{:.4f}".format, formatters={"ess": "{:.0f}".format})
         return "\n\n".join(
             [self.title, describe.lay_out({"Population": change, **self.facts()}), shown]

@@ -175,7 +175,14 @@ class GroupFits(Mapping[Code, CohortFit]):
         return group_card(self)
 
     def __repr__(self) -> str:
-        parts = [f"== {self.by} = {self.labels[code]} ==\n{fit}" for code, fit in self.fits.items()]
+        return self.describe()
+
+    def describe(self, *, level: float = LEVEL) -> str:
+        """The text that printing the fits shows."""
+        parts = [
+            f"== {self.by} = {self.labels[code]} ==\n{fit.describe(level=level)}"
+            for code, fit in self.fits.items()
+        ]
         facts = {"In no group": account(self.ungrouped)}
         if self.failures:
             facts["Not fitted"] = " ".join(

@@ -46,4 +46,6 @@ def build_model(tally: Tally) -> tuple[Model, Bumps | None]:
     if len(tally.levels) > 1:
         shifts = prior("shift") * np.eye(len(tally.levels))[:, 1:]
         parts.append(Term("shift", cells.level, shifts))
-    return Model(Ordinal(cells.counts, prior("log_gap")), tuple(parts)), bumps
+    # Sums taken in another order differ in their last bits, and would send the sampler another way.
+    counts = np.round(cells.counts * 2**20) / 2**20
+    return Model(Ordinal(counts, prior("log_gap")), tuple(parts)), bumps

@@ -61,7 +61,7 @@ def code_answers(columns: Columns, specification: Specification) -> tuple[Ints, 
     if specification.ordered:
         groups = _ordered(column, specification.ordered)
     else:
-        groups = _no_and_yes(column, specification, known)
+        groups = _no_and_yes(column, specification)
     place = {code: k for k, group in enumerate(groups) for code in group}
     answers = np.array([*(place.get(code, UNLISTED) for code in column.codes), BLANK])
     return answers[column.index], Outcome(
@@ -79,6 +79,13 @@ class _KnownColumn(Coded):
     item: Item
     gss_codes: dict[Code, int]
 
+    @property
+    def strange_labels(self) -> list[Code]:
+        """Labelled answers that are not among the item's, and so might be a yes."""
+        strange = (code for code in self.codes if code not in self.gss_codes)
+        worded = all(isinstance(code, str) for code in self.gss_codes)
+        return [c for c in strange if c in self.labels or (worded and isinstance(c, str))]
+
     def find(self, wanted: Code) -> list[Code]:
         number = self.item.codes_of([str(wanted)]).get(str(wanted), wanted)
         return super().find(wanted) or [
@@ -91,13 +98,14 @@ def _recognise(column: Coded) -> tuple[Coded, Item | None]:
     item = ITEMS.get(str(column.name).strip().lower())
     if item is None:
         return column, None
-    texts = {c: column.label(c) for c in column.codes if isinstance(c, str) or c in column.labels}
+    worded = all(isinstance(code, str) for code in column.codes)
+    texts = {code: column.label(code) for code in column.codes if worded or code in column.labels}
     if texts:
         by_text = item.codes_of(texts.values())
         codes = {code: by_text[text] for code, text in texts.items() if text in by_text}
     else:
         codes = {code: int(code) for code in column.codes if code in item.labels}
-        strays = set(column.codes) - set(codes)
+        strays = {code for code in column.codes if code not in codes and not isinstance(code, str)}
         if strays - {0, *_USUALLY_MISSING}:
             return column, None
         column = replace(column, labels=dict(item.labels))
@@ -117,9 +125,7 @@ def _ordered(column: Coded, wanted: tuple[Code, ...]) -> list[list[Code]]:
     return groups
 
 
-def _no_and_yes(
-    column: Coded, specification: Specification, known: Item | None
-) -> list[list[Code]]:
+def _no_and_yes(column: Coded, specification: Specification) -> list[list[Code]]:
     answers = listing(map(column.describe, column.codes), 20)
     if len(column.codes) == 1:
         raise InputError(
@@ -128,8 +134,8 @@ def _no_and_yes(
         )
     if specification.yes:
         yes = [code for each in specification.yes for code in column.require(each, "yes")]
-    elif isinstance(column, _KnownColumn) and known:
-        yes = [code for code, gss_code in column.gss_codes.items() if gss_code in known.yes]
+    elif isinstance(column, _KnownColumn) and not column.strange_labels:
+        yes = [code for code, number in column.gss_codes.items() if number in column.item.yes]
     else:
         yes = column.find(1) if column.codes == [0, 1] else []
     if not yes:
@@ -163,10 +169,14 @@ def _no_and_yes(
 def _doubtful(column: Coded) -> list[Code]:
     """Undeclared codes that stand apart from a short scale, as codes for no answer do."""
     if isinstance(column, _KnownColumn):
-        return [code for code in column.codes if code not in column.gss_codes]
+        accounted = [*column.gss_codes, *column.strange_labels]
+        return [code for code in column.codes if code not in accounted]
     numbers = [code for code in column.codes if not isinstance(code, str)]
     scale = [code for code in numbers if code >= 0]
-    doubtful: list[float] = []
+    # A word among numeric codes is a note or a slip.
+    doubtful: list[Code] = [
+        code for code in column.codes if code not in numbers and len(numbers) > 1
+    ]
     # Negative codes are missing in many surveys, unless the scale runs through zero.
     if scale and not {-1, 0, 1} <= set(numbers) and -min(numbers) not in scale[-1:]:
         doubtful += [code for code in numbers if code < 0]

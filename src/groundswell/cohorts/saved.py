@@ -18,6 +18,7 @@ from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
 from groundswell.cohorts.specification import PRIORS, Specification
 from groundswell.engine.posterior import Diagnostics
+from groundswell.io.saved import Arrays
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,10 +35,8 @@ _VARIABLES = {
 }
 
 
-def draws_dataset(fit: Estimates) -> "xr.Dataset":
+def posterior(fit: Estimates) -> Arrays:
     """The draws in ArviZ's layout."""
-    import xarray as xr
-
     curves = fit.curves
     chains = fit.diagnostics.chains if curves.draws % fit.diagnostics.chains == 0 else 1
     numbers = {**curves.scales, "intercept": curves.values["intercept"][0]}
@@ -55,13 +54,11 @@ def draws_dataset(fit: Estimates) -> "xr.Dataset":
     if curves.bumps:
         coords["bump_cohort"] = ("bump", curves.bumps.cohort, {"width": curves.bumps.cohort_width})
         coords["bump_year"] = ("bump", curves.bumps.year, {"width": curves.bumps.year_width})
-    return xr.Dataset(variables, coords)
+    return Arrays(variables, coords)
 
 
-def pack(fit: Estimates) -> tuple[dict[str, "xr.Dataset"], dict[str, Any]]:
+def pack(fit: Estimates) -> tuple[dict[str, Arrays], dict[str, Any]]:
     """The groups and the specification of a saved fit."""
-    import xarray as xr
-
     tally = fit.tally
     cells = {
         name: (("cell", "answer")[: values.ndim], values)
@@ -72,7 +69,7 @@ def pack(fit: Estimates) -> tuple[dict[str, "xr.Dataset"], dict[str, Any]]:
     # Defaults may change between releases, so every prior is written out.
     about["specification"]["priors"] = PRIORS | dict(tally.specification.priors)
     about["diagnostics"] = asdict(fit.diagnostics)
-    return {"posterior": draws_dataset(fit), "constant_data": xr.Dataset(cells)}, about
+    return {"posterior": posterior(fit), "constant_data": Arrays(cells)}, about
 
 
 def unpack(

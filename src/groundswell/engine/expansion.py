@@ -83,17 +83,24 @@ class CountSolver:
         log_weights += self.log_likelihood(coefficients.reshape(-1, self.size)).reshape(-1, each)
         return coefficients, log_weights
 
+    def condition(self, precision: Floats, linear: Floats) -> Conditional:
+        """The coefficients' posterior under a quadratic log likelihood."""
+        terms = self.model.terms
+        fixed = np.ones(self.size, dtype=bool)
+        for term in terms:
+            fixed[self.slices[term.name]] = not term.scales
+        fixed_sd = self.prior_sd(np.ones((1, len(self.model.scales))))[0, fixed]
+        rotatable = [self.slices[t.name] for t in terms if t.scales and t.spread is None]
+        return Conditional(
+            precision, linear, self.prior_sd, np.flatnonzero(fixed), fixed_sd, rotatable
+        )
+
     def _approximate(self, start: Floats | None) -> tuple[Conditional, Mode]:
         """Alternate between the coefficients and the scales until the scales hold still."""
         model = self.model
         if start is None:
             # Smooth curves keep the first expansion tame where data are sparse.
             start = model.from_free(np.full(len(model.scales), 0.5))[0]
-        fixed = np.ones(self.size, dtype=bool)
-        for term in model.terms:
-            fixed[self.slices[term.name]] = not term.scales
-        rotatable = [self.slices[t.name] for t in model.terms if t.scales and t.spread is None]
-
         point, row_sd = np.zeros(self.size), np.zeros(len(self.likelihood.counts))
         weight = self.likelihood.counts.sum(axis=1)
         weight = weight / weight.sum()
@@ -109,9 +116,7 @@ class CountSolver:
                 # a skewed posterior, not its mode.
                 row_sd = np.sqrt(variance)
                 point, precision, linear, _ = self._climb(point, sd, row_sd)
-            conditional = Conditional(
-                precision, linear, self.prior_sd, np.flatnonzero(fixed), sd[fixed], rotatable
-            )
+            conditional = self.condition(precision, linear)
             mode = find_mode(model, conditional.log_marginal, scales)
             scales = mode.scales
             if not sparse:

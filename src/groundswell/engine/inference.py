@@ -159,6 +159,6 @@ def _gaussian(
 def _failure(diagnostics: Diagnostics, min_ess: float) -> InferenceError:
     return InferenceError(
         f"The draws did not pass their checks ({diagnostics}; an ESS of {min_ess:,.0f} was "
-        "needed). The data say too little for this model. Pool rare answers or small groups, "
+        "needed). The data may say too little for this model. Fit more data or a simpler model, "
         'narrow the priors, or try method="nuts".'
     )

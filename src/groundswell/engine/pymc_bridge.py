@@ -13,7 +13,7 @@ from groundswell.engine.posterior import Diagnostics, Posterior
 from groundswell.errors import InferenceError, InputError
 
 CHAINS = 4
-_MOST_R_HAT, _MOST_DIVERGENT = 1.05, 0.01
+_MOST_R_HAT, _MOST_DIVERGENT, _LEAST_ESS = 1.03, 0.005, 200
 _MOST_TO_INVERT = 2000
 
 
@@ -169,7 +169,8 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
             chains=CHAINS,
         )
         divergent = divergences / (CHAINS * kept * spacing)
-        if (diagnostics.r_hat or 1) < _MOST_R_HAT and divergent < _MOST_DIVERGENT:
+        enough = min(diagnostics.ess.values(), default=draws) > min(_LEAST_ESS, draws / 10)
+        if enough and (diagnostics.r_hat or 1) < _MOST_R_HAT and divergent < _MOST_DIVERGENT:
             break
     else:
         raise InferenceError(f'NUTS did not converge ({diagnostics}). Try method="exact".')

@@ -232,13 +232,8 @@ def frame_to_arrays(frame: pd.DataFrame) -> Arrays:
     return Arrays(variables, attrs={"layout": json.dumps(layout, default=_plain)})
 
 
-def frame_to_dataset(frame: pd.DataFrame) -> xr.Dataset:
-    """`frame_to_arrays`, in xarray."""
-    return frame_to_arrays(frame).to_dataset()
-
-
 def dataset_to_frame(dataset: xr.Dataset) -> pd.DataFrame:
-    """The table that `frame_to_dataset` stored."""
+    """The table that `frame_to_arrays` stored."""
     layout = json.loads(dataset.attrs["layout"])
     columns = [_unpack(dataset[each["variable"]].to_numpy(), each) for each in layout["columns"]]
     names = [each["name"] for each in layout["columns"]]

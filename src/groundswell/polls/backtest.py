@@ -15,13 +15,14 @@ from groundswell.errors import InputError
 from groundswell.polls import tables
 from groundswell.polls.data import PollData, clean, prepare
 from groundswell.polls.dates import parse_date, show, to_dates, to_days
-from groundswell.polls.estimate import estimate, progress
+from groundswell.polls.estimate import estimate
 from groundswell.polls.fit import PollFit
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
 from groundswell.polls.options import PollOptions, resolve
 from groundswell.polls.scoring import predict_next, simple_average
 from groundswell.polls.text import plain_table
+from groundswell.progress import progress
 from groundswell.summaries import LEVEL, tails
 
 MODELS = ("groundswell", "classic walk", "simple average")

@@ -1,9 +1,7 @@
 """Fitting each series, and turning its posterior into percentage points."""
 
-import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,35 +18,12 @@ from groundswell.polls.model import SeriesModel
 from groundswell.polls.options import PollOptions
 from groundswell.polls.outliers import Settled, settle
 from groundswell.polls.shares import Link, join_parts
+from groundswell.progress import progress
 
 _FEWEST_DEFAULT_DRAWS = 1000
 _DEFAULT_VALUES = 2_000_000
 _DRAWS_PER_ESS, _LEAST_ESS = 20, 200
 _ERRORS = ("lasting_error", "passing_error")
-
-_Item = TypeVar("_Item")
-
-
-def progress(items: list[_Item], label: str) -> Iterator[_Item]:
-    """A progress bar on a terminal's stderr, once the work has proved slow."""
-    from tqdm import tqdm
-
-    bar = tqdm(total=len(items), desc=label, delay=2, leave=False, disable=None, miniters=0)
-    done = threading.Event()
-
-    def tick() -> None:
-        # One item may be the whole wait, so the clock runs by itself.
-        while not done.wait(1):
-            bar.update(0)
-
-    threading.Thread(target=tick, daemon=True).start()
-    try:
-        for item in items:
-            yield item
-            bar.update()
-    finally:
-        done.set()
-        bar.close()
 
 
 @dataclass(frozen=True, eq=False)

@@ -226,7 +226,7 @@ class PollFit:
         """The posterior: ``trend`` and ``polled`` at the knots' dates, effects and scales."""
         from groundswell.polls.saved import posterior
 
-        return posterior(self)
+        return posterior(self).to_dataset()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, which `groundswell.load` and ArviZ open."""

@@ -3,21 +3,23 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from groundswell.engine.posterior import Diagnostics
-from groundswell.io.saved import dataset_to_frame, frame_to_dataset, write_fit
+from groundswell.io.saved import Arrays, dataset_to_frame, frame_to_arrays, write_fit
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates, to_days
 from groundswell.polls.estimates import Estimates
 from groundswell.polls.fit import PollFit
 from groundswell.polls.options import PollOptions
 
+if TYPE_CHECKING:
+    import xarray as xr
 
-def posterior(fit: PollFit) -> xr.Dataset:
+
+def posterior(fit: PollFit) -> Arrays:
     """The draws, with the dimensions that ArviZ expects. A scale that a series lacks is NaN."""
     found = fit.estimates
     count = found.opinion.shape[2]
@@ -41,7 +43,7 @@ def posterior(fit: PollFit) -> xr.Dataset:
     for scale in found.priors:
         draws = [found.scales[name].get(scale, np.full(count, np.nan)) for name in fit.series]
         variables[scale] = (("chain", "draw", "series"), np.transpose(draws)[None])
-    return xr.Dataset(variables, coordinates)
+    return Arrays(variables, coordinates)
 
 
 def save(fit: PollFit, path: str | os.PathLike[str]) -> None:
@@ -53,8 +55,8 @@ def save(fit: PollFit, path: str | os.PathLike[str]) -> None:
         "residuals": found.residuals,
         "house_drift": found.drift,
     }
-    groups = {name: frame_to_dataset(frame) for name, frame in frames.items()}
-    groups["between_dates"] = xr.Dataset({"wander": (("series", "date"), found.wander)})
+    groups = {name: frame_to_arrays(frame) for name, frame in frames.items()}
+    groups["between_dates"] = Arrays({"wander": (("series", "date"), found.wander)})
     specification = {
         "options": fit.options.plain(),
         "dropped": fit.dropped,
@@ -68,7 +70,7 @@ def save(fit: PollFit, path: str | os.PathLike[str]) -> None:
     write_fit(path, "polls", {"posterior": posterior(fit), **groups}, specification)
 
 
-def restore(groups: Mapping[str, xr.Dataset], specification: Mapping[str, Any]) -> PollFit:
+def restore(groups: Mapping[str, "xr.Dataset"], specification: Mapping[str, Any]) -> PollFit:
     """The fit that `save` wrote."""
     stored = dict(specification["options"])
     stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
