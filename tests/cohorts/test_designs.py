@@ -132,3 +132,22 @@ def test_a_perfectly_separated_answer_passes_its_checks():
     rows = gs.simulate_survey(respondents=100).assign(answer=lambda t: (t["year"] > 2000) * 1)
     trend = gs.fit_cohorts(rows, "answer", structure="additive", cadence=2).population_trend()
     np.testing.assert_allclose(trend["mean"], trend["year"] > 2000, atol=0.06)
+
+
+def test_intervals_hold_when_whole_neighbourhoods_lean_one_way():
+    covered = {"naive": [], "with the design": []}
+    for seed in range(12):
+        rows = gs.simulate_survey(years=range(2000, 2020, 2), year_noise=0.3, seed=seed)
+        rows["psu"] = rows.index // 50
+        lean = np.random.default_rng(100 + seed).normal(0, 0.6, 300)[rows["psu"]]
+        # Averaging over neighbourhoods draws a logit towards zero.
+        truth = expit(logit(rows["truth"]) / np.sqrt(1 + 0.6**2 * 0.346))
+        truth = truth.groupby(rows["year"]).mean().to_numpy()
+        for name, design in zip(covered, ({}, {"cluster": "psu"}), strict=True):
+            fit = gs.fit_cohorts(
+                redraw(rows, lean, 200 + seed), "answer", cadence=2, draws=400, **design
+            )
+            trend = fit.population_trend()
+            covered[name] += [*((trend["lower"] < truth) & (truth < trend["upper"]))]
+    assert np.mean(covered["naive"]) < 0.75
+    assert 0.82 < np.mean(covered["with the design"]) < 0.97

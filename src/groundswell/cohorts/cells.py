@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.clusters import design_effects
+from groundswell.cohorts.clusters import DesignEffects, design_effects
 from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
@@ -54,6 +54,8 @@ class Tally:
         The codes of the adjusted column, reference first, and their labels.
     observations
         Rows with an answer, a weight and a cohort in range, before ``min_cell``.
+    cluster_sd
+        For each grid year with cells, the sampling error in logits that clustering gives them all.
     """
 
     specification: Specification
@@ -66,6 +68,7 @@ class Tally:
     used: int
     dropped: Mapping[str, int]
     notes: tuple[str, ...]
+    cluster_sd: tuple[float, ...] = ()
 
     def keys(self) -> dict[str, Any]:
         """The columns that identify each cell."""
@@ -115,10 +118,11 @@ def tally(respondents: Respondents) -> Tally:
             note += f" The {blank:,} rows where it is blank are kept, at that reference level."
         notes.append(note)
         place = place * len(levels) + level
-    inflation = None
+    inflation, cluster_sd = None, []
     if specification.cluster:
         effects = design_effects(rows)
-        inflation = pd.Series(effects).reindex(rows.year).to_numpy()
+        inflation = effects.on_cell
+        cluster_sd = effects.shared_sd(rows, year).tolist()
         notes.append(_describe_design(rows, effects))
 
     answers = len(respondents.outcome.labels)
@@ -134,6 +138,7 @@ def tally(respondents: Respondents) -> Tally:
         len(rows) // rows_each,
         dropped,
         tuple(notes),
+        tuple(cluster_sd),
     )
 
 
@@ -235,12 +240,13 @@ def _place_levels(column: Coded, rows: Rows, wanted: Code | None) -> tuple[Ints,
     return level, codes
 
 
-def _describe_design(rows: Rows, effects: Mapping[int, float]) -> str:
+def _describe_design(rows: Rows, effects: DesignEffects) -> str:
     note = (
-        f"Clustering multiplies sampling variance by {min(effects.values()):.2f} to "
-        f"{max(effects.values()):.2f}, by survey year; the trials are divided by that."
+        f"The intervals allow for clustering, which multiplies the variance of a year's mean by "
+        f"{effects.on_year.min():.2f} to {effects.on_year.max():.2f}, and of a cell by about "
+        f"{effects.on_cell.mean():.2f}."
     )
-    without = sorted(set(effects) - set(np.unique(rows.year[rows.cluster >= 0]).tolist()))
+    without = np.setdiff1d(rows.year, rows.year[rows.cluster >= 0]).tolist()
     if without:
         note += f" Years without clusters ({listing(without)}) take the other years' average."
     return note

@@ -1,5 +1,8 @@
 """What sampling in clusters costs in precision."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -36,14 +39,36 @@ def sampling_units(rows: Rows) -> tuple[Ints, Ints]:
     return unit, (np.cumsum(~joins_previous) - 1)[unit_stratum]
 
 
-def design_effects(rows: Rows) -> dict[int, float]:
-    """For each survey year, how many times clustering multiplies the variance, at least 1.
+@dataclass(frozen=True, eq=False)
+class DesignEffects:
+    """For each row's survey year, how many times clustering multiplies a variance, at least 1.
 
-    It is the Taylor-linearised variance of the year's weighted mean answer over the same with
-    every respondent a unit; unequal weights are already in the Kish counts. Years lean on the
-    pooled figure, wholly so where they have no clusters.
+    A cluster holds people of all ages, so it mostly moves a whole survey at once: the effect on
+    the year's mean is usually much larger than that on one cell. Unequal weights are not counted
+    here, because the Kish counts allow for them.
     """
-    years, wave = np.unique(rows.year, return_inverse=True)
+
+    on_cell: Floats
+    on_year: Floats
+
+    def shared_sd(self, rows: Rows, year: Ints) -> Floats:
+        """In logits, the error that a grid year's cells share, for each year that has any."""
+        year = np.unique(year, return_inverse=True)[1]
+        totals = np.zeros((year.max() + 1, rows.answer.max() + 1))
+        np.add.at(totals, (year, rows.answer), rows.weight)
+        weight = totals.sum(axis=1)
+        # What one answer tells of a logit: p(1 - p) for yes or no.
+        information = (1 - np.sum((totals / weight[:, None]) ** 3, axis=1)) / 3
+        excess = np.bincount(year, rows.weight**2 * (self.on_year - self.on_cell)) / weight**2
+        return np.sqrt(excess / np.maximum(information, 1e-3))
+
+
+def design_effects(rows: Rows) -> DesignEffects:
+    """Taylor-linearised variances of the weighted mean answer, over those without clusters.
+
+    Each year leans on the pooled figure, wholly so where it has no clusters.
+    """
+    wave = np.unique(rows.year, return_inverse=True)[1]
     mean = np.bincount(wave, rows.weight * rows.answer) / np.bincount(wave, rows.weight)
     residual: Floats = rows.weight * (rows.answer - mean[wave])
     unit, stratum = sampling_units(rows)
@@ -52,10 +77,17 @@ def design_effects(rows: Rows) -> dict[int, float]:
     spread *= (sizes / np.maximum(sizes - 1, 1))[stratum]
     unit_wave, clustered = np.zeros(len(totals), int), np.zeros(len(totals))
     unit_wave[unit], clustered[unit] = wave, rows.cluster >= 0
+    piece = _numbered(unit, rows.cohort)
+    within_cells = np.bincount(wave, residual * np.bincount(piece, residual)[piece])
 
     plain = np.bincount(wave, residual**2)
-    own = np.bincount(unit_wave, spread) / np.where(plain > 0, plain, 1)
     degrees = np.bincount(unit_wave, clustered * (1 - 1 / sizes)[stratum]) * (plain > 0)
-    pooled = degrees @ own / degrees.sum() if degrees.any() else 1.0
-    effects = (degrees * own + _POOLING_DEGREES * pooled) / (degrees + _POOLING_DEGREES)
-    return dict(zip(years.tolist(), np.maximum(effects, 1).tolist(), strict=True))
+
+    def effect(variance: Any) -> Floats:
+        own = variance / np.where(plain > 0, plain, 1)
+        pooled = degrees @ own / degrees.sum() if degrees.any() else 1.0
+        leaning = (degrees * own + _POOLING_DEGREES * pooled) / (degrees + _POOLING_DEGREES)
+        return np.maximum(leaning, 1)[wave]
+
+    on_cell = effect(within_cells)
+    return DesignEffects(on_cell, np.maximum(effect(np.bincount(unit_wave, spread)), on_cell))

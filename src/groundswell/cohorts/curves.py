@@ -9,6 +9,7 @@ import numpy as np
 
 from groundswell.cohorts.bumps import Bumps
 from groundswell.cohorts.cells import Tally
+from groundswell.cohorts.model import CLUSTER_ERROR
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.counts import LOG_GAPS, cut_points, logistic
 from groundswell.engine.model import Model
@@ -46,6 +47,8 @@ class Curves:
         for term in model.terms:
             name = term.name.removesuffix("_slope").removesuffix("_curve")
             parts.setdefault(name, []).append((term.basis, posterior.coefficients[term.name].T))
+        # That is an error of the sample, and no part of opinion.
+        parts.pop(CLUSTER_ERROR, None)
         values: dict[str, Floats] = {}
         for name, pairs in parts.items():
             draws = np.vstack([draws for _, draws in pairs], dtype="f4")

@@ -9,6 +9,7 @@ from groundswell.engine.counts import Ordinal
 from groundswell.engine.model import Model, Scale, Term
 from groundswell.engine.priors import Exponential
 
+CLUSTER_ERROR = "cluster_error"
 _AGE_MODES = 12
 
 
@@ -32,6 +33,10 @@ def build_model(tally: Tally) -> tuple[Model, Bumps | None]:
         terms.curvature("period_curve", year, years, scale("period")),
         terms.independent("year_noise", year, years, scale("year")),
     ]
+    if tally.cluster_sd:
+        errors = np.zeros((years, len(tally.cluster_sd)))
+        errors[np.unique(year)] = np.diag(tally.cluster_sd)
+        parts.append(Term(CLUSTER_ERROR, year, errors))
     if "age" in specification.extra_terms:
         age = cells.age - cells.age.min()
         ages = int(age.max()) + 1
