@@ -13,6 +13,7 @@ from typing import Any
 import matplotlib
 import matplotlib.style
 import numpy as np
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from groundswell.errors import unknown
@@ -45,18 +46,30 @@ def check_format(name: str) -> str:
     return name
 
 
-def _render(figure: Any, target: Any, kind: str, salt: str, **options: Any) -> None:
-    # Text stays text in SVG and PDF, so that it can be searched and edited.
-    settings: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": salt}
+def _render(figure: Any, kind: str, salt: str, **options: Any) -> bytes:
+    # Text stays text in SVG and PDF, so that it can be searched and edited. Not every fallback
+    # font can be embedded as TrueType, which journals otherwise prefer.
+    plain = kind == "pdf" and all(len(t.get_fontfamily()) == 1 for t in figure.findobj(Text))
+    settings: Any = {
+        "svg.fonttype": "none",
+        "svg.hashsalt": salt,
+        "pdf.fonttype": 42 if plain else 3,
+    }
+    content = io.BytesIO()
     with matplotlib.rc_context(settings):
-        figure.savefig(target, format=kind, metadata=_METADATA[kind], **options)
+        figure.savefig(content, format=kind, metadata=_METADATA[kind], **options)
+    return content.getvalue()
 
 
 def save_figure(figure: Any, path: str | os.PathLike[str], *, dpi: float = _DPI) -> None:
     """Write a figure, or the one that holds these axes, as PNG, SVG or PDF by the path's suffix."""
     kind = check_format(Path(path).suffix.lower().lstrip("."))
+    content = _render(figure_of(figure), kind, "groundswell", dpi=dpi)
+    if kind == "svg":
+        # Whoever opens the file may lack our font, and should not get a serif one.
+        content = re.sub(rb'(<text [^>]*font-family: [^;"]*)', rb"\1, Arial, sans-serif", content)
     with replacing(path) as temporary:
-        _render(figure_of(figure), temporary, kind, "groundswell", dpi=dpi)
+        temporary.write_bytes(content)
 
 
 def figure_of(drawn: Any) -> Any:
@@ -85,11 +98,11 @@ def develop(drawn: Any, name: str, path: Path | None = None) -> Picture:
     # The page sets the words itself, where they wrap to fit the screen.
     sheet.texts.clear()
     bottom, top = sheet.chart
-    readout, content = _readout(sheet), io.StringIO()
+    readout = _readout(sheet)
     crop = Bbox.from_extents(0, bottom, WIDTH, top)
-    _render(sheet, content, "svg", name, dpi=_PAGE_DPI, bbox_inches=crop)
+    document = _render(sheet, "svg", name, dpi=_PAGE_DPI, bbox_inches=crop).decode()
     words = f"{sheet.caption.title}. {sheet.description or sheet.caption.subtitle}"
-    svg = _inline(content.getvalue(), words, 72 * (top - bottom))
+    svg = _inline(document, words, 72 * (top - bottom))
     return Picture(name, sheet.caption, svg, readout)
 
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
+from matplotlib.transforms import Bbox
 
 from groundswell.errors import InputError
 from groundswell.figures.colours import GREY, INK, MUTED, RULE
@@ -110,6 +111,8 @@ class Panels:
         """Record the text alternative and the read-outs, and give the axes."""
         if self.sheet is not None:
             self.sheet.description, self.sheet.stops = description, stops
+        elif isinstance(self.returned, Axes):
+            _make_room(self.returned)
         return self.returned
 
 
@@ -170,6 +173,8 @@ def _new_sheet(offscreen: bool) -> Sheet:
 def _caption_axes(ax: Axes, caption: Caption, clearance: float = 8) -> None:
     room = ax.bbox.width * 72 / ax.figure.dpi
     subtitle = wrap(caption.subtitle, room, SMALL)
+    for earlier in [text for text in ax.texts if text.get_gid() == "subtitle"]:
+        earlier.remove()
     ax.annotate(
         subtitle,
         (0, 1),
@@ -179,12 +184,32 @@ def _caption_axes(ax: Axes, caption: Caption, clearance: float = 8) -> None:
         va="bottom",
         color=MUTED,
         linespacing=_LEADING,
+        gid="subtitle",
+        in_layout=not caption.title,  # The title's padding holds its place.
         **literal(subtitle, SMALL),
     )
     if caption.title:
         title = wrap(caption.title, room, 12, bold=True)
         pad = clearance + 6 + SMALL * _LEADING * (subtitle.count("\n") + 1)
         ax.set_title(title, loc="left", y=1, pad=pad, color=INK, **literal(title, 12, bold=True))
+
+
+def _make_room(ax: Axes) -> None:
+    """Shrink a user's subplot until its words fit around it, where no layout engine will."""
+    figure, place = ax.get_figure(root=True), ax.get_subplotspec()
+    if figure is None or figure is not ax.figure or figure.get_layout_engine() or place is None:
+        return
+    free = place.get_position(figure).transformed(figure.transFigure).extents
+    free = free + figure.dpi * np.array([-0.6, -0.4, 0.3, 0.3])
+    used = ax.get_tightbbox(for_layout_only=True)
+    assert used is not None
+    inwards = np.array([1, 1, -1, -1])
+    box = Bbox.from_extents(
+        *(ax.bbox.extents + inwards * np.maximum(inwards * (free - used.extents), 0))
+    )
+    if box.width > ax.bbox.width / 3 and box.height > ax.bbox.height / 3:
+        ax.set_position(box.transformed(figure.transFigure.inverted()))
+        ax.set_in_layout(True)
 
 
 def _divide(ax: Axes, count: int, rows: int, columns: int) -> list[Axes]:

@@ -15,9 +15,22 @@ _LEFT_TO_RIGHT = "\u200e"
 def plain(text: object) -> str:
     """A user's text on one line, unable to reorder the words and numbers around it."""
     line = _UNPRINTABLE.sub(" ", str(text)).strip()
-    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line):
+    if any(map(_runs_leftwards, line)):
         return _LEFT_TO_RIGHT + line.strip(_LEFT_TO_RIGHT) + _LEFT_TO_RIGHT
     return line
+
+
+def prose(text: str) -> str:
+    """A sentence that already holds users' names, with numbers kept out of right-to-left ones."""
+    return re.sub(
+        r"(?<=\w)(?=[ ,]+[0-9])",
+        lambda gap: _LEFT_TO_RIGHT * _runs_leftwards(gap.string[gap.start() - 1]),
+        plain(text),
+    )
+
+
+def _runs_leftwards(letter: str) -> bool:
+    return unicodedata.bidirectional(letter) in ("R", "AL")
 
 
 def number(value: float, digits: int = 1, *, signed: bool = False) -> str:

@@ -18,6 +18,7 @@ from groundswell.io.output import staged_folder
 from groundswell.progress import progress
 from groundswell.report.folder import report_html
 from groundswell.report.page import Page, Table, figure_text, render
+from groundswell.report.receipts import vouch
 from groundswell.summaries import LEVEL
 
 _PER_SHEET, _MOST_SHEETS = 18, 6
@@ -65,6 +66,9 @@ def write_index(
         page = _page(batch, entries, glances, changes, links, level)
         text = render(page, level=level, command=command, folder=stage, kind=format)
         (stage / "index.html").write_text(text, encoding="utf-8")
+        written = [path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
+    if target.samefile(batch.folder):
+        vouch(batch, written, format)
 
 
 def _group(entry: Entry) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from groundswell.figures.words import PERCENT, chance, count, day, number, plain
+from groundswell.figures.words import PERCENT, chance, count, day, number, plain, prose
 from groundswell.io.output import safe_name
 from groundswell.polls.backtest import Backtest
 from groundswell.polls.fit import PollFit
@@ -38,6 +38,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     plot = PollPlots(fit, level=level, colours=colours, tables=known, offscreen=True)
     first, last = tables["trend"]["date"].agg(["min", "max"])
     latest = tables["trend"][tables["trend"]["date"] == last].sort_values("mean", ascending=False)
+    leader = latest["series"].iloc[0]
     since = last - _RECENT if last - first > _LONG else None
     several, rivals = len(fit.series) > 1, tables["house_effects"]["pollster"].nunique() > 1
 
@@ -53,7 +54,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     if rivals:
         figures["house_effects"] = plot.house_effects
     if rivals and "house_drift" in tables:
-        figures["house_drift"] = plot.house_drift
+        figures["house_drift"] = partial(plot.house_drift, leader)
 
     names = ", ".join(map(plain, fit.series))
     checks = {f"Draws: {plain(name)}": str(each) for name, each in fit.diagnostics.items()}
@@ -82,7 +83,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
         check_tables=[scale_table(tables["scales"], level, scales, ["series"])]
         if "scales" in tables
         else [],
-        check_figures={"residuals": plot.residuals} if len(fit.polls) > 1 else {},
+        check_figures={"residuals": partial(plot.residuals, leader)} if len(fit.polls) > 1 else {},
         call=_call(fit),
     )
 
@@ -140,7 +141,7 @@ def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping
 
 def _account(result: PollFit | Backtest) -> dict[str, str]:
     dropped = "; ".join(f"{rows:,} {reason}" for reason, rows in result.dropped.items())
-    notes = {"Notes": plain(" ".join(result.notes))} if result.notes else {}
+    notes = {"Notes": prose(" ".join(result.notes))} if result.notes else {}
     return {"Rows dropped": plain(dropped) or "none", **notes}
 
 

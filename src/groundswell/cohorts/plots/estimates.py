@@ -224,7 +224,7 @@ class EstimatePlots(FitPlots):
         panels = self._open(ax, caption, height=2.7, count=len(tables), share="y")
         for panel, (name, table) in zip(panels.axes, tables.items(), strict=True):
             marks.estimate(panel, table.iloc[:, 0], table, BLUE)
-            marks.gap_axis(panel.yaxis, Units(1), 5)
+            marks.gap_axis(panel.yaxis, Units(1), 7)
             marks.year_axis(panel.xaxis, 8 // len(tables) + 2)
             name_panel(panel, _EFFECTS[name])
         return panels.done()
@@ -274,7 +274,11 @@ def lines_by_year(
     else:
         _shares_over(ax, "year")
     last = PROBABILITY.gap if gaps else PROBABILITY.share
-    values = [last(rows["mean"].iloc[-1]) for rows in tables.values()]
+    end = max(rows[x].iloc[-1] for rows in tables.values())
+    values = [
+        last(rows["mean"].iloc[-1]) + f" in {rows[x].iloc[-1]}" * bool(rows[x].iloc[-1] < end)
+        for rows in tables.values()
+    ]
     label_lines(ax, lines, [plain(name) * (len(tables) > 1 or not gaps) for name in tables], values)
 
     def stops() -> Iterator[Stop]:

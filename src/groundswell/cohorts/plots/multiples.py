@@ -66,15 +66,15 @@ def draw_glances(
         f"Share of the population giving the answer named, with {interval_name(level)}s. Dots are "
         "the surveys’ own figures.",
     )
-    layout: dict[str, Any] = {"count": len(glances), "columns": _COLUMNS, "share": "xy"}
-    height = 2.8 if len(glances) <= _COLUMNS else 1.95
-    panels = open_panels(ax, caption, offscreen=offscreen, height=height, **layout)
     columns = min(len(glances), _COLUMNS)
     room = (72 * WIDTH - 60) / columns - 14
     answers = [wrap(each.answer, room, _ANSWER_SIZE, most=4) for each in glances]
-    depth = 10 * max(answer.count("\n") + 1 for answer in answers) + 4
-    for panel, each, answer in zip(panels.axes, glances, answers, strict=True):
-        population(panel, each.trend, BLUE, 7)
+    depths = [10 * answer.count("\n") + 14 for answer in answers]
+    layout: dict[str, Any] = {"count": len(glances), "columns": _COLUMNS, "share": "xy"}
+    height = (2.4 if len(glances) <= _COLUMNS else 1.8) + max(depths) / 72
+    panels = open_panels(ax, caption, offscreen=offscreen, height=height, **layout)
+    for panel, each, answer, depth in zip(panels.axes, glances, answers, depths, strict=True):
+        population(panel, each.trend, BLUE, 7).set_linewidth(1.4)
         panel.annotate(
             answer,
             (0, 1),
@@ -88,5 +88,5 @@ def draw_glances(
         name_panel(panel, each.name, columns, pad=depth + 4)
     marks.share_axis(panels.ax.yaxis, PROBABILITY, 5)
     marks.year_axis(panels.ax.xaxis, 8 // columns + 1)
-    panels.ax.set_ylim(0, 1)
+    panels.ax.set_ylim(0, min(1, 1.1 * max(each.trend["upper"].max() for each in glances)))
     return panels.done(from_first_to_last({each.name: each.trend for each in glances}))

@@ -1,0 +1,62 @@
+"""Draw the pictures in docs/images from the real data in ../shared.
+
+Run ``python scripts/make_figures.py [SHARED_FOLDER]``.
+"""
+
+import io
+import sys
+from pathlib import Path
+
+import matplotlib
+from PIL import Image
+
+import groundswell as gs
+from groundswell.figures.saving import figure_of
+
+ROOT = Path(__file__).resolve().parents[1]
+DPI = 120
+
+
+def pixels(axes) -> Image.Image:
+    """A figure as an image."""
+    content = io.BytesIO()
+    figure_of(axes).savefig(content, format="png", dpi=DPI)
+    return Image.open(content).convert("RGB")
+
+
+def side_by_side(*images: Image.Image) -> Image.Image:
+    """Images in a row, with a gutter between them."""
+    gutter, width = DPI // 4, images[0].width
+    size = (len(images) * (width + gutter) - gutter, max(image.height for image in images))
+    row = Image.new("RGB", size, "white")
+    for place, image in enumerate(images):
+        row.paste(image, (place * (width + gutter), 0))
+    return row
+
+
+def main(shared: Path) -> None:
+    """Fit, draw and save."""
+    matplotlib.use("agg")
+    data = shared / "data"
+    survey = gs.read_survey(data / "gss/gss_1972_2024.csv.gz")
+    grass = gs.fit_cohorts(survey, "grass", yes=[1], weight="wtssps")
+    australia = gs.fit_polls(
+        gs.read_polls(data / "polls/australia_2022_2025.csv"),
+        ["ALP", "LNP", "GRN", "ONP"],
+        results=gs.read_results(data / "polls/australia_results.csv"),
+    )
+    pictures = {
+        "headline": side_by_side(pixels(grass.plot.trajectories()), pixels(australia.plot.trend())),
+        "heatmap": pixels(grass.plot.heatmap()),
+        "replacement": pixels(grass.plot.replacement()),
+        "poll_trend": pixels(australia.plot.trend("LNP")),
+        "house_effects": pixels(australia.plot.house_effects()),
+    }
+    for name, picture in pictures.items():
+        # Rounding to 32 levels a channel is too fine to see, and shrinks the files by a third.
+        small = picture.point(lambda level: level | 7)
+        small.save(ROOT / "docs/images" / f"{name}.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT.parent / "shared")
