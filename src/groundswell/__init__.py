@@ -4,10 +4,35 @@ Names load on first use, so that ``groundswell --help`` does not wait for NumPy.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from groundswell.errors import GroundswellError, InferenceError, InputError
 from groundswell.version import __version__
+
+if TYPE_CHECKING:
+    from groundswell.batch.api import fit_batch as fit_batch
+    from groundswell.batch.result import open_batch as open_batch
+    from groundswell.cohorts.api import fit_cohorts as fit_cohorts
+    from groundswell.cohorts.compare import compare as compare
+    from groundswell.cohorts.fit import CohortFit as CohortFit
+    from groundswell.cohorts.groups import GroupFits as GroupFits
+    from groundswell.cohorts.plots import small_multiples as small_multiples
+    from groundswell.cohorts.simulate import simulate_survey as simulate_survey
+    from groundswell.demo import demo_polls as demo_polls
+    from groundswell.demo import demo_results as demo_results
+    from groundswell.demo import demo_survey as demo_survey
+    from groundswell.figures.saving import save_figure as save_figure
+    from groundswell.io.polls import read_polls as read_polls
+    from groundswell.io.polls import read_results as read_results
+    from groundswell.io.survey import read_survey as read_survey
+    from groundswell.loading import load as load
+    from groundswell.polls.api import fit_polls as fit_polls
+    from groundswell.polls.backtest import backtest as backtest
+    from groundswell.polls.fit import PollFit as PollFit
+    from groundswell.polls.simulate import simulate_polls as simulate_polls
+    from groundswell.report.folder import write_report as write_report
+    from groundswell.report.folder import write_results as write_results
+    from groundswell.report.index import write_index as write_index
 
 _HOMES = {
     "fit_cohorts": "cohorts.api",

@@ -23,6 +23,9 @@ def facts(fit: Estimates) -> dict[str, str]:
         f"{specification.weight}, with Kish effective counts" if specification.weight else "none"
     )
     born = specification.cohort or f"{specification.year} - {specification.age}"
+    size = f" ({tally.observations:,} observations before min_cell)" * (specification.min_cell > 1)
+    if specification.trials:
+        size = f" of {tally.cells.trials.sum():,.0f} trials"
     step = "" if specification.cadence == 1 else f", every {specification.cadence}"
     return {
         "Counted": str(tally.outcome),
@@ -32,7 +35,7 @@ def facts(fit: Estimates) -> dict[str, str]:
         "Years": f"{grids['year'][0]} to {grids['year'][-1]}{step}",
         "Weight": weight,
         "Rows used": f"{tally.used:,} of {tally.used + sum(tally.dropped.values()):,}, in "
-        f"{len(tally.cells.year):,} cells ({tally.observations:,} observations)",
+        f"{len(tally.cells.year):,} cells{size}",
         "Rows dropped": account(tally.dropped),
         **({"Notes": " ".join(tally.notes)} if tally.notes else {}),
         "Draws": f"{fit.curves.draws:,}, seed {specification.seed}; {fit.diagnostics}",

@@ -127,7 +127,8 @@ def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
     if not isinstance(value, Real) or value % 1 != 0 or not least <= float(value) <= most:
         allowed = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
         raise InputError(f"{name} is {value!r}. Give a whole number {allowed}.")
-    return math.trunc(value)
+    number: Any = value
+    return int(number)
 
 
 def plain(value: Any) -> Code:
