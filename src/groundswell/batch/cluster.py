@@ -37,9 +37,12 @@ class Cluster:
 
     def _connected(self) -> Any:
         from distributed import Client
+        from distributed.comm import resolve_address
 
         if self._client is None:
             try:
+                # A client made from a malformed address hangs as it closes.
+                resolve_address(str(self._scheduler))
                 self._client = Client(
                     self._scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
                 )

@@ -7,10 +7,12 @@ own thread: a crash then loses exactly the fit that caused it.
 
 from __future__ import annotations
 
+import os
 import signal
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from queue import SimpleQueue
 from threading import Lock, Thread
@@ -24,7 +26,7 @@ Todo: TypeAlias = "Iterator[tuple[int, Task | Exception]]"
 Done: TypeAlias = "tuple[int, Figures | Exception]"
 
 _ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "1")
-# Helpers leave by themselves if the process that started them is killed.
+# Where an orphan cannot tell that it is one, as on Windows, it leaves after this long.
 _IDLE_SECONDS = 120
 
 
@@ -35,11 +37,34 @@ def all_cores() -> int:
     return int(loky.cpu_count())
 
 
-def _prepare() -> None:
+def _prepare(caller: int) -> None:
     # Ctrl-C reaches the whole process group, and only the caller should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.getppid() == caller:
+        Thread(target=_leave_with, args=[caller], daemon=True).start()
     for module in ("groundswell.batch.task", "h5netcdf"):
         import_module(module)
+
+
+def _leave_with(caller: int) -> None:
+    while os.getppid() == caller:
+        time.sleep(1)
+    os._exit(1)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C. A process started meanwhile never sees it, even before `_prepare`."""
+    if os.name != "posix":
+        yield
+        return
+    # Starting this tracker lifts the mask, so it goes first.
+    import_module("multiprocessing.resource_tracker").ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _attempt(run: Callable[[Task], Figures], task: Task | Exception) -> Figures | Exception:
@@ -60,6 +85,7 @@ class Cores:
         """Start as many helpers as this number of fits can use."""
         while len(self._helpers) < min(self._workers, fits) - 1:
             self._helpers.append(_Helper())
+            self._helpers[-1].start()
 
     def run(self, todo: Todo) -> Iterator[Done]:
         """Each task's result, as it finishes."""
@@ -98,15 +124,16 @@ class _Helper:
     def __init__(self) -> None:
         self._closed, self._lock = False, Lock()
         self._thread: Thread | None = None
-        self._start()
+        self._pool: Any = None
 
-    def _start(self) -> None:
+    def start(self) -> None:
         import loky
 
         self._pool = loky.ProcessPoolExecutor(
-            1, timeout=_IDLE_SECONDS, initializer=_prepare, env=_ONE_THREAD
+            1, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=(os.getpid(),), env=_ONE_THREAD
         )
-        self._ready = self._pool.submit(int)
+        with _interrupts_held():
+            self._ready = self._pool.submit(int)
 
     def serve(self, take: Callable[[], Any], give: Callable[[Done], None]) -> None:
         def feed() -> None:
@@ -130,7 +157,7 @@ class _Helper:
                 raise
             with self._lock:
                 if not self._closed:
-                    self._start()
+                    self.start()
             discard_unfinished(task.folder)
             raise ChildProcessError(
                 "Its worker was killed, perhaps for want of memory. Run the batch again, with "
@@ -140,6 +167,7 @@ class _Helper:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._pool.shutdown(kill_workers=True)
+            if self._pool:
+                self._pool.shutdown(kill_workers=True)
         if self._thread:
             self._thread.join()

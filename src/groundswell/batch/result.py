@@ -24,6 +24,7 @@ MANIFEST, TABLE = "batch.json", "batch.csv"
 _MOST_PRINTED = 100
 _PRINTED = {
     "observations": "{:,}",
+    "rows_used": "{:,}",
     "cells": "{:,}",
     "min_ess": "{:,.0f}",
     "pareto_k": "{:.2f}",
