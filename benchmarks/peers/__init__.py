@@ -1,0 +1,1 @@
+"""The baselines, written from the equations, and the calls to other packages."""

@@ -1,0 +1,1 @@
+"""The sections of speed.py. Each returns Markdown, and its docstring gives the method."""
