@@ -137,6 +137,14 @@ def test_users_text_is_set_as_typed(simulated, tmp_path):
         assert (tmp_path / f"figure.{suffix}").read_bytes().startswith(signature)
 
 
+def test_a_figure_takes_the_users_own_words(cohorts):
+    plots = cohorts.plot
+    shown = words(plots.captioned("Up $5, or $6?", note="").population_trend())
+    assert "Up $5, or $6?" in shown and "Share answering" in shown
+    assert "whole population" not in shown and "respondents" not in shown
+    assert "whole population" in words(plots.population_trend())
+
+
 def test_mistakes_are_named(cohorts, ordered, polls, tmp_path):
     for mistake, message in [
         (lambda: polls.plot.trend("Rad"), "Did you mean 'Red'"),

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Annotation
 
 from groundswell.figures.colours import for_text
-from groundswell.figures.text import SIZE, SMALL, literal, width_of, wrap
+from groundswell.figures.text import SIZE, SMALL, literal, shorten_all, width_of, wrap
 
 _LEADING, _GAP, _WIDEST = 1.2, 11, 112
 _SAMPLES = 60
@@ -112,14 +112,14 @@ def _resampled(path: Any) -> Any:
     return np.column_stack([np.interp(along, np.arange(len(path)), each) for each in path.T])
 
 
-def _label_text(name: str, value: str, size: float, most: int) -> str:
-    """A name in at most so many lines, and its value on the last or under it."""
-    text = wrap(name, _WIDEST, size, bold=True, most=most)
+def _label_text(name: str, value: str, size: float, roomy: bool) -> str:
+    """A name and its value, over several lines if there is room."""
+    text = wrap(name, _WIDEST, size, bold=True, most=3) if roomy else name
     if not (name and value):
         return text + value
     text += ":" * name[-1].isdigit()
     last = f"{text.splitlines()[-1]} {value}"
-    return text + ("\n" if most > 1 and width_of(last, size, bold=True) > _WIDEST else " ") + value
+    return text + ("\n" if roomy and width_of(last, size, bold=True) > _WIDEST else " ") + value
 
 
 def label_lines(
@@ -138,14 +138,18 @@ def label_lines(
     ends = [np.asarray(line.get_xydata())[-1] for line in lines]
     last, reach = max(end[0] for end in ends), np.ptp(ax.get_xlim())
     size = SIZE if len(lines) <= 8 and not early_inside else SMALL
+    if not (roomy := len(lines) <= 6):
+        names = shorten_all(names, _WIDEST, size)
     for k, (line, name, end) in enumerate(zip(lines, names, ends, strict=True)):
-        text = _label_text(name, values[k] if values else "", size, 3 if len(lines) <= 6 else 1)
+        text = _label_text(name, values[k] if values else "", size, roomy)
         colour, style = line.get_color(), literal(text, size, bold=True)
-        if inside := early_inside and end[0] < last - 0.03 * reach:
+        early = end[0] < last - 0.03 * reach
+        if inside := early and early_inside:
             backing = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6}
             style |= {"ha": "center", "bbox": backing}
         else:
             leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.6, "relpos": (0, 0.5)}
+            leader["linestyle"] = ":" if early else "-"  # A long leader must not pass for data.
             style |= {"arrowprops": leader | {"shrinkA": 1, "shrinkB": 2, "patchA": None}}
         label = _Label(
             text,

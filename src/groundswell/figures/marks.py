@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from groundswell.figures.colours import INK, MUTED
 from groundswell.figures.text import SMALL, literal, shorten_all, width_of
-from groundswell.figures.words import Units
+from groundswell.figures.words import Units, day
 
 _ROUND = [1, 2, 5, 10]
 # Beyond this many points, a layer is an image inside an SVG or PDF, which keeps the file small.
@@ -54,6 +54,10 @@ def year_axis(axis: Axis, ticks: int = 8) -> None:
 
 def date_axis(ax: Axes, first: Any, last: Any, ticks: int = 8) -> None:
     """Dates from first to last, widened to a week where they are closer."""
+    if first == last:
+        ax.set_xticks([date2num(last)], [day(last)])
+        ax.set_xlim(last - pd.Timedelta(days=1), last + pd.Timedelta(days=0.2))
+        return
     first = min(first, last - pd.Timedelta(days=7))
     slack = (last - first) * 0.012
     locator = AutoDateLocator(minticks=max(ticks // 2 - 1, 2), maxticks=ticks + 1)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +16,7 @@ from matplotlib.transforms import Bbox
 from groundswell.errors import InputError
 from groundswell.figures.colours import GREY, INK, MUTED, RULE
 from groundswell.figures.text import SIZE, SMALL, families, literal, wrap
-from groundswell.figures.words import interval_name
+from groundswell.figures.words import interval_name, plain
 
 # Narrow, so that the type is still legible when the figure fills a phone.
 WIDTH = 6.8
@@ -35,8 +36,8 @@ class Caption:
     @property
     def title(self) -> str:
         """The headline of a figure that stands alone, and so must name its topic."""
-        if not self.topic:
-            return self.heading
+        if not self.topic or self.topic[-1] in "?!.:":
+            return f"{self.topic} {self.heading}".strip()
         return f"{self.topic}: {self.heading[0].lower()}{self.heading[1:]}"
 
 
@@ -70,7 +71,8 @@ class Sheet(Figure):
 
     def compose(self, caption: Caption, height: float) -> None:
         """Set the words above and below a chart of this height in inches."""
-        self.caption, room = caption, 72 * WIDTH - 2 * _MARGIN
+        # On a screen, small type is set a little wider than it measures.
+        self.caption, room = caption, 0.975 * (72 * WIDTH - 2 * _MARGIN)
         note = self._block(caption.note, room, _NOTE, MUTED, 8) + 2 if caption.note else 0
         top = note + 72 * height
         top_of_subtitle = self._block(caption.subtitle, room, SIZE, MUTED, top + 2)
@@ -82,6 +84,8 @@ class Sheet(Figure):
 
     def _block(self, text: str, room: float, size: float, colour: str, bottom: float) -> float:
         """Set wrapped text upwards from a height in points, and return its top."""
+        if not text:
+            return bottom
         bold = size == _TITLE
         lines = wrap(text, room, size, bold=bold)
         style = {**literal(text, size, bold=bold), "color": colour, "linespacing": _LEADING}
@@ -266,11 +270,22 @@ class Plots:
     ) -> None:
         self._fit, self._level, self._offscreen = fit, level, offscreen
         self._chosen = dict(colours or {})
+        self._words: dict[str, str] = {}
         self._tables: dict[Any, Any] = {(name, level): t for name, t in (tables or {}).items()}
 
     def __repr__(self) -> str:
-        names = [name for name in dir(self) if not name.startswith("_")]
+        names = [name for name in dir(self) if name[0] != "_" and name != "captioned"]
         return f"Figures, each drawn by plot.<name>(ax=None): {', '.join(names)}"
+
+    def captioned(
+        self, title: str | None = None, *, subtitle: str | None = None, note: str | None = None
+    ) -> Self:
+        """The same figures under your own words. Empty text leaves a part out."""
+        given = {"heading": title, "subtitle": subtitle, "note": note}
+        plots = copy(self)
+        plots._words = {part: plain(text) for part, text in given.items() if text is not None}
+        plots._words |= {} if title is None else {"topic": ""}
+        return plots
 
     def _table(self, name: str, level: float | None = None, /, **options: Any) -> Any:
         """One of the fit's tables, worked out once."""
@@ -287,4 +302,4 @@ class Plots:
         return interval_name(level or self._level)
 
     def _open(self, ax: Any, caption: Caption, **layout: Any) -> Panels:
-        return open_panels(ax, caption, offscreen=self._offscreen, **layout)
+        return open_panels(ax, replace(caption, **self._words), offscreen=self._offscreen, **layout)

@@ -104,9 +104,9 @@ def shorten(text: str, points: float, size: float = SIZE, *, keep_end: bool = Fa
 
 
 def shorten_all(names: Sequence[str], points: float, size: float = SIZE) -> list[str]:
-    """Names cut to a width. Those that differ only at the end keep their ends."""
-    short = [shorten(name, points, size) for name in names]
-    return [
-        shorten(name, points, size, keep_end=True) if short.count(each) > 1 else each
-        for name, each in zip(names, short, strict=True)
-    ]
+    """Names cut to a width: at the end, else in the middle, but never so that two look alike."""
+    short = list(names)
+    for keep_end in (True, False):
+        cuts = [shorten(name, points, size, keep_end=keep_end) for name in names]
+        short = [cut if cuts.count(cut) == 1 else s for cut, s in zip(cuts, short, strict=True)]
+    return short

@@ -124,7 +124,10 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
 def _decades(subject: Subject, trajectories: pd.DataFrame) -> Table:
     rows = []
     for decade, path in subject.rows(trajectories).groupby("cohort"):
-        ends = (f"{SHARE.estimate(r)} in {r.year}" for r in path.iloc[[0, -1]].itertuples())
+        ends = (
+            SHARE.estimate(r).replace(" (", f" in {r.year} (")
+            for r in path.iloc[[0, -1]].itertuples()
+        )
         rows.append([f"{decade}s", *ends, number(path["respondents"].sum(), 0)])
     note = f"{subject.share}, in the first and last year that each decade is of survey age."
     return Table("By decade of birth", note, ["Born", "First", "Last", "Respondents"], rows)

@@ -94,8 +94,8 @@ class CheckPlots(FitPlots):
         }
         caption = subject.caption(
             "what the model misses",
-            f"{subject.share}: observed less fitted, in standard errors. Chance alone keeps about "
-            f"{100 * (level or self._level):g}% of dots in the band; a run on one side is a "
+            f"{subject.share}: observed minus fitted, in standard errors. Chance alone keeps "
+            f"about {100 * (level or self._level):g}% of dots in the band; a run on one side is a "
             "pattern missed.",
         )
         panels = self._open(ax, caption, height=2.5, count=len(tables), share="y")
@@ -117,7 +117,7 @@ class CheckPlots(FitPlots):
         table = subject.rows(self._table("shrinkage"))
         caption = subject.caption(
             "how far cells are smoothed",
-            f"{subject.share}: each cell’s estimate less its observed share, in percentage points.",
+            f"{subject.share}: each cell’s estimate minus its observed share, in points.",
             "A cell is one year of birth in one survey.",
         )
         panels = self._open(ax, caption, height=2.9)

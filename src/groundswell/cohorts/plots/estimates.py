@@ -16,7 +16,7 @@ from groundswell.figures.sheet import Stop, name_panel
 from groundswell.figures.text import SMALL, families
 from groundswell.figures.words import PROBABILITY, Units, joined, plain
 
-_FEWEST_FOR_A_DOT = 25
+_FEWEST_FOR_A_DOT, _MOST_WITH_DOTS = 25, 5
 _PARTS = {
     "total": ("Total change", INK),
     "within_cohorts": ("Within cohorts", BLUE),
@@ -88,11 +88,13 @@ class EstimatePlots(FitPlots):
         """The estimate for every year of birth and survey year."""
         subject, interval = self._subject(category), self._interval(level)
         table = subject.rows(self._table("surface", level))
+        doubt = (table["upper"] - table["lower"]).median()
         caption = subject.caption(
             "every cohort in every year",
             f"{subject.share}, estimated. Read across to follow one cohort as it ages, and up to "
             "compare it with younger ones.",
-            "Ticks along the bottom mark the surveys; years between them are filled in.",
+            f"A typical cell’s {interval} is {100 * doubt:.1f} points wide. Ticks along the bottom "
+            "mark the surveys; years between them are filled in.",
         )
         panels = self._open(ax, caption, height=4.7)
         bar = lexis(panels.ax, self._fit, table, "mean", cmap="viridis")
@@ -177,8 +179,8 @@ class EstimatePlots(FitPlots):
         chosen = assign(outcome.labels, given, in_order(len(labels)))
         caption = subject.caption(
             "every answer",
-            f"Share of the population giving each answer, with {self._interval(level)}s. Dots are "
-            "the surveys’ own figures.",
+            f"Share of the population giving each answer, with {self._interval(level)}s."
+            + dots_note(len(chosen)),
         )
         panels = self._open(ax, caption, height=max(4, 0.22 * len(chosen)))
         answers = {
@@ -253,6 +255,11 @@ def population(ax: Axes, table: pd.DataFrame, colour: str, size: float = 16) -> 
     return marks.estimate(ax, table["year"], table, colour)
 
 
+def dots_note(lines: int) -> str:
+    """What to say of the dots, if `lines_by_year` draws them for so many lines."""
+    return " Dots are the surveys’ own figures." * (lines <= _MOST_WITH_DOTS)
+
+
 def lines_by_year(
     ax: Axes,
     tables: Mapping[str, pd.DataFrame],
@@ -262,7 +269,7 @@ def lines_by_year(
     gaps: bool = False,
 ) -> Any:
     """Labelled shares, or differences, over the years. It returns their read-outs."""
-    lines, few = [], len(tables) <= 5
+    lines, few = [], len(tables) <= _MOST_WITH_DOTS
     for name, rows in tables.items():
         if few and not gaps:
             marks.dots(ax, rows[x], rows["observed"], colours[name], 11)

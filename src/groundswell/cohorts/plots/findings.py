@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from groundswell.cohorts.plots.subject import Subject, group_names
+from groundswell.errors import listing
 from groundswell.figures.words import PROBABILITY as SHARE
 from groundswell.figures.words import interval_name, is_clear, joined, plain
 
@@ -96,6 +97,8 @@ def group_findings(fits: "GroupFits", tables: Mapping[str, Any], level: float) -
             sentences[-1] += f" In {first.year:.0f} it was {side} by {SHARE.size(first)}."
         if len(codes) > 2:
             sentences[-1] += " A gap picked as the widest of several tends to be overstated."
+    if absent := [plain(name) for code, name in names.items() if code not in codes]:
+        sentences.append(f"Not surveyed in {year}: {listing(absent, 4)}.")
     if fits.failures:
         sentences.append(f"Groups that could not be fitted: {len(fits.failures)}.")
     return sentences + _adjustment(next(iter(fits.values())))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from groundswell.cohorts.plots.estimates import (
     EstimatePlots,
+    dots_note,
     from_first_to_last,
     lines_by_year,
     population,
@@ -65,15 +66,15 @@ class GroupPlots(Plots):
         tables, interval = self._populations(subject, level), self._interval(level)
         heading, subtitle = f"by {plain(self._fit.by)}", f"{subject.share}, with {interval}s."
         if len(tables) <= MOST_LINES:
-            dotted = " Dots are the surveys’ own figures." * (len(tables) <= 5)
-            panels = self._open(ax, subject.caption(heading, subtitle + dotted))
+            panels = self._open(ax, subject.caption(heading, subtitle + dots_note(len(tables))))
             stops = lines_by_year(panels.ax, tables, chosen)
             return panels.done(from_first_to_last(tables), stops)
 
         largest = sorted(tables, key=lambda name: -tables[name]["respondents"].sum())[:MOST_PANELS]
         shown = {name: rows for name, rows in tables.items() if name in largest}
         note = f"The {len(shown)} largest of {len(tables)} groups." * (len(shown) < len(tables))
-        caption = subject.caption(heading, f"{subtitle} Grey lines are the other groups.", note)
+        subtitle += " Each title gives the latest estimate. Grey lines are the other groups."
+        caption = subject.caption(heading, subtitle, note)
         panels = self._open(ax, caption, height=1.7, count=len(shown), share="xy")
         for panel, (name, rows) in zip(panels.axes, shown.items(), strict=True):
             for other in shown.values():
@@ -99,6 +100,7 @@ class GroupPlots(Plots):
         plots = EstimatePlots(
             fit, among=among, level=self._level, tables=tables, offscreen=self._offscreen
         )
+        plots._words = self._words
         return plots.trajectories(ax, **options)
 
     def _gaps(self, subject: Subject, level: float | None, **pair: Any) -> dict[str, pd.DataFrame]:
@@ -107,7 +109,7 @@ class GroupPlots(Plots):
             group_names(self._fit),
         )
         return {
-            f"{plain(names[group])} less {plain(names[other])}": rows
+            f"{plain(names[group])} minus {plain(names[other])}": rows
             for (group, other), rows in table.groupby(["group", "other"], sort=False)
         }
 
@@ -127,7 +129,7 @@ class GroupPlots(Plots):
         if not gaps:
             raise InputError("These groups share no survey year, so they cannot be compared.")
         shown = dict(list(gaps.items())[:MOST_PANELS])
-        what = next(iter(shown)) if len(shown) == 1 else "one group less another"
+        what = next(iter(shown)) if len(shown) == 1 else "one group minus another"
         caption = subject.caption(
             f"the gap by {plain(self._fit.by)}",
             f"{subject.share}: {what}, in percentage points, with its "

@@ -83,7 +83,7 @@ class Subject:
         people = count(sum(each.respondents.sum() for each in cells), "respondent")
         years = span(min(c.year.min() for c in cells), max(c.year.max() for c in cells))
         weight = f", weighted by {plain(options.weight)}" if options.weight else ""
-        note = f"{self.counted} {people}, {years}{weight}."
+        note = f"{self.counted} From {people}, {years}{weight}."
         if options.cadence > 1:
             note += f" Surveys are pooled in steps of {options.cadence} years."
         if tally.levels:

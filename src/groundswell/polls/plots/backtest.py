@@ -65,7 +65,7 @@ class BacktestPlots(Plots):
         models = dict(list(table.groupby("model", sort=False)))
         caption = Caption(
             "Did the intervals hold the results?",
-            f"Estimate less result in percentage points, with its {interval_name(self._fit.level)}"
+            f"Estimate minus result in percentage points, with its {interval_name(self._fit.level)}"
             ", for each party at each election. A cross marks an interval that missed.",
             self._source(),
         )

@@ -48,10 +48,19 @@ def findings(fit: "PollFit", level: float) -> list[str]:
     sentences += _movement(fit, today, level)
     if len(polls) < _FEW_POLLS:
         sentences.append(f"This rests on only {count(len(polls), 'poll')}.")
-    if (quiet := (today - polls["end"].max()).days) > _STALE_DAYS:
-        sentences.append(f"The last poll ended {count(quiet, 'day')} earlier.")
+    sentences += _staleness(fit, today)
     allowance = "allow" if fit.options.shared_error else "do not allow"
     return [*sentences, f"The intervals {allowance} for error that all pollsters share."]
+
+
+def _staleness(fit: "PollFit", today: pd.Timestamp) -> list[str]:
+    """Say where an estimate is carried forward from old polls."""
+    polls, stale = fit.polls, today - pd.Timedelta(days=_STALE_DAYS)
+    if (last := polls["end"].max()) < stale:
+        return [f"The last poll ended {count((today - last).days, 'day')} earlier."]
+    ends = {name: polls.loc[polls[name].notna(), "end"].max() for name in fit.series}
+    old = [f"{plain(name)} since {day(end)}" for name, end in ends.items() if end < stale]
+    return [f"No poll has asked about {joined(old)}."] if old else []
 
 
 def _movement(fit: "PollFit", today: pd.Timestamp, level: float) -> list[str]:
@@ -78,7 +87,8 @@ def _after_the_vote(
     shares = [f"{plain(name)} {PERCENT.share(result[name])}" for name in voted]
     sentences = [f"The trend ends at the election of {day(today)}"]
     sentences[0] += f", which gave {joined(shares)}." if shares else "."
-    if fit.options.shared_error and voted:
+    unpolled = (today - fit.polls["end"].max()).days > _STALE_DAYS
+    if fit.options.shared_error and voted and not unpolled:
         said = fit.latest(level=level, shared_error=False).set_index("series")
         averages = [
             f"{plain(name)} at "
@@ -89,7 +99,7 @@ def _after_the_vote(
     if rest := [row for row in shown.itertuples() if row.series not in known]:
         stands = joined(f"{plain(row.series)} stood at {PERCENT.estimate(row)}" for row in rest)
         sentences.append(f"With no result to go by, {stands}.")
-    return sentences + _movement(fit, today, level)
+    return sentences + _movement(fit, today, level) + _staleness(fit, today)
 
 
 def backtest_findings(test: "Backtest") -> list[str]:

@@ -109,7 +109,7 @@ class PollsterPlots(FitPlots):
         rings = "Rings are wild polls, given less than half their weight. " * bool(wild.any())
         caption = Caption(
             "How far polls stray",
-            "Each poll less what the other polls predict for it, its pollster’s lean allowed for, "
+            "Each poll minus what the other polls predict for it, its pollster’s lean allowed for, "
             "in standard deviations. About 90% should fall in the grey band.",
             f"{rings}Brackets give each pollster’s number of polls. {note}",
             plain(name),

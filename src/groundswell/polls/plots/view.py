@@ -104,7 +104,8 @@ class View:
             result = {"marker": "D", "edgecolors": edge, "linewidths": 0.8, "alpha": 1, "zorder": 6}
             marks.dots(ax, stood["date"], stood[name], fill, area, **result)
         width = scale * (2 if (self.last - self.first).days < 4000 else 1.2)
-        return marks.estimate(ax, rows["date"], rows, colour, alpha=0.15, linewidth=width)
+        shade = 0.15 if len(self.tables) <= 8 or scale < 1 else 0.06
+        return marks.estimate(ax, rows["date"], rows, colour, alpha=shade, linewidth=width)
 
     def finish(self, ax: Axes, ticks: int = 8) -> None:
         """Dates along the bottom, and percentages up the side."""
