@@ -1,9 +1,11 @@
 """Draws of the model's curves, and their sum at any cohort and year."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,12 +13,16 @@ from groundswell.cohorts.bumps import Bumps
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.model import CLUSTER_ERROR
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.engine.counts import LOG_GAPS, cut_points, logistic
+from groundswell.engine.counts import LOG_GAPS, cut_points
+from groundswell.engine.inference import one_thread
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Posterior
+from groundswell.summaries import COLUMNS, summarise
 
 _AXES = {"cohort": "cohort", "period": "year", "year_noise": "year", "age": "age"}
-_BLOCK_ENTRIES = 2**18
+_BLOCK_ENTRIES, _MOST_THREADS = 2**19, 4
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,21 +134,36 @@ class Curves:
 
         return evaluate
 
-    def at_most(self, logits: Floats) -> Floats:
-        """The chance of each answer or a lower one, the last left out: (points, cuts, draws)."""
-        return logistic(self.values.get("cut_point", np.float32(0)) - logits[:, None])
-
     def chances(self, logits: Floats, cumulative: bool = False) -> Floats:
         """Every answer's chance, or that of it or a lower one: (points, answers, draws)."""
-        at_most = self.at_most(logits)
-        chances = np.ones((len(logits), at_most.shape[1] + 1, self.draws), "f4")
-        chances[:, :-1] = at_most
+        with np.errstate(over="ignore"):
+            chances = np.exp(np.minimum(logits, 80))[:, None] * self._odds_below
+        chances += 1
+        np.divide(1, chances, out=chances)
         if not cumulative:
-            chances[:, 1:] -= at_most
+            for answer in range(chances.shape[1] - 1, 0, -1):
+                chances[:, answer] -= chances[:, answer - 1]
         return chances
 
-    def runs(self, points: int) -> Iterator[slice]:
-        """Runs of points whose draws fit in the processor's cache."""
-        cuts = len(self.values.get("cut_point", [0]))
-        step = max(1, _BLOCK_ENTRIES // (self.draws * cuts))
-        return (slice(first, first + step) for first in range(0, points, step))
+    @cached_property
+    def _odds_below(self) -> Floats:
+        """exp(-cut) for each answer's upper cut. The last answer's is infinitely high."""
+        cuts = self.values.get("cut_point", np.zeros((1, self.draws), "f4"))
+        return np.vstack([np.exp(-cuts), np.zeros_like(cuts[:1])])
+
+    def in_runs(self, points: int, work: Callable[[slice], Result]) -> Iterator[Result]:
+        """The results of work on runs of points whose draws fit in the processor's cache.
+
+        NumPy lets go of the interpreter for work of this size, so threads share it.
+        """
+        step = max(1, _BLOCK_ENTRIES // self._odds_below.size)
+        runs = [slice(first, first + step) for first in range(0, points, step)]
+        with one_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            yield from (pool.map if len(runs) > _MOST_THREADS else map)(work, runs)
+
+    def summarised(
+        self, points: int, draws: Callable[[slice], Floats], level: float
+    ) -> dict[str, Floats]:
+        """Mean, sd and bounds of a function's draws at each point."""
+        parts = list(self.in_runs(points, lambda run: summarise(draws(run), level)))
+        return {name: np.concatenate([part[name] for part in parts]) for name in COLUMNS}

@@ -61,8 +61,7 @@ class Effects(Estimates):
         for name, at in {"cohort": cohort, "period": year, "age": year - cohort}.items():
             basis -= self._surface_curves[name][np.searchsorted(self._grid(name), at)]
         basis, heights = basis.astype("f4"), self.curves.values["surface"]
-        parts = [summarise(basis[run] @ heights, level) for run in self.curves.runs(len(basis))]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in COLUMNS}
+        columns = self.curves.summarised(len(basis), lambda run: basis[run] @ heights, level)
         return pd.DataFrame({"cohort": cohort, "year": year, **columns})
 
     def shifts(self, *, level: float = LEVEL) -> pd.DataFrame:

@@ -15,7 +15,6 @@ from groundswell.cohorts.respondents import Respondents, select_respondents
 from groundswell.cohorts.specification import Specification, whole
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.counts import logistic
-from groundswell.engine.inference import one_thread
 from groundswell.engine.posterior import Diagnostics
 from groundswell.errors import InputError, listing
 from groundswell.summaries import COLUMNS, LEVEL, scale_table, summarise
@@ -164,9 +163,8 @@ class Estimates:
         """Every answer's posterior mean chance: (points, answers)."""
         curves = self.curves
         logits = curves.logits(cohort, year, level=shift)
-        with one_thread():
-            means = [curves.chances(logits(run)).mean(axis=-1) for run in curves.runs(len(year))]
-        return np.concatenate(means).astype(float)
+        means = curves.in_runs(len(year), lambda run: curves.chances(logits(run)).mean(axis=-1))
+        return np.concatenate(list(means)).astype(float)
 
     def _reported(self, logits: Floats, cumulative: bool, curves: Curves | None = None) -> Floats:
         """The probabilities that tables show: (points, yes or categories, draws)."""
@@ -185,12 +183,9 @@ class Estimates:
     ) -> dict[str, Floats]:
         """Mean, sd and bounds at each point, each as (points, yes or categories)."""
         logits = self.curves.logits(cohort, year, noise=noise, level=shift)
-        with one_thread():
-            parts = [
-                summarise(self._reported(logits(run), cumulative), level)
-                for run in self.curves.runs(len(cohort))
-            ]
-        return {name: np.concatenate([part[name] for part in parts]) for name in COLUMNS}
+        return self.curves.summarised(
+            len(cohort), lambda run: self._reported(logits(run), cumulative), level
+        )
 
     def _averages(
         self,
@@ -214,12 +209,15 @@ class Estimates:
         logits = self.curves.logits(cohort[order], year[order], noise=noise, level=shift)
         width = max(len(self.tally.outcome.categories), 1)
         means = np.zeros((*totals.shape, width * self.curves.draws), "f4")
-        with one_thread():
-            for run in self.curves.runs(len(group)):
-                first, last = group[run][[0, -1]]
-                members = group[run] == np.arange(first, last + 1)[:, None]
-                chances = self._reported(logits(run), cumulative).reshape(members.shape[1], -1)
-                means[:, first : last + 1] += (members * shares[:, None, run]) @ chances
+
+        def partial_sums(run: slice) -> tuple[slice, Floats]:
+            first, last = group[run][[0, -1]]
+            members = group[run] == np.arange(first, last + 1)[:, None]
+            chances = self._reported(logits(run), cumulative).reshape(members.shape[1], -1)
+            return slice(first, last + 1), (members * shares[:, None, run]) @ chances
+
+        for groups, sums in self.curves.in_runs(len(group), partial_sums):
+            means[:, groups] += sums
         return means.reshape(*totals.shape, width, -1)
 
     def _table(self, keys: Mapping[str, Any], columns: Mapping[str, Any]) -> pd.DataFrame:

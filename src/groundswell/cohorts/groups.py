@@ -16,7 +16,6 @@ from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.respondents import Respondents, Screened, account
 from groundswell.cohorts.specification import Code, plain
-from groundswell.engine.inference import one_thread
 from groundswell.errors import GroundswellError, InputError, listing
 from groundswell.io.saved import write_fit
 from groundswell.progress import progress
@@ -220,16 +219,12 @@ def _surface_gap(
     if not len(year):
         return one._differences({"cohort": cohort, "year": year}, np.empty((0, 1, 2)), level)
     mine, theirs = (fit.curves.logits(cohort, year, noise=noise) for fit in (one, other))
-    with one_thread():
-        parts = [
-            one._differences(
-                {"cohort": cohort[run], "year": year[run]},
-                one._reported(mine(run), cumulative) - other._reported(theirs(run), cumulative),
-                level,
-            )
-            for run in one.curves.runs(len(year))
-        ]
-    return pd.concat(parts, ignore_index=True)
+
+    def gap(run: slice) -> pd.DataFrame:
+        draws = one._reported(mine(run), cumulative) - other._reported(theirs(run), cumulative)
+        return one._differences({"cohort": cohort[run], "year": year[run]}, draws, level)
+
+    return pd.concat(one.curves.in_runs(len(year), gap), ignore_index=True)
 
 
 def group_column(screened: Screened, by: str) -> Coded:

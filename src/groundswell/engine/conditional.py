@@ -25,6 +25,7 @@ from groundswell.engine.arrays import Floats, Ints
 
 # The linear part rides along as a last column, under a corner that keeps the matrix positive.
 _CORNER = 1e30
+_UNBINNED, _BIN_RATIO = 20, 1.6
 
 
 @cache
@@ -101,6 +102,7 @@ class Conditional:
         is_dense = ~is_diagonal
         is_dense[fixed] = False
         dense, diagonal = np.flatnonzero(is_dense), np.flatnonzero(is_diagonal)
+        diagonal = diagonal[np.argsort(-joint[diagonal, diagonal], kind="stable")]
         self._order = np.concatenate([dense, diagonal])
         self._dense = len(dense)
 
@@ -118,27 +120,39 @@ class Conditional:
         self._rows, self._columns, self._on_diagonal, self._on_border = _packing(len(bordered))
         joint[size, size] = _CORNER
         self._base = joint[bordered[self._rows], bordered[self._columns]]
-        self._pieces: dict[np.dtype[Any], Floats] = {}
+        self._pieces: dict[np.dtype[Any], tuple[Ints, Floats]] = {}
 
-    def _pieces_as(self, dtype: np.dtype[Any]) -> Floats:
-        """The matrices of which every set's packed precision is a weighted sum."""
+    def _pieces_as(self, dtype: np.dtype[Any]) -> tuple[Ints, Floats]:
+        """The matrices of which every set's packed precision is a weighted sum.
+
+        There is one for each diagonal direction, and the base. Single precision is only for
+        proposals, so there the weak directions go in bins, each weighted as its leader is.
+        """
         if dtype not in self._pieces:
-            coupling = np.ascontiguousarray(self._coupling.T, dtype=dtype)
-            pieces = np.empty((len(self._base), coupling.shape[1] + 1), dtype)
-            np.multiply(coupling[self._rows], coupling[self._columns], out=pieces[:, :-1])
-            pieces[:, -1] = self._base
+            leaders = np.arange(len(self._coupling))
+            if dtype == np.float32:
+                levels = np.log(self._information + 1e-300) // np.log(_BIN_RATIO)
+                opens_bin = np.diff(levels, prepend=np.inf) != 0
+                informed = self._information > 1e-14 * self._information.max(initial=0)
+                leaders = leaders[(leaders < _UNBINNED) | (opens_bin & informed)]
+            coupling = self._coupling.astype(dtype)
+            pieces = np.empty((len(leaders) + 1, len(self._base)), dtype)
+            flat = self._rows * coupling.shape[1] + self._columns
+            for piece, members in zip(pieces[:-1], np.split(coupling, leaders[1:]), strict=False):
+                np.dot(members.T, members).take(flat, out=piece, mode="clip")
+            pieces[-1] = self._base
             # Rounding must not make a matrix indefinite.
-            pieces[self._on_diagonal, -1] *= 1 + 16 * np.finfo(dtype).eps
-            self._pieces[dtype] = pieces.T
+            pieces[-1, self._on_diagonal] *= 1 + 16 * np.finfo(dtype).eps
+            self._pieces[dtype] = leaders, pieces
         return self._pieces[dtype]
 
     def factorise(self, scales: Floats, dtype: DTypeLike = "f8") -> Factors:
         """Factorise each set of scales. A set that fails gets a log determinant of -inf."""
-        pieces = self._pieces_as(np.dtype(dtype))
+        leaders, pieces = self._pieces_as(np.dtype(dtype))
         variance = self._prior_sd(scales)[:, self._order] ** 2
         diagonal_variance = 1 / (self._information + 1 / variance[:, self._dense :])
         weights = np.ones((len(scales), len(pieces)), dtype)
-        np.negative(diagonal_variance, out=weights[:, :-1], casting="same_kind")
+        np.negative(diagonal_variance[:, leaders], out=weights[:, :-1], casting="same_kind")
         packed = weights @ pieces
         packed[:, self._on_diagonal] += 1 / variance[:, : self._dense]
 

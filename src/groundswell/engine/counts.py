@@ -32,7 +32,7 @@ def logistic(logits: Floats) -> Floats:
     with np.errstate(over="ignore"):
         np.exp(odds_against, out=odds_against)
     odds_against += 1
-    return np.reciprocal(odds_against, out=odds_against)
+    return np.divide(1, odds_against, out=odds_against)
 
 
 def _softplus(logits: Any, xp: ModuleType) -> Any:

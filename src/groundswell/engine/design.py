@@ -1,6 +1,7 @@
 """Products with a model's design matrix, without forming it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -18,6 +19,14 @@ class _Axis:
     index: Ints
     basis: Floats
     columns: slice
+
+    @cached_property
+    def _is_rows(self) -> bool:
+        return np.array_equal(self.index, np.arange(len(self.basis)))
+
+    def at_rows(self, levels: Floats) -> Floats:
+        """Each row's value, from each level's."""
+        return levels if self._is_rows else levels.take(self.index, axis=0)
 
 
 class Design:
@@ -47,7 +56,7 @@ class Design:
     def predict(self, coefficients: Floats) -> Floats:
         """``Z @ coefficients``, for one vector or for a column a draw."""
         parts = (
-            (basis @ coefficients[axis.columns]).take(axis.index, axis=0)
+            axis.at_rows(basis @ coefficients[axis.columns])
             for axis, basis in zip(self.axes, self._bases[coefficients.dtype], strict=True)
         )
         total = next(parts)
