@@ -134,7 +134,8 @@ def test_australia_2019_workbook(polls):
     assert found["ACP"].dropna().tolist() == [2, 1]
     with pytest.raises(InputError, match=r"Row 158 .*before it starts.*186"):
         read_polls(path, series=["ALP"])
-    assert len(read_polls(path, series=["ALP"], skip_bad_rows=True)) == 217
+    # Row 217 runs from August 2018 to August 2019.
+    assert len(read_polls(path, series=["ALP"], skip_bad_rows=True)) == 216
 
 
 def test_wikipedia_fragment(polls):

@@ -28,7 +28,7 @@ def edited(**cells):
     ("cells", "message"),
     [
         ({"end": "2019-12-01"}, "before it starts"),
-        ({"start": "2010-01-01"}, "over a year"),
+        ({"start": "2010-01-01"}, "a year or more"),
         ({"start": None, "end": "2102-03-01"}, "82 years from most"),
         ({"start": None, "end": "1920-03-01"}, "Correct its year"),
         ({"end": "20024-03-01"}, "year-month-day"),
@@ -55,7 +55,7 @@ def test_a_bad_row_is_named(cells, message):
         ({"polls": POLLS[:0]}, "no polls"),
         ({"polls": POLLS.assign(Green=np.nan)}, "no polls with a share for Green"),
         ({"polls": "polls.csv"}, "read_polls"),
-        ({"series": "red"}, "Did you mean 'Red'"),
+        ({"series": "Redd"}, "Did you mean 'Red'"),
         ({"series": []}, "at least one series"),
         ({"results": RESULTS.drop(columns="Blue")}, "column in the results named 'Blue'"),
         (

@@ -57,7 +57,9 @@ def add_poll_options(parser: argparse.ArgumentParser) -> None:
         help="the year of the latest poll, if dates have none",
     )
     group.add_argument(
-        "--unit", choices=["percent", "fraction"], help="whether 0.4 means 0.4%% or 40%%"
+        "--unit",
+        choices=["percent", "fraction", "seats"],
+        help="whether 0.4 means 0.4%% or 40%%, or the figures are seats",
     )
     group.add_argument(
         "--column",

@@ -10,8 +10,8 @@ import pandas as pd
 
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, listing, unknown
-from groundswell.io.codes import clean_column
+from groundswell.errors import InputError, listing
+from groundswell.io.codes import clean_column, unknown_column
 
 YEARS = (1900, 2150)
 AGES = (1, 120)
@@ -88,7 +88,7 @@ class Columns:
     def resolve(self, name: str) -> Any:
         """The column's name as the frame spells it."""
         if name not in self:
-            raise unknown("column", name, self._survey.columns)
+            raise unknown_column(name, self._survey.columns)
         return name if name in self._survey.columns else self._names[_folded(name)]
 
     def title(self, name: str) -> str | None:
@@ -133,10 +133,14 @@ class Columns:
             first = int(wrong.argmax())
             value = plain(column.iloc[first])
             allowed = f"from {least} to {most}" if most < np.inf else f"{least} or more"
+            remedy = (
+                f"Correct the value, or if it means no answer, {declare_missing(name, [value])}"
+            )
+            if wrong.sum() == column.notna().sum() and column.nunique() > 1:
+                remedy = f"Name another column, or convert this one to {role}"
             raise InputError(
                 f"Column {name!r} holds {value!r} in row {self.row(first)}, but {role} must be "
-                f"numbers {allowed} ({wrong.sum():,} of its rows break this). Correct the value, "
-                f"or if it means no answer, {declare_missing(name, [value])}."
+                f"numbers {allowed} ({wrong.sum():,} of its rows break this). {remedy}."
             )
         return values
 

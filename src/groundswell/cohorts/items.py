@@ -92,9 +92,11 @@ ITEMS = {
 # Questions in which 8 and 9 are real answers, however few other codes a sample holds.
 LONG_SCALES = frozenset({"attend", "childs", "educ", "region", "relig", "relig16"})
 
-# Survey weights, best first: the GSS's, the European Social Survey's, then usual names.
+# Survey weights, best first: the GSS's, the European Social Survey's, the ANES cumulative file's,
+# the World Values Survey's, then usual names.
 WEIGHTS = (
     *("wtssps", "wtssnrps", "wtssall", "wtss", "wtssnr"),
     *("anweight", "pspwght", "dweight"),
+    *("vcf0009z", "s017"),
     *("weight", "weights", "wtfactor", "wt", "wgt"),
 )

@@ -11,7 +11,8 @@ from groundswell.engine.arrays import Ints
 from groundswell.errors import InputError, listing
 
 BLANK, UNLISTED = -1, -2
-_USUALLY_MISSING = {8, 9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999}
+_USUALLY_MISSING = {8, 9, 66, 77, 88, 96, 97, 98, 99, 666, 777, 888, 996, 997, 998, 999}
+_USUALLY_MISSING |= {6666, 7777, 8888, 9996, 9997, 9998, 9999}
 _MOST_CATEGORIES = 20
 
 
@@ -137,7 +138,9 @@ def _no_and_yes(column: Coded, specification: Specification) -> list[list[Code]]
     elif isinstance(column, _KnownColumn) and not column.strange_labels:
         yes = [code for code, number in column.gss_codes.items() if number in column.item.yes]
     else:
-        yes = column.find(1) if column.codes == [0, 1] else []
+        labels = sorted(column.label(code).lower() for code in column.codes)
+        yes = column.find("yes") if labels == ["no", "yes"] else []
+        yes = yes or (column.find(1) if column.codes == [0, 1] else [])
     if not yes:
         raise InputError(
             f"Say which answers of {column.name!r} count as yes, with yes=[...] (--yes), or "
@@ -158,10 +161,11 @@ def _no_and_yes(column: Coded, specification: Specification) -> list[list[Code]]
             "has one value only. Leave some answer out of yes."
         )
     if doubtful := [code for code in _doubtful(column) if code in no]:
+        zero = " If 0 means not asked, list it too." if 0 in no and 0 not in doubtful else ""
         raise InputError(
             f"Column {column.name!r} holds {listing(doubtful)} beside its scale ({answers}). "
-            f"Does that mean no answer? If so, {declare_missing(column.name, doubtful)}. If it "
-            f"is a real answer, list all that count as no: no={no} (--no)."
+            f"Does that mean no answer? If so, {declare_missing(column.name, doubtful)}.{zero} "
+            f"If it is a real answer, list all that count as no: no={no} (--no)."
         )
     return [no, yes]
 
@@ -182,11 +186,15 @@ def _doubtful(column: Coded) -> list[Code]:
         doubtful += [code for code in numbers if code < 0]
     for k in range(1, len(scale)):
         low, high = scale[:k], set(scale[k:])
-        if not high - {7} or not high - {7} <= _USUALLY_MISSING or scale[k] - low[-1] < 2:
+        # The ESS adds 6 and 7 to its 8 and 9.
+        high -= {6, 7} if 7 in high else set()
+        if not high or not high <= _USUALLY_MISSING or scale[k] - low[-1] < 2:
             continue
-        unbroken = low[0] <= 1 and low[-1] - low[0] == len(low) - 1
+        # A scale is symmetric, as 1 2 3 and the ANES's 1 3 5 are. What sampling left of a long
+        # list of codes seldom is.
+        whole = low[0] <= 1 and [low[0] + low[-1] - code for code in low[::-1]] == low
         real_eights = str(column.name).strip().lower() in LONG_SCALES
-        if (scale[k] > 9 and scale[k] > 2 * low[-1]) or (unbroken and not real_eights):
+        if (scale[k] > 9 and scale[k] > 2 * low[-1]) or (whole and not real_eights):
             doubtful += scale[k:]
             break
     return [code for code in doubtful if code not in column.labels]

@@ -12,7 +12,9 @@ SPANNED = "\ud800"
 _INVISIBLE = re.compile(
     r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800]"
 )
-_FOOTNOTE = re.compile(r"\[[^\[\]]{0,24}\]|[*†‡§¹²³⁰⁴-⁹ᵃᵇᶜᵈᵉ]+")
+_FOOTNOTE = re.compile(
+    r"\[[^\[\]]{0,24}\]|[*†‡§¹²³⁰⁴-⁹ᵃᵇᶜᵈᵉ]+|Archived.{8,24}at the Wayback Machine"
+)
 # Only pandas writes NaT and n.d. needs its stop: Nat and ND are parties.
 _NOTHING = re.compile(
     r"[-‐‑‒–—―−.…_?/·•]*|n\.? ?/? ?a\.?|n[./] ?d\.?|(— ?|#)n/a|nan|(?-i:NaT)|null|<na>",

@@ -6,17 +6,24 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError
+from groundswell.errors import InputError, unknown
 from groundswell.io.cells import is_nothing, same_spelling, tidy, usual_spellings, words
 from groundswell.io.numbers import decimal_mark, is_ambiguous, parse_number
 
-_YEAR = re.compile(r"((gss|survey|interview) )?(year|yr)( for this respondent)?|inwyy[se]?|vcf0004")
+_YEAR = re.compile(
+    r"((gss|survey|interview) )?(year|yr)( for this respondent)?|inwyy[se]?|vcf0004|s020"
+)
 _AGE = re.compile(r"r?age[a]?|age of respondent|vcf0101")
 _BIRTH_YEAR = re.compile(r"(birth )?cohort|yrbrn|yob|birth ?(year|yr)|year (of birth|born)")
-_WEIGHT = re.compile(r"wt(ss\w*|factor)?|(.* )?weights?|.*wght|.*wgt|[adp]n?weight|oversamp|formwt")
+_WEIGHT = re.compile(
+    r"wt(ss\w*|factor)?|(.* )?weights?|.*wght|.*wgt|[adp]n?weight|oversamp|formwt"
+    r"|vcf00(09|10|11)[xyz]|s017"
+)
 
 _GSS_RESERVED = np.array([*range(-100, -9, 10), *range(-99, -90)])
 _NO_BIRTH_YEAR = (0, 7777, 8888, 9998, 9999)
+# The ESS's age and interview years, and the ANES's age.
+_OWN_CODES = {"agea": (999,), "inwyys": (9999,), "inwyye": (9999,), "vcf0101": (0,)}
 
 _MISSING_MARK = re.compile(r"\.[a-z](:.*)?|#(div/0|value|ref|num|null|name)[!?]", re.IGNORECASE)
 _REASON = (
@@ -45,6 +52,15 @@ def is_year(name: object) -> bool:
 def is_age(name: object) -> bool:
     """Whether a column's name says that it holds ages or birth years."""
     return any(kind.fullmatch(words(str(name))) for kind in (_AGE, _BIRTH_YEAR))
+
+
+def unknown_column(name: str, columns: Collection[str]) -> InputError:
+    """The error for a column that a survey lacks. For the year, it says how to name another."""
+    error = unknown("column", name, columns)
+    if name != "year":
+        return error
+    example = next((f", such as {each!r}," for each in columns if is_year(each)), "")
+    return InputError(f"{error} Name the column of survey years{example} with year= (--year).")
 
 
 def missing_labels(labels: Collection[str]) -> set[str]:
@@ -93,8 +109,8 @@ def _reserved(values: np.ndarray, name: str) -> np.ndarray | None:
             else:
                 found = (values >= -100) & (values <= -10)
     key = words(name)
-    for code in _NO_BIRTH_YEAR if _BIRTH_YEAR.fullmatch(key) else (999,) if key == "agea" else ():
-        if code == 0 and not (values > 1000).any():
+    for code in _NO_BIRTH_YEAR if _BIRTH_YEAR.fullmatch(key) else _OWN_CODES.get(key, ()):
+        if code == 0 and key not in _OWN_CODES and not (values > 1000).any():
             continue
         found = values == code if found is None else found | (values == code)
     return found

@@ -54,6 +54,7 @@ _ISO = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)", re.ASCII)
 # A spreadsheet's count of days, from 1971 on. Lower numbers are more likely mistyped years.
 _SERIAL = re.compile(r"((?:2[6-9]|[3-6]\d)\d{3})(\.\d+)?")
 _SHORT_YEAR = re.compile(r"(\d\d?( [a-z]+\.?( '?\d\d)?)? ?([-–—]|to) ?)?\d\d? ?[a-z]+\.? ?'?\d\d")
+_DAYS_IN_MONTH = re.compile(r"(\d\d?)/(\d\d?) ?[-–] ?(\d\d?)/(\d\d)")
 _QUARTER = re.compile(r"(?:(\d{4})\W?[qk]([1-4])|[qk]([1-4])\W?(\d{4}))")
 _TOKEN = re.compile(
     r"""(?P<ymd>\d{4}(?P<s1>[-/.])\ ?\d\d?(?P=s1)\ ?\d\d?(?!\d)\.?)
@@ -155,6 +156,16 @@ def _parts(text: str, day_first: bool) -> list[_Part]:
     return [part for part in parts if part.year or part.month is not None or part.days]
 
 
+def _spelt_out(text: str) -> str:
+    """The American 9/5-15/08 as two dates, where its end cannot be a month and a day."""
+    if found := _DAYS_IN_MONTH.fullmatch(text):
+        month, first, last, year = map(int, found.groups())
+        padded = found[4][0] == "0" and found[2][0] != "0" and found[1][0] != "0"
+        if first <= last and ((last - month) % 12 > 2 or last > 12 or year > 31 or padded):
+            return f"{month}/{first}/{found[4]} - {month}/{last}/{found[4]}"
+    return text
+
+
 def _day(year: int, month: int, days: tuple[int, int] | None, side: int) -> date:
     """The first (side 0) or last (side 1) day that a part covers."""
     if not limits.FIRST_POLL_YEAR <= year <= limits.LAST_POLL_YEAR:
@@ -185,7 +196,7 @@ def parse_span(text: str, *, day_first: bool = True, year: int | None = None) ->
     if quarter := _QUARTER.fullmatch(text):
         year, month = int(quarter[1] or quarter[4]), 3 * int(quarter[2] or quarter[3])
         return _day(year, month - 2, None, 0), _day(year, month, None, 1)
-    parts = _parts(text, day_first)
+    parts = _parts(text if day_first else _spelt_out(text), day_first)
     months = [part.month for part in parts if part.month is not None]
     years = [part.year for part in parts if part.year is not None]
     if not months or (len(parts) > 1 and len({part.days is None for part in parts}) > 1):

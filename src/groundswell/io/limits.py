@@ -13,6 +13,8 @@ SHEET_CELLS = 50_000_000
 # Real data shrinks up to about 50-fold. The ratio applies only past the size given here.
 COMPRESSION_RATIO = 500
 COMPRESSION_RATIO_FROM_BYTES = 100_000_000
+# In days. Fieldwork of a year or more comes of a mistyped year.
+LONGEST_FIELDWORK = 364
 FIRST_POLL_YEAR, LAST_POLL_YEAR = 1900, 2100
 ROWS_ABOVE_HEADER = 100
 

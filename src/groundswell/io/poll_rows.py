@@ -30,6 +30,7 @@ from groundswell.io.poll_shares import (
     JUNK,
     UNIT_OPTION,
     Shares,
+    from_seats,
     parse_share,
     to_percent,
 )
@@ -75,7 +76,7 @@ class Reading:
 
 def open_table(path: FilePath, options: ReadOptions) -> Reading:
     """Read a file as far as knowing which columns hold what."""
-    if options.unit not in (None, "percent", "fraction"):
+    if options.unit not in (None, "percent", "fraction", "seats"):
         raise InputError(f"The unit cannot be {options.unit!r}: give {UNIT_OPTION}.")
     named = dict(options.columns or {})
     with opened(
@@ -150,7 +151,13 @@ def _share_names(cells: pd.DataFrame) -> list[str]:
         for name in cells
         if not NOT_A_SHARE.fullmatch(words(name)) and not SUBJECT.fullmatch(words(name))
     }
-    plausible = [name in samples and samples[name].plausible() for name in cells]
+    # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.
+    plausible = [
+        name in samples
+        and samples[name].plausible()
+        and (samples[name].numeric.any() or words(name) not in ("ref", "refs"))
+        for name in cells
+    ]
     runs = [
         [name for name, _ in run]
         for kept, run in groupby(zip(cells, plausible, strict=True), key=itemgetter(1))
@@ -211,6 +218,7 @@ def _share_columns(reading: Reading) -> dict[str, Any]:
     table = reading.table
     rows = table.cells.index
     parsed = {name: Shares.parse(table.cells[name]) for name in reading.series}
+    from_seats(list(parsed.values()), reading.options.unit, table.name)
     doubt = to_percent(list(parsed.values()), reading.options.unit)
     columns: dict[str, Any] = {}
     for (name, shares), doubtful in zip(parsed.items(), doubt.T, strict=True):

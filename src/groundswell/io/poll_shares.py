@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from groundswell.errors import InputError
 from groundswell.io.cells import is_nothing, unmarked
 from groundswell.io.numbers import parse_number, plain_digits
 from groundswell.io.poll_columns import each_cell
@@ -64,6 +65,8 @@ def parse_sample_size(cell: str) -> tuple[float, str] | None:
     if cell.isascii() and cell.isdigit():
         return float(cell) or np.nan, ""
     text = _bare_text(cell)
+    if (bare := re.fullmatch(r"(.*?) ?\(([A-Za-z ]+)\)", text)) and is_nothing(bare[1]):
+        return np.nan, bare[2]
     # wahlrecht.de leads with the mode: "T • 1.203".
     # Canadian tables follow a rolling sample with its fresh part: "1,200 (1/3)".
     found = _SAMPLE.fullmatch(re.sub(r"^[A-Z]{1,3} ?[•·.] ?| ?\([^()]*\d[^()]*\)$", "", text))
@@ -96,9 +99,9 @@ class Shares:
     def plausible(self) -> bool:
         """Whether this is a column of shares, perhaps with a few mistakes."""
         numbers = self.values[self.numeric]
-        return len(numbers) >= (self.kinds == JUNK).sum() and 2 * (numbers > 100).sum() <= len(
-            numbers
-        )
+        counts_rows = len(numbers) >= 10 and numbers[0] <= 1 and (np.diff(numbers) == 1).all()
+        too_large = 2 * (numbers > 100).sum() > len(numbers)
+        return len(numbers) >= (self.kinds == JUNK).sum() and not too_large and not counts_rows
 
 
 def _nearest(values: np.ndarray) -> np.ndarray:
@@ -160,6 +163,24 @@ def _by_column(values: np.ndarray, small: np.ndarray) -> tuple[np.ndarray, np.nd
         for n in np.flatnonzero(low):
             cells[:, n] &= np.nanmedian(values[:, n]) > 0.2 and _has_hundredths(values[:, n])
     return none, cells
+
+
+def from_seats(columns: list[Shares], unit: str | None, file: str) -> None:
+    """Make seats into percentages of each row's total in place, or ask if they look like seats."""
+    values = np.column_stack([column.values for column in columns])
+    totals = np.nansum(values, axis=1)
+    if unit == "seats":
+        for column in columns:
+            column.values = column.values * 100 / np.where(totals > 0, totals, np.nan)
+    elif unit is None and len(columns) > 3 and len(totals) > 1 and not np.nansum(values % 1):
+        usual = np.median(totals)
+        # Two whole votes side by side add up to 200.
+        if usual > 110 and 10 < usual % 100 < 90 and (totals == usual).mean() > 0.8:
+            raise InputError(
+                f"The rows of {file} add up to {usual:g}, so they seem to hold seats. Make them "
+                "percentages of the seats with unit='seats' (--unit seats), or if they already "
+                "are percentages, say unit='percent'."
+            )
 
 
 def to_percent(columns: list[Shares], unit: str | None) -> np.ndarray:

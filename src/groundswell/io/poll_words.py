@@ -26,7 +26,7 @@ _ROLES = {
     "pollster": (
         r"pollster( name)?s?",
         r"((polling|poll|survey|research) )?(house|firms?|brand|institute?|organi[sz]ation"
-        r"|agency)( name)?",
+        r"|org|taker|agency)( name)?",
         r"((polling|poll|survey|research) )?company( name)?"
         r"|(umfrage|meinungsforschungs|opinions?)institut"
         r"|instituu?t[ot]?|istituto|sondeur|encuestadora|empresa|bureau|peiler|byra|pracownia"
@@ -90,11 +90,11 @@ NAMEABLE_ROLES = ("pollster", "start", "end", "date", "sample_size", "series", "
 # Columns whose different values mark polls of different things.
 SUBJECT = re.compile(r"state|politician|scope|country|geography|office type|seat name")
 NOT_A_SHARE = re.compile(
-    r"(.* )?(ids?|lead|margin|moe|error|weight|grade|rating|pollscore|score|seats?|number|year"
+    r"(.* )?(ids?|lead|margin|mo ?e|error|weight|grade|rating|pollscore|score|seats?|number|year"
     r"|cycle|"
-    r"days|week|month|mode|method(ology)?|wave|notes?|url|refs?|net|spread|vorsprung|ventaja)"
+    r"days|week|month|mode|method(ology)?|wave|notes?|url|net|spread|vorsprung|ventaja)"
     r"|total|sum|turnout|participation|precision|abs|abstention|lead .*|margin .*|unnamed \d+"
-    r"|index|row"
+    r"|index|row( ?names)?"
 )
 
 SUMMARY_ROW = re.compile(

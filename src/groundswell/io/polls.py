@@ -9,6 +9,7 @@ import pandas as pd
 from groundswell.errors import InputError, listing
 from groundswell.io.cells import tidy, words
 from groundswell.io.files import FilePath
+from groundswell.io.limits import LONGEST_FIELDWORK
 from groundswell.io.poll_columns import (
     each_cell,
     role_cells,
@@ -99,6 +100,39 @@ def _one_row_a_poll(reading: Reading, frame: pd.DataFrame, population: pd.Series
     return frame.drop(index=spare)
 
 
+def _check_fieldwork(reading: Reading, frame: pd.DataFrame) -> None:
+    """Impossible fieldwork is a fault if the polls are about to be fitted, and else a note."""
+    days = (frame["end"] - frame["start"]).dt.days
+    for bad, when in ((days < 0, "before"), (days > LONGEST_FIELDWORK, "a year or more after")):
+        if reading.asked or reading.options.skip_bad_rows:
+            for row, start, end in frame.loc[bad, ["start", "end"]].itertuples():
+                reading.faults[row] = (
+                    f"the poll ends ({end:%Y-%m-%d}) {when} it starts ({start:%Y-%m-%d}). "
+                    "Correct the dates"
+                )
+        elif bad.any():
+            reading.table.notes.append(
+                f"Polls end {when} they start in rows {listing(frame.index[bad])}: correct them, "
+                f"or use {SKIP_OPTION}."
+            )
+
+
+def _like_the_polls(reading: Reading, frame: pd.DataFrame, polls: np.ndarray) -> pd.DataFrame:
+    """Of several results on one day, such as the UK's and Britain's, the one most polls cover."""
+    if not polls.any() or not frame["date"].duplicated().any():
+        return frame
+    cells = reading.table.cells
+    likeness = pd.Series(0, index=frame.index)
+    for name in cells.columns.difference(reading.series):
+        texts = text_column(cells[name])
+        usual = texts[polls].mode()[0]
+        if usual and (texts[polls] == usual).mean() > 0.5:
+            likeness += texts[frame.index] == usual
+    best = likeness == likeness.groupby(frame["date"]).transform("max")
+    reading.table.skipped["a result for another area"] += int((~best).sum())
+    return frame[best]
+
+
 def read_polls(
     path: FilePath,
     *,
@@ -132,6 +166,7 @@ def read_polls(
         The year of the latest poll, where dates have none.
     unit
         ``"percent"`` or ``"fraction"``: what shares up to 1 are, where the table leaves it open.
+        ``"seats"`` makes each figure a percentage of its row's total.
     skip_bad_rows
         Count and leave out rows that cannot be read, instead of stopping at the first.
     sheet
@@ -164,19 +199,7 @@ def read_polls(
         reading.faults.setdefault(
             row, f"no pollster is named in column {roles['pollster'][0]!r}. Fill it in"
         )
-    backwards = frame.index[frame["end"] < frame["start"]]
-    if reading.asked or skip_bad_rows:
-        for row in backwards:
-            start, end = frame.loc[row, ["start", "end"]]
-            reading.faults[row] = (
-                f"the poll ends ({end:%Y-%m-%d}) before it starts ({start:%Y-%m-%d}). Correct "
-                "the dates"
-            )
-    elif len(backwards):
-        table.notes.append(
-            f"Polls end before they start in rows {listing(backwards)}: correct them, or use "
-            f"{SKIP_OPTION}."
-        )
+    _check_fieldwork(reading, frame)
     frame = without_faults(reading, frame)
     if "population" in roles:
         population = text_column(role_cells(table, roles, "population"))
@@ -229,4 +252,4 @@ def read_results(path: FilePath, **options: Any) -> pd.DataFrame:
     for row in frame.index[frame["end"].isna()]:
         reading.faults.setdefault(row, "the result has no date. Fill it in")
     frame = without_faults(reading, frame).drop(columns="start").rename(columns={"end": "date"})
-    return finished(reading, frame, "results")
+    return finished(reading, _like_the_polls(reading, frame, ~elections), "results")

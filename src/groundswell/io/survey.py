@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError, listing, unknown
+from groundswell.errors import InputError, listing
 from groundswell.io import limits
 from groundswell.io.cells import same_spelling, tidy
-from groundswell.io.codes import clean_labelled, is_measure, missing_codes
+from groundswell.io.codes import clean_labelled, is_measure, missing_codes, unknown_column
 from groundswell.io.files import FilePath, Source, opened
 from groundswell.io.numbers import parse_number
 from groundswell.io.survey_packages import PACKAGES, read_fixed_width, read_package
@@ -205,7 +205,7 @@ def read_described(
     declared = {_key(name): _several(codes) for name, codes in by_column.items()}
     for key in [*required, *declared]:
         if key not in described and key != "*":
-            raise unknown("column", key, described)
+            raise unknown_column(key, described)
 
     data, value_labels = {}, {}
     for key in described if wanted is None else [key for key in wanted if key in described]:

@@ -71,7 +71,7 @@ def estimate(data: PollData, options: PollOptions) -> Estimates:
         for level in levels:
             for k in set(range(len(level))) - set(parts):
                 level[k] = link.to_percent(level[k])
-            join_parts(level, parts, link)
+            join_parts(level, parts, link, layout.stale)
 
     residuals = _stack([each.residuals for each in fitted])
     polls = data.polls.iloc[residuals.pop("poll")]

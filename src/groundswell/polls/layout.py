@@ -11,7 +11,7 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.timeseries import interpolation
 from groundswell.errors import InputError
 from groundswell.polls import table
-from groundswell.polls.data import PollData
+from groundswell.polls.data import STALE_DAYS, PollData
 from groundswell.polls.dates import to_days
 from groundswell.polls.options import LEARN, PollOptions
 
@@ -133,6 +133,17 @@ class Layout:
         votes = (self.elections[:, None] + np.array([-_WEEK // 2, 1])).ravel()
         knots = np.unique(np.r_[fixed, past, ahead, votes if self.options.campaign else fixed])
         return knots[(knots >= first) & (knots <= last)]
+
+    @cached_property
+    def stale(self) -> Any:
+        """(series, knots): where a series is far from any poll or result, as a dead party is."""
+        days, stale = np.r_[self.published, self.result_days], []
+        for name in self.options.series:
+            given = np.r_[self.data.polls[name].notna(), self.data.results[name].notna()]
+            seen = np.sort(days[given])
+            last = np.searchsorted(seen, self.knots + STALE_DAYS)
+            stale.append(np.searchsorted(seen, self.knots - STALE_DAYS) == last)
+        return np.array(stale)
 
     @cached_property
     def slow_knots(self) -> Ints:

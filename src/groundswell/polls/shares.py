@@ -35,12 +35,12 @@ class Link:
         return np.maximum(np.sin(level / 50), 0.02) if self.bounded else np.ones_like(level)
 
 
-def join_parts(levels: Floats, parts: list[int], link: Link) -> None:
+def join_parts(levels: Floats, parts: list[int], link: Link, stale: Floats) -> None:
     """Turn these rows of (series, days, draws) levels into percentages of one vote, in place.
 
     Each part keeps its own mean and sd, and takes on the correlation that the shares of a sample
     have: what one party gains, the others lose in proportion to their size. A part is NaN on days
-    before it appears.
+    before it appears. Where it is ``stale`` (series, days), it is the first to give way.
     """
     if not parts:
         return
@@ -61,7 +61,8 @@ def join_parts(levels: Floats, parts: list[int], link: Link) -> None:
         mixing *= (sd / np.sqrt(1 - size))[:, :, None] / sd[:, None, :]
         block = link.to_percent(mixing @ deviations + mean[..., None]).transpose(1, 0, 2)
         block[absent.T] = np.nan
-        levels[parts, first : first + step] = cap(block, (sd * link.slope(mean)).T)
+        doubt = (sd * link.slope(mean)).T * np.where(stale[parts, first : first + step], 100, 1)
+        levels[parts, first : first + step] = cap(block, doubt)
 
 
 def cap(shares: Floats, sd: Floats) -> Floats:

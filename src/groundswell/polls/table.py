@@ -8,13 +8,14 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing, unknown
+from groundswell.io.limits import LONGEST_FIELDWORK
 from groundswell.polls.dates import parse_dates, show, to_dates, to_days
+from groundswell.polls.naming import POLL_ROLES, RESULT_ROLES, label_key, renamed
 from groundswell.polls.options import PollOptions
 
 MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 500, 36_525, 50
 FIXED_COLUMNS = ("pollster", "start", "end", "sample_size")
 
-_LONGEST_FIELDWORK = 366
 _LONELY_GAP = 15 * 365
 # One row may be well off through rounding or a slip, but not the usual row.
 _HIGHEST_TOTAL, _HIGHEST_USUAL_TOTAL = 110, 103
@@ -36,12 +37,11 @@ def share_columns(options: PollOptions) -> list[str]:
 def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[str, int]]:
     """The checked polls in order of their end, and how many rows were left out, by reason."""
     dropped = dict(_frame(polls, "polls").attrs.get("skipped", {}))
-    if "end" not in polls and "date" in polls:
-        polls = polls.rename(columns={"date": "end"})
     shares = share_columns(options)
     for name in set(FIXED_COLUMNS) & {*shares, *options.effects}:
         raise InputError(f"{name!r} cannot be a series or an effect. Name another column.")
     undecided = [] if options.undecided in ("auto", "keep", "rescale") else [options.undecided]
+    polls = renamed(polls, [*shares, *options.effects, *undecided], POLL_ROLES)
     _require(polls, ["pollster", "end", *shares, *options.effects, *undecided], "polls")
     if len(polls) > MOST_POLLS:
         raise InputError(f"There are {len(polls):,} polls, and the limit is {MOST_POLLS:,}.")
@@ -89,7 +89,9 @@ def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd
     shares = share_columns(options)
     if results is None:
         return pd.DataFrame({"date": to_dates([])} | {name: np.empty(0) for name in shares})
-    _require(_frame(results, "results"), ["date", *shares], "results")
+    spellings = [name for name in polls if name not in FIXED_COLUMNS]
+    results = renamed(_frame(results, "results"), spellings, RESULT_ROLES)
+    _require(results, ["date", *shares], "results")
     results = results.dropna(how="all")
     days = _dates(results, "date", "results")
     refuse(results.index, np.isnan(days), "results", lambda i: "has no date. Give one.")
@@ -258,7 +260,7 @@ def _fieldwork(polls: pd.DataFrame) -> tuple[Ints, Ints]:
     refuse(rows, np.isnan(end), "polls", lambda i: "has no date. Give one, or remove the row.")
     for bad, problem in (
         (end < start, "ends on {1}, before it starts on {0}."),
-        (end - start > _LONGEST_FIELDWORK, "runs for over a year, from {0} to {1}."),
+        (end - start > LONGEST_FIELDWORK, "runs for a year or more, from {0} to {1}."),
     ):
         dated = (problem + " Correct its dates.").format
         refuse(rows, bad, "polls", lambda i, dated=dated: dated(show(start[i]), show(end[i])))  # type: ignore[misc]
@@ -296,11 +298,6 @@ def _sample_sizes(polls: pd.DataFrame) -> Floats:
         ),
     )
     return sizes
-
-
-def label_key(name: Any) -> str:
-    """What is left of a name without its letter case and stray spaces."""
-    return " ".join(str(name).split()).casefold()
 
 
 def _labels(column: pd.Series) -> Any:
