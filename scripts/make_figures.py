@@ -45,7 +45,10 @@ def main(shared: Path) -> None:
         ["ALP", "LNP", "GRN", "ONP"],
         results=gs.read_results(data / "polls/australia_results.csv"),
     )
+    palmer = gs.read_polls(data / "polls/australia_to_oct_2023.csv")
+    walk = gs.fit_polls(palmer, "ALP_2pp", preset="classic")
     pictures = {
+        "walk_and_gp": pixels(walk.plot.walk_and_gp()),
         "headline": side_by_side(pixels(grass.plot.trajectories()), pixels(australia.plot.trend())),
         "heatmap": pixels(grass.plot.heatmap()),
         "replacement": pixels(grass.plot.replacement()),

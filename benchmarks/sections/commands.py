@@ -63,7 +63,7 @@ def single_fits(quick: bool) -> str:
 def batch(quick: bool) -> str:
     """The batch command.
 
-    The 15 GSS items, from the CSV to tables and saved fits. Peak memory is that of the largest
+    The 15 GSS items, from the CSV to tables, saved fits and the index page. Peak memory is that of the largest
     process. The peer is the sampling time of the report's formulation, for one item.
     """
     out, items = SCRATCH / "batch", list(ITEMS)[: 2 if quick else None]
@@ -74,8 +74,15 @@ def batch(quick: bool) -> str:
         "classic, one core": command([*words, *classic, "--workers", 1], repeats, fresh),
         "classic, two cores": command([*words, *classic, "--workers", 2], repeats, fresh),
         "classic, cached": command([*words, *classic], repeats),
-        "full, by sex too, one core": command([*words, *groups, "--workers", 1], 1, fresh),
-        "full, by sex too, two cores": command([*words, *groups, "--workers", 2], 1, fresh),
+        "classic, two cores, no index": command(
+            [*words, *classic, "--tables-only"], repeats, fresh
+        ),
+        "full, by sex too, one core, no index": command(
+            [*words, *groups, "--tables-only", "--workers", 1], 1, fresh
+        ),
+        "full, by sex too, two cores, no index": command(
+            [*words, *groups, "--tables-only", "--workers", 2], 1, fresh
+        ),
     }
     rows = []
     for name, (seconds, peak) in runs.items():

@@ -58,7 +58,7 @@ def test_pages_are_cached_and_never_outlive_their_fits(file, tmp_path):
     pages = {path: path.stat().st_mtime_ns for path in out.rglob("*.html")}
     assert main([*command, "--reports", "--workers", "1"]) == main(command) == 0
     assert pages == {path: path.stat().st_mtime_ns for path in pages}
-    assert main([*command, "--seed", "1"]) == 0
+    assert main([*command, "--seed", "1", "--tables-only"]) == 0
     assert not [*out.rglob("*.html"), *out.rglob("*.png")]
 
 

@@ -138,7 +138,8 @@ def test_a_batchs_pages_last_as_long_as_their_fits(tmp_path):
     assert main(batch) == 4
     assert len(list(out.rglob("*.html"))) == 2
     assert main([*batch, "--yes", "0"]) == 4
-    assert not [*out.rglob("*.html"), *out.rglob("*.png")]
+    assert [*out.rglob("*.html")] == [out / "index.html"]
+    assert not read(out / "index.html").find_all("a")
 
 
 def test_the_largest_real_fit_stays_under_three_megabytes(shared, tmp_path):

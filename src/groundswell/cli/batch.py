@@ -16,8 +16,6 @@ from groundswell.errors import InputError
 if TYPE_CHECKING:
     from groundswell.batch.result import Batch, Entry
 
-_INDEX_RECEIPT = "index.json"
-
 EXAMPLES = """\
   groundswell batch gss7224.dta --preset classic --out classic
   groundswell batch gss7224.dta cappun grass --by sex race --out groups --reports
@@ -37,10 +35,7 @@ def add_parser(commands: Any) -> None:
     group.add_argument(
         "--by", nargs="+", action="extend", metavar="COLUMN", help="also fit these columns' groups"
     )
-    group.add_argument("--index", action="store_true", help="add index.html, which charts all fits")
-    group.add_argument(
-        "--reports", action="store_true", help="add the index, and each fit's figures and report"
-    )
+    group.add_argument("--reports", action="store_true", help="add each fit's figures and report")
     group.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
     group.add_argument("--scheduler", metavar="ADDRESS", help="fit on this Dask cluster")
     add_model_options(parser)
@@ -55,7 +50,6 @@ class _Reports:
 
     level: float
     format: str
-    colours: dict[str, str]
     command: str = field(repr=False)
 
     def __call__(self, fit: Any, folder: Path, entry: "Entry") -> None:
@@ -68,15 +62,13 @@ class _Reports:
 def _update_index(batch: "Batch", arguments: argparse.Namespace, format: str) -> None:
     """Write the index if it is wanted and out of date. One of other fits is removed."""
     from groundswell.batch import receipts
+    from groundswell.report.receipts import INDEX_RECEIPT, index_key
 
-    path = batch.folder / _INDEX_RECEIPT
-    linked = [(batch.folder / entry.folder / "report.html").is_file() for entry in batch.entries]
-    fits = [(entry.name, entry.key, entry.error) for entry in batch.entries]
-    key = receipts.cache_key(fits, linked)
+    path, key = batch.folder / INDEX_RECEIPT, index_key(batch)
     earlier = receipts.honoured(path, key)
     if not earlier:
         receipts.withdraw(batch.folder, receipts.read_receipt(path))
-    if (arguments.index or arguments.reports) and earlier.get("format") != format:
+    if not arguments.tables_only and earlier.get("format") != format:
         from groundswell.report.index import write_index
 
         write_index(
@@ -86,18 +78,18 @@ def _update_index(batch: "Batch", arguments: argparse.Namespace, format: str) ->
             command=arguments.command_line,
             reports=False,
         )
-        files = [batch.folder / "index.html", *batch.folder.glob("small_multiples*.*")]
-        receipts.write_receipt(path, files, key=key, format=format)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Fit what is missing, and print the table."""
     from groundswell.batch.api import fit_batch
 
-    if (arguments.index or arguments.reports) and (arguments.tables_only or not arguments.out):
-        raise InputError("--index and --reports write pages. Give --out DIR, and no --tables-only.")
+    if arguments.colours:
+        raise InputError("A batch takes no --colour. Use it with groundswell report, on one fit.")
+    if arguments.reports and (arguments.tables_only or not arguments.out):
+        raise InputError("--reports writes pages. Give --out DIR, and no --tables-only.")
     format = arguments.format or "png"
-    reports = _Reports(arguments.level, format, dict(arguments.colours), arguments.command_line)
+    reports = _Reports(arguments.level, format, arguments.command_line)
     stacked = list(takewhile(lambda name: "." in name and Path(name).is_file(), arguments.items))
     batch = fit_batch(
         [arguments.file, *stacked],
