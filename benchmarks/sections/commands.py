@@ -63,8 +63,8 @@ def single_fits(quick: bool) -> str:
 def batch(quick: bool) -> str:
     """The batch command.
 
-    The 15 GSS items, from the CSV to tables, saved fits and the index page. Peak memory is that of the largest
-    process. The peer is the sampling time of the report's formulation, for one item.
+    The 15 GSS items, from the CSV to tables, saved fits and the index page. Peak memory is that of
+    the largest process. The peer is the sampling time of the report's formulation, for one item.
     """
     out, items = SCRATCH / "batch", list(ITEMS)[: 2 if quick else None]
     fresh, repeats = partial(shutil.rmtree, out, ignore_errors=True), 1 if quick else 3

@@ -51,6 +51,10 @@ class EstimatePlots(FitPlots):
             table = table[table["cohort"].isin(np.ravel(list(cohorts)) // width * width)]
             if table.empty:
                 raise InputError(f"None of those cohorts is in this fit. Choose {listing(spans)}.")
+        if by == "age":
+            # At a line's ends only the oldest or youngest of a span are seen, which would bend it.
+            fullest = table.groupby("cohort")["cohorts"].transform("max")
+            table = table[table["cohorts"] >= 0.8 * fullest]
         sampled = table.loc[table["respondents"] > 0, "respondents"]
         fewest = min(_FEWEST_FOR_A_DOT, int(sampled.median())) if len(sampled) else 1
         unit = "decade of birth" if width == 10 else "year of birth"
