@@ -18,7 +18,7 @@ from groundswell.engine.noise import resample
 from groundswell.engine.posterior import Diagnostics
 from groundswell.engine.proposal import Mixture
 
-_FLATTENING = 0.35
+_FLATTENING, _EVEN_WEIGHTS = 0.35, 0.5
 _MOST_ROUNDS = 14
 _MOST_SETS_PER_ESS = 10
 
@@ -78,6 +78,8 @@ def sample_scales(
 
         ess, tail = clustered_ess(scales, sets), pareto_k(weights.ravel())
         weights_ess = weights.sum() ** 2 / np.sum(weights**2)
+        # With very uneven weights a run rarely sees its own largest errors, so claim less.
+        ess *= np.clip(weights_ess / weights.size / _EVEN_WEIGHTS, 0.6, 1)
         progress = min(ess.min(initial=draws), weights_ess / np.sqrt(weights.shape[1])) / min_ess
         passed = progress >= 1 and tail < MOST_PARETO_K and len(rounds) > 1
         hopeless = len(rounds) >= 5 and len(free) > 4 * budget * progress
