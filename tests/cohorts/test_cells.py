@@ -166,3 +166,27 @@ BAD_INPUT = [
 def test_bad_input_names_its_cause(survey, quick, change, options, message):
     with pytest.raises(gs.InputError, match=message):
         quick(change(survey), **options)
+
+
+def _coded_survey(codes):
+    rows = np.arange(600)
+    answers = np.array(codes)[rows // 2 % len(codes)]
+    return pd.DataFrame({"year": 2000 + rows % 2 * 4, "age": 20 + rows % 47, "q": answers})
+
+
+@pytest.mark.parametrize(
+    "codes", [[1, 5, 8, 9], [1, 3, 5, 9], [1, 2, 6, 7, 8, 9], [*range(1, 10), 66, 77, 88, 99]]
+)
+def test_codes_beside_other_surveys_scales_are_asked_about(codes):
+    with pytest.raises(gs.InputError, match="beside its scale"):
+        gs.fit_cohorts(_coded_survey(codes), "q", yes=[1])
+
+
+def test_answers_of_yes_and_no_need_no_option():
+    fit = gs.fit_cohorts(_coded_survey(["Yes", "No", "No"]), "q", method="laplace")
+    assert fit.cells["successes"].sum() == pytest.approx(200)
+
+
+def test_a_column_that_holds_no_years_is_not_called_missing():
+    with pytest.raises(gs.InputError, match="Name another column"):
+        gs.fit_cohorts(_coded_survey([1, 2]), "q", yes=[1], year="age")

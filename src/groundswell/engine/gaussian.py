@@ -252,8 +252,8 @@ class RowSolver:
         # Each set has a line for its mean, and then one for each antithetic pair.
         lines = 1 + (counts + 1) // 2
         firsts = np.cumsum(lines) - lines
-        prior = rng.standard_normal((lines.sum(), variances.shape[1]))
-        prior *= np.repeat(np.sqrt(variances), lines, axis=0)
+        prior = rng.standard_normal((lines.sum(), variances.shape[1]), np.float32)
+        prior *= np.repeat(np.sqrt(variances, dtype=np.float32), lines, axis=0)
         prior[firsts] = 0
         misfit = prior[:, :rows] - prior[:, rows:] @ self._design.T
         misfit[firsts] = self._data
@@ -266,7 +266,9 @@ class RowSolver:
         solved = np.add(prior[:, rows:], correction, dtype=np.float32)
         within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         means, signs = np.repeat(firsts, counts), (1 - 2 * (within % 2)).astype(np.float32)
-        return solved[means] + signs[:, None] * solved[means + 1 + within // 2]
+        draws = solved.take(means + 1 + within // 2, axis=0)
+        draws *= signs[:, None]
+        return np.add(draws, solved.take(means, axis=0), out=draws)
 
     def _factors(self, variances: Floats) -> Iterator[Floats | None]:
         rows = len(self._data)

@@ -17,6 +17,9 @@ Size: TypeAlias = Scale | float
 
 SMOOTHNESS = {"expquad": math.inf, "matern52": 2.5, "matern32": 1.5, "matern12": 0.5}
 
+# All but zero: a level that is carried on exactly would have no finite precision.
+_CARRIED_SD = 1e-3
+
 
 @dataclass(frozen=True, eq=False)
 class TimedTerm(Term):
@@ -26,6 +29,13 @@ class TimedTerm(Term):
     """
 
     times: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class WindowedTerm(TimedTerm):
+    """A timed term whose path at the knots is the sparse ``path`` times its coefficients."""
+
+    path: Any = None
 
 
 def value_of(size: Size, values: Mapping[str, Any]) -> Any:
@@ -185,3 +195,66 @@ def gaussian_process(
         return sd / scale * ((1 - constant) / (frequency + constant)) + level_sd * constant
 
     return Term(name, loading, basis, learnt(length, amplitude), spread)
+
+
+def windowed_process(
+    name: str,
+    loading: Any,
+    knots: Ints,
+    times: Floats,
+    *,
+    kernel: str,
+    length: Size,
+    amplitude: Size,
+    waves: int,
+    stride: float,
+    level_sd: float,
+) -> WindowedTerm:
+    """The `gaussian_process` of slopes, in a banded form whose cost grows in step with time.
+
+    The slope is a sum of independent processes, each of ``waves`` cosines under a sine window two
+    strides wide. The windows' squares add up to 1, so the kernel is only multiplied by about
+    cos(π gap / 2 stride). One more coefficient a stride carries the level that earlier windows
+    have left. ``times`` are the knots on the process's own clock.
+    """
+    frequency = math.pi * np.arange(waves) / (2 * stride)
+    beats = frequency + math.pi / (2 * stride) * np.array([[1], [-1]])
+
+    def risen(since: Floats) -> Floats:
+        """The integral of each windowed cosine, from its window's start."""
+        half = beats * since[:, None, None] / 2
+        return np.sum([[1], [-1]] * np.sin(half) * np.sinc(half / math.pi), 1) * since[:, None] / 2
+
+    part, since = np.divmod(times - times[0], stride)
+    part, strides = part.astype(int), int(part[-1]) + 1
+    first_level = (strides + 1) * waves
+    size = first_level + strides
+    entries = np.column_stack([risen(since + stride), risen(since), np.ones(len(times))])
+    columns = np.column_stack([part[:, None] * waves + np.arange(2 * waves), first_level + part])
+    rows = np.repeat(np.arange(len(times)), 2 * waves + 1)
+    path = sparse.csr_array((entries.ravel(), (rows, columns.ravel())), shape=(len(times), size))
+
+    earlier = sparse.eye_array(strides, strides + 1, k=-1)
+    left = sparse.kron(earlier, -risen(np.array([2.0 * stride])))
+    carried = _lagged((np.arange(strides) > 0).astype(float))
+    innovations = sparse.block_array([[sparse.eye_array(first_level), None], [left, carried]])
+
+    each = np.r_[np.tile(frequency, strides + 1), np.zeros(strides)]
+    weight = np.where(np.arange(size) < first_level, (2 - (each == 0)) / (2 * stride), 0)
+    fixed = np.r_[np.zeros(first_level), level_sd, np.full(strides - 1, _CARRIED_SD)]
+
+    def spread(values: Mapping[str, Any], xp: ModuleType) -> Any:
+        scale = value_of(length, values)
+        density = xp.sqrt(spectrum(kernel, each, scale, xp))
+        return value_of(amplitude, values) / scale * density * np.sqrt(weight) + fixed
+
+    places = np.r_[np.repeat(np.arange(strides + 1), waves), np.arange(strides)]
+    return WindowedTerm(
+        name,
+        sparse.csr_array(loading @ path),
+        scales=learnt(length, amplitude),
+        spread=spread,
+        innovations=innovations.tocsr(),
+        times=np.interp(places * stride, times - times[0], knots),
+        path=path,
+    )

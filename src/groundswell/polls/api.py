@@ -36,8 +36,9 @@ def fit_polls(
     Parameters
     ----------
     polls
-        Columns ``pollster``, ``end``, optionally ``start`` and ``sample_size``, and one column a
-        series, in percent. A blank share means that the poll did not give it.
+        Columns ``pollster``, ``end``, optionally ``start`` and ``sample_size`` (or usual names for
+        them), and one column a series, in percent. A blank share means that the poll did not give
+        it. Letter case in a column's name does not matter.
     series
         The column, or columns, to estimate.
     results

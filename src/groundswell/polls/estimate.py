@@ -108,7 +108,7 @@ def _stack(tables: list[dict[str, Any]]) -> pd.DataFrame:
 def _levels(series: SeriesModel, posterior: Posterior) -> list[Floats]:
     """(knots, draws) of the polled level and, if there is a shared error, of opinion."""
     draws = posterior.coefficients
-    basis, polled = series.terms["trend"].basis, draws["trend"].T.astype(np.float32, copy=False)
+    basis, polled = series.path, draws["trend"].T.astype(np.float32, copy=False)
     polled = polled.copy(order="C") if basis is None else basis.astype(np.float32) @ polled
     polled += series.offset
     errors = [draws[name] for name in _ERRORS if name in draws]
@@ -192,9 +192,9 @@ def _residuals(
     noise = series.noise(polls)[0](model.named(scales), np)
 
     today = np.zeros(len(mean))
-    for name, term in series.terms.items():
-        if name == "trend" and term.basis is not None:
-            today[model.slices[name]] = term.basis[-1]
+    for name in series.terms:
+        if name == "trend" and series.path is not None:
+            today[model.slices[name]] = (series.knots == series.knots[-1]) @ series.path
         elif name in ("trend", *_ERRORS):
             today[model.slices[name].stop - 1] = 1 if name == "trend" else -1
     weight, pull = np.zeros((2, len(polls)))

@@ -24,6 +24,7 @@ from groundswell.errors import InputError
 from groundswell.polls.layout import Layout
 from groundswell.polls.naming import label_key
 from groundswell.polls.options import LEARN
+from groundswell.polls.process import process
 from groundswell.polls.shares import Link
 
 STEP = Scale("sigma_step", LogNormal(0.12, 0.7))
@@ -42,7 +43,6 @@ YEARS_BETWEEN_ELECTIONS = 4
 _START_SD, _LEVEL_SD = 5.0, 20.0
 _LASTING_MEMORY, _PASSING_MEMORY = 30 * 365, 365
 _LONE_DRIFT = 0.01
-_MOST_WAVES = 1500
 
 
 def _size(option: float | str, scale: Scale) -> ts.Size:
@@ -194,33 +194,17 @@ class SeriesModel:
     def _process(self, reading: Any) -> Term:
         options = self.layout.options
         scales = (REVERTING_LENGTH, REVERTING_AMPLITUDE) if options.revert else (LENGTH, AMPLITUDE)
-        length = _size(options.length_scale, scales[0])
-        usual = length.prior.typical if isinstance(length, Scale) else length
-        shortest, longest = (usual / 2, usual * 2) if isinstance(length, Scale) else (usual, usual)
+        length, amplitude = map(_size, (options.length_scale, options.amplitude), scales)
         # The process has a clock that runs faster in a campaign.
         times = np.cumsum(self._days_between[0] + CAMPAIGN.prior.typical * self._days_between[1])
-        margin = (2 if options.kernel == "expquad" else 3) * longest
+        level_sd = None if options.revert else _LEVEL_SD
+        return process(reading, self.knots, times, options.kernel, length, amplitude, level_sd)
 
-        def waves(lost: float, length: float) -> int:
-            fastest = ts.bandlimit(options.kernel, lost, integrated=not options.revert) / length
-            return math.ceil(min(fastest, math.pi) * (times[-1] + 2 * margin) / math.pi) + 2
-
-        if waves(0.02, usual) > _MOST_WAVES:
-            raise InputError(
-                f"{(self.knots[-1] - self.knots[0]) / 365:.0f} years are too many for this "
-                'Gaussian process. Use fewer years, a longer length_scale, or trend="walk".'
-            )
-        return ts.gaussian_process(
-            "trend",
-            reading,
-            times,
-            kernel=options.kernel,
-            length=length,
-            amplitude=_size(options.amplitude, scales[1]),
-            waves=min(waves(1e-3 if options.revert else 4e-3, shortest), _MOST_WAVES),
-            margin=margin,
-            level_sd=None if options.revert else _LEVEL_SD,
-        )
+    @property
+    def path(self) -> Any:
+        """The map from the trend's coefficients to its knots, or None where they are the same."""
+        term = self.terms["trend"]
+        return term.path if isinstance(term, ts.WindowedTerm) else term.basis
 
     @cached_property
     def house_knots(self) -> Ints:

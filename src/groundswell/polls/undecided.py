@@ -34,7 +34,7 @@ def without_undecided(polls: pd.DataFrame, results: pd.DataFrame, options: PollO
             warnings.warn(note, stacklevel=4)
         return polls, results, notes
     if options.undecided != "rescale":
-        polls, note = _without_column(polls, options)
+        polls, note = _without_column(polls, options.undecided, parts or list(options.series))
         return polls, results, [note]
     if len(parts) < 2:
         raise InputError(
@@ -70,8 +70,7 @@ def _decided(polls: pd.DataFrame, undecided: str) -> Floats:
     return shares.sum(axis=1).to_numpy()
 
 
-def _without_column(polls: pd.DataFrame, options: PollOptions) -> tuple[pd.DataFrame, str]:
-    name, columns = options.undecided, list(options.parts or options.series)
+def _without_column(polls: pd.DataFrame, name: str, columns: list[str]) -> tuple[pd.DataFrame, str]:
     undecided = polls[name].fillna(0).to_numpy()
     table.refuse(polls.index, undecided >= 100, "polls", lambda i: "has no decided voters.")
     # Many pollsters report the undecided beside shares that already leave them out.
@@ -95,8 +94,9 @@ def _matched_to_results(
             break
     else:
         columns = list(options.parts) or asked
-        if stated := _without_stated(polls, columns):
-            return stated
+        if name := _undecided_column(polls, asked):
+            polls, note = _without_column(polls, name, columns)
+            return polls, [f"{note} Results have no undecided voters; {_KEEP}"]
     totals = _totals(polls, columns)
     gap, total = _shortfall(polls, results, columns, totals, whole)
     if whole and total > 99:
@@ -125,22 +125,14 @@ def _matched_to_results(
     return polls, [f"{note}Each poll is multiplied by {factor:.2f}; {_KEEP}"]
 
 
-def _without_stated(
-    polls: pd.DataFrame, columns: list[str]
-) -> tuple[pd.DataFrame, list[str]] | None:
-    """Take out a column named like "Undecided", from the polls that it brings up to 100."""
+def _undecided_column(polls: pd.DataFrame, asked: list[str]) -> str | None:
+    """A column named like "Undecided" that brings most of its polls up to 100."""
     for name in polls.select_dtypes("number"):
-        if name in columns or not _UNDECIDED.fullmatch(words(str(name))):
-            continue
-        undecided, decided = polls[name].fillna(0).to_numpy(), _decided(polls, name)
-        over = np.abs(decided + undecided - 100)
-        counted = (over <= _ROUNDING) & (over < 100 - decided) & (undecided < 100)
-        if counted.any():
-            note = (
-                f"Results have no undecided voters, so {name} is taken out of the "
-                f"{counted.sum():,} polls that count it; {_KEEP}"
-            )
-            return _scaled(polls, columns, 100 / (100 - undecided * counted)), [note]
+        if name not in asked and _UNDECIDED.fullmatch(words(str(name))):
+            given = polls[polls[name] > _ROUNDING]
+            short = 100 - _decided(given, name) - given[name].to_numpy()
+            if len(given) and np.median(np.abs(short)) <= _ROUNDING:
+                return name
     return None
 
 
