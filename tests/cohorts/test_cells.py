@@ -190,3 +190,10 @@ def test_answers_of_yes_and_no_need_no_option():
 def test_a_column_that_holds_no_years_is_not_called_missing():
     with pytest.raises(gs.InputError, match="Name another column"):
         gs.fit_cohorts(_coded_survey([1, 2]), "q", yes=[1], year="age")
+
+
+def test_body_weight_is_no_survey_weight():
+    survey = _coded_survey([1, 2]).assign(weight=np.linspace(100, 300, 600))
+    survey.attrs["variable_labels"] = {"weight": "r weighs how much"}
+    fit = gs.fit_cohorts(survey, "q", yes=[1], method="laplace")
+    assert fit.cells["trials"].sum() == pytest.approx(600, abs=1e-6)

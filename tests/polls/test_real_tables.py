@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import groundswell as gs
+from groundswell.cli.main import main
 from groundswell.polls import process
 
 MADE = gs.simulate_polls({"A": 40, "B": 35, "C": 15}, polls=120, seed=1)
@@ -96,3 +97,17 @@ def test_a_windowed_process_gives_the_dense_one(monkeypatch):
     assert ((dense["mean"] - windowed["mean"]) / dense["sd"]).abs().max() < 0.05
     np.testing.assert_allclose(windowed["sd"], dense["sd"], rtol=0.05)
     np.testing.assert_allclose(*(fit.residuals()["pull"] for fit in found), atol=0.01)
+
+
+def test_the_command_takes_names_in_any_case_and_shows_the_files(tmp_path, capsys):
+    steady(Red=40.0, Blue=35.0).to_csv(tmp_path / "polls.csv", index=False)
+    assert (
+        main(["polls", str(tmp_path / "polls.csv"), "red", "BLUE", "--parts", "RED", "blue"]) == 0
+    )
+    assert "Red  40.0" in capsys.readouterr().out
+
+
+def test_a_party_that_early_polls_omit_is_no_sign_of_undecided_voters():
+    polls = steady(A=50.0, B=40.0, Other=[np.nan] * 22 + [10.0] * 8)
+    fit = quick(polls, "A", results=result(A=50.0, B=40.0, Other=10.0))
+    assert (fit.polls["A"] == 50).all()

@@ -1,5 +1,6 @@
 """From a survey's rows to clean arrays, with every dropped row counted."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -15,6 +16,7 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing
 
 _MOST_LEVELS = 30
+_BODY_WEIGHT = re.compile(r"\b(weighs?|body|pounds|lbs|kg|kilo\w*)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +141,8 @@ class Screened:
     def _weights(self) -> Floats:
         named, item = self.specification.weight, self.specification.item
         usual = [name for name in WEIGHTS if name in self.columns and name != str(item).lower()]
+        # The GSS's own "weight" is the respondent's, in pounds.
+        usual = [name for name in usual if not _BODY_WEIGHT.search(self.columns.title(name) or "")]
         if named is False or (not usual and named is None):
             self.specification = replace(self.specification, weight=False)
             return np.ones(len(self._year))

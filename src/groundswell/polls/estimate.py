@@ -63,15 +63,19 @@ def estimate(data: PollData, options: PollOptions) -> Estimates:
             )
             found = _levels(series, posterior)
             shape = (len(options.series), len(knots), found[0].shape[1])
-            levels = levels or [np.full(shape, np.nan, np.float32) for _ in found]
-            for target, level in zip(levels, found, strict=True):
-                target[k, -len(level) :] = level
+            if shape == (1, *found[0].shape):
+                levels = [level[None] for level in found]
+            else:
+                levels = levels or [np.full(shape, np.nan, np.float32) for _ in found]
+                for target, level in zip(levels, found, strict=True):
+                    target[k, -len(level) :] = level
             fitted.append(_in_points(series, settled, posterior, found[0].mean(axis=1)))
         link, parts = Link(options.bounded), joined_parts(options)
         for level in levels:
             for k in set(range(len(level))) - set(parts):
                 level[k] = link.to_percent(level[k])
-            join_parts(level, parts, link, layout.stale)
+            if parts:
+                join_parts(level, parts, link, layout.stale)
 
     residuals = _stack([each.residuals for each in fitted])
     polls = data.polls.iloc[residuals.pop("poll")]

@@ -11,6 +11,7 @@ import numpy as np
 from groundswell.engine.timeseries import SMOOTHNESS
 from groundswell.errors import InputError, unknown
 from groundswell.polls.dates import parse_date, show
+from groundswell.polls.naming import label_key
 
 LEARN = "learn"
 
@@ -97,7 +98,12 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
     parts = chosen["parts"]
     if isinstance(parts, bool | np.bool_):
         parts = chosen["series"] if parts else ()
-    chosen["parts"], chosen["reference"] = names(parts), names(chosen["reference"])
+    spelt = {label_key(name): name for name in chosen["series"]}
+    chosen["parts"] = names(
+        name if name in chosen["series"] else spelt.get(label_key(name), name)
+        for name in names(parts)
+    )
+    chosen["reference"] = names(chosen["reference"])
     if chosen["until"] is not None:
         chosen["until"] = _iso(chosen["until"], "until")
     if chosen["elections"] is None:

@@ -42,8 +42,6 @@ def join_parts(levels: Floats, parts: list[int], link: Link, stale: Floats) -> N
     have: what one party gains, the others lose in proportion to their size. A part is NaN on days
     before it appears. Where it is ``stale`` (series, days), it is the first to give way.
     """
-    if not parts:
-        return
     step = max(1, _BLOCK // (len(parts) * levels.shape[2]))
     for first in range(0, levels.shape[1], step):
         block = levels[parts, first : first + step].transpose(1, 0, 2)

@@ -99,9 +99,10 @@ def _matched_to_results(
             return polls, [f"{note} Results have no undecided voters; {_KEEP}"]
     totals = _totals(polls, columns)
     gap, total = _shortfall(polls, results, columns, totals, whole)
-    if whole and total > 99:
+    complete = polls[columns].notna().all(axis=1).to_numpy()
+    if whole and total > 99 and complete.any():
         # The undecided dwindle as an election nears, so they may show only in the other polls.
-        gap = max(gap, total - float(np.median(totals)))
+        gap = max(gap, total - float(np.median(totals[complete])))
     alone = len(columns) == 1 and not whole
     # The more of the vote the columns leave out, the more a gap may be other parties' doing.
     if gap < _GAP + (0 if alone else min(max(100 - total, 0), 5)):
