@@ -5,6 +5,7 @@ and imports the numerical stack only inside ``run``.
 """
 
 import argparse
+import errno
 import io
 import os
 import shlex
@@ -72,6 +73,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("groundswell: interrupted", file=sys.stderr)
         return 130
-    except (GroundswellError, OSError) as error:
+    except GroundswellError as error:
         print(f"groundswell: {error}", file=sys.stderr)
-        return 3 if isinstance(error, InferenceError) else 1 if isinstance(error, OSError) else 2
+        return 3 if isinstance(error, InferenceError) else 2
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+        remedy = "Free some space" if error.errno == errno.ENOSPC else "Check the path and access"
+        print(f"groundswell: {str(cause).rstrip('.')}. {remedy}, and run again.", file=sys.stderr)
+        return 1

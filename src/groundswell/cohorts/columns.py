@@ -121,10 +121,13 @@ class Columns:
         column, missing = self._cleaned(name), self._missing.get(name, ())
         if column.dtype.kind in "mM":
             raise InputError(f"Column {name!r} holds dates, not {role}. Give whole numbers.")
-        if column.dtype.kind not in "biuf":
+        if column.dtype.kind in "biuf":
+            values = column.to_numpy(dtype=float, na_value=np.nan)
+            wrong = np.zeros(len(values), dtype=bool)
+        else:
             column = column.astype(object).mask(column.isin(missing))
-        values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        wrong = np.isnan(values) & column.notna().to_numpy()
+            values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+            wrong = np.isnan(values) & column.notna().to_numpy()
         if missing:
             codes = pd.to_numeric(pd.Series(missing), errors="coerce")
             values = np.where(np.isin(values, codes), np.nan, values)

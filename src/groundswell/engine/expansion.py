@@ -121,7 +121,7 @@ class CountSolver:
             scales = mode.scales
             if not sparse:
                 mean = conditional.affine(scales, root=False)[0]
-                if weight @ self.design.predict(mean - point) ** 2 < _SMALL_VARIANCE / 2:
+                if weight @ self.design.predict(mean - point) ** 2 < 2 * _SMALL_VARIANCE:
                     break
             if last is not None and mode.distance(last.free) < 0.5:
                 break
