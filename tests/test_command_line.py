@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 
 import pandas as pd
 import pytest
@@ -80,6 +81,26 @@ def test_an_interrupt_keeps_earlier_results(file, tmp_path, capsys, monkeypatch)
     assert main(["cohorts", file, "answer", *QUICK, "--out", str(out)]) == 130
     assert capsys.readouterr().err == "groundswell: interrupted\n"
     assert {path.name: path.read_text() for path in out.iterdir()} == {"surface.csv": "earlier"}
+
+
+def test_an_interrupt_that_lands_in_a_finaliser_is_not_lost(file, capsys, monkeypatch):
+    class Interrupted:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def slow(*_, **__):
+        Interrupted()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr(gs.CohortFit, "describe", slow)
+    assert main(["cohorts", file, "answer", *QUICK]) == 130
+    assert capsys.readouterr().err == "groundswell: interrupted\n"
+
+
+def test_a_missing_file_is_named(tmp_path, capsys):
+    assert main(["cohorts", str(tmp_path / "nowhere.csv"), "answer"]) == 1
+    assert "nowhere.csv: No such file or directory. Check the path" in capsys.readouterr().err
 
 
 def test_the_demo_fits_both_models_to_real_data(capsys):

@@ -30,7 +30,8 @@ def against_palmer(quick: bool) -> str:
     Labor's two-party vote, to October 2023. The post has a centred walk and a latent GP.
     Reformulated for speed, the walk is non-centred and the GP's trend is integrated out. The peer's
     time is for sampling alone, four chains of 1,000 draws on all cores. The gap is between the two
-    posterior means on the polls' days.
+    posterior means on the polls' days. The target of 100 is for the post's models; the
+    reformulated ones are held to the 2 that we ask against any peer.
     """
     polls = gs.read_polls(poll_file("australia_to_oct_2023")).dropna(subset="ALP_2pp")
     rows = []
@@ -44,7 +45,7 @@ def against_palmer(quick: bool) -> str:
         for form, tuned, tune in (("as in the post", False, 1000), ("reformulated", True, 400)):
             run = nuts.sample(build(polls, "ALP_2pp", tuned), judged, kept, quick, tune=tune)
             notes = f"{run}; mean gap {abs(ours - run.draws('trend').mean(0)).mean():.2f} points"
-            rows.append(Race(f"{trend}, {form}", seconds, run.seconds, 100, notes))
+            rows.append(Race(f"{trend}, {form}", seconds, run.seconds, 2 if tuned else 100, notes))
     return races(rows)
 
 

@@ -100,7 +100,7 @@ gs.fit_batch("survey.csv", items, out="out", workers=2, write=write, **{quick})
 @pytest.mark.skipif(os.name != "posix", reason="sends Ctrl-C to a process group")
 def test_ctrl_c_is_clean_and_the_rerun_does_the_rest(file, tmp_path):
     plan, out = tmp_path / "plan.toml", tmp_path / "out"
-    plan.write_text("".join(f'[items.t{n}]\nitem = "trust"\nseed = {n}\n' for n in range(16)))
+    plan.write_text("".join(f'[items.t{n}]\nitem = "trust"\nseed = {n}\n' for n in range(60)))
     command = ["batch", str(file), "--plan", str(plan), "--out", str(out), *QUICK, "--workers"]
     process = subprocess.Popen(
         [sys.executable, "-m", "groundswell", *command, "2"],
@@ -117,7 +117,7 @@ def test_ctrl_c_is_clean_and_the_rerun_does_the_rest(file, tmp_path):
     assert not list(out.rglob(".groundswell-*"))
     kept = {path: path.stat().st_mtime_ns for path in out.glob("*/receipt.json")}
     assert main([*command, "1"]) == 0
-    assert len(kept) < len(gs.open_batch(out)) == 16
+    assert len(kept) < len(gs.open_batch(out)) == 60
     assert sum(path.stat().st_mtime_ns == then for path, then in kept.items()) >= 2
 
 

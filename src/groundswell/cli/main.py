@@ -4,12 +4,14 @@ Each command's module has ``add_parser(commands)``, which sets ``run(arguments)`
 and imports the numerical stack only inside ``run``.
 """
 
+import _thread
 import argparse
 import errno
 import io
 import os
 import shlex
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -54,10 +56,19 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _repeat_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python discards a Ctrl-C that lands in a finaliser, of which HDF5 and figures have many."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        threading.Timer(0.02, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    hook, sys.unraisablehook = sys.unraisablehook, _repeat_interrupt
     try:
         arguments = build_parser().parse_args(argv)
         arguments.command_line = shlex.join(
@@ -81,3 +92,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         remedy = "Free some space" if error.errno == errno.ENOSPC else "Check the path and access"
         print(f"groundswell: {str(cause).rstrip('.')}. {remedy}, and run again.", file=sys.stderr)
         return 1
+    finally:
+        sys.unraisablehook = hook
