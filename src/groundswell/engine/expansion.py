@@ -14,8 +14,11 @@ from groundswell.errors import InferenceError
 
 # Up to this many answers, single precision leaves an error of about 0.01 in a log weight.
 _MOST_FOR_SINGLE_PRECISION = 200_000
-# Over this mean square of logits, one quadratic is as good as another.
+# Below this posterior variance of logits, averaging the expansion changes nothing.
 _SMALL_VARIANCE = 0.01
+# A quadratic taken d logits away misplaces the mean by a squared distance, in posterior sds, of
+# about a hundredth of the sum of trials times d to the fourth.
+_SMALL_SHIFT = 30
 _CACHE_ENTRIES = 2**17
 _MOST_FACTOR_ENTRIES = 2**23
 
@@ -102,15 +105,14 @@ class CountSolver:
             # Smooth curves keep the first expansion tame where data are sparse.
             start = model.from_free(np.full(len(model.scales), 0.5))[0]
         point, row_sd = np.zeros(self.size), np.zeros(len(self.likelihood.counts))
-        weight = self.likelihood.counts.sum(axis=1)
-        weight = weight / weight.sum()
+        trials = self.likelihood.counts.sum(axis=1)
         scales, last = start, None
         for _ in range(6):
             sd = self.prior_sd(scales[None])[0]
             point, precision, linear, upper = self._climb(point, sd, row_sd)
             spread = self.design.predict(lapack.dtrtri(upper)[0][: self.design.size].astype("f4"))
             variance = np.vecdot(spread, spread).astype(float)
-            sparse = weight @ variance > _SMALL_VARIANCE
+            sparse = np.average(variance, weights=trials) > _SMALL_VARIANCE
             if sparse and (last is not None or not model.scales):
                 # Averaging over each row's posterior spread centres the proposal on the mean of
                 # a skewed posterior, not its mode.
@@ -121,7 +123,7 @@ class CountSolver:
             scales = mode.scales
             if not sparse:
                 mean = conditional.affine(scales, root=False)[0]
-                if weight @ self.design.predict(mean - point) ** 2 < 2 * _SMALL_VARIANCE:
+                if trials @ self.design.predict(mean - point) ** 4 < _SMALL_SHIFT:
                     break
             if last is not None and mode.distance(last.free) < 0.5:
                 break
