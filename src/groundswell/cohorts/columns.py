@@ -158,9 +158,10 @@ class Columns:
             )
         return values
 
-    def row(self, position: int) -> Any:
+    def row(self, position: int) -> str:
         """What the user calls the row at a position."""
-        return self._survey.index[position]
+        label = self._survey.index[position]
+        return f"{label} (counting from 0)" if self._survey.index[0] == 0 else str(label)
 
 
 def declare_missing(column: str, codes: Sequence[Code]) -> str:
