@@ -1,7 +1,11 @@
+import signal
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+# A run started in the background inherits an ignored SIGINT, and some tests press Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -112,7 +112,9 @@ def test_ctrl_c_is_clean_and_the_rerun_does_the_rest(file, tmp_path):
     wait_for(lambda: len(list(out.glob("*/receipt.json"))) >= 3)
     os.killpg(process.pid, signal.SIGINT)
     # The pipe closes only when every helper has gone too.
-    assert process.communicate(timeout=60)[1] == "groundswell: interrupted\n"
+    messages = process.communicate(timeout=60)[1]
+    # Once in some hundreds of runs, loky's tracker adds a warning about a semaphore.
+    assert messages.startswith("groundswell: interrupted\n") and "Traceback" not in messages
     assert process.returncode == 130
     assert not list(out.rglob(".groundswell-*"))
     kept = {path: path.stat().st_mtime_ns for path in out.glob("*/receipt.json")}

@@ -1,5 +1,7 @@
+import contextlib
 import errno
 import pathlib
+import signal
 
 import h5py
 import numpy as np
@@ -124,3 +126,14 @@ def test_full_disk_keeps_the_earlier_fit(saved, posterior, monkeypatch):
         write_fit(saved, "polls", {"posterior": posterior}, {})
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_an_interrupt_inside_hdf5_is_not_swallowed(tmp_path, monkeypatch):
+    def swallow(*_):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("groundswell.io.saved._write_variable", swallow)
+    with pytest.raises(KeyboardInterrupt):
+        write_fit(tmp_path / "fit.nc", "cohorts", {"data": Arrays({"x": ("n", [1])})}, {})
+    assert not list(tmp_path.iterdir())

@@ -6,8 +6,11 @@ import io
 import json
 import os
 import re
+import signal
+import threading
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -93,6 +96,22 @@ def _write_variable(group: Any, name: str, given: Any) -> tuple[str, ...]:
     return dimensions
 
 
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Put off Ctrl-C, which the HDF5 libraries would swallow or turn into other errors."""
+    handler, caught = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *details: caught.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(*caught[0])
+
+
 def write_fit(
     path: str | os.PathLike[str],
     kind: str,
@@ -107,7 +126,7 @@ def write_fit(
 
     # HDF5 does not survive a full disk, so it only ever writes to memory.
     content = io.BytesIO()
-    with h5netcdf.File(content, "w") as file:
+    with _interrupts_deferred(), h5netcdf.File(content, "w") as file:
         file.attrs.update(
             format=_MARKER,
             format_version=FORMAT_VERSION,
