@@ -43,3 +43,13 @@ def test_the_exported_model_can_be_extended():
         pm.Deterministic("mean_logit", model["predictor"].mean())
     assert {*fit.summary().index, "mean_logit"} <= set(model.named_vars)
     assert model["predictor"].eval(mode="FAST_COMPILE").shape == (len(fit.cells),)
+
+
+def test_nuts_agrees_on_real_polls_pinned_by_a_result(shared):
+    polls = gs.read_polls(shared / "data/polls/australia_to_oct_2023.csv")
+    results = gs.read_results(shared / "data/polls/australia_results.csv")
+    ours, nuts = (
+        gs.fit_polls(polls, "ALP_2pp", results=results, method=method)
+        for method in ("exact", "nuts")
+    )
+    assert_close(ours.trend(), nuts.trend())

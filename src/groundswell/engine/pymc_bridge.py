@@ -146,6 +146,8 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
             chains=CHAINS,
             seed=int(rng.integers(2**31)),
             target_accept=acceptance,
+            # A result that pins a walk is one stiff direction across all of its steps.
+            low_rank_modified_mass_matrix=isinstance(model.likelihood, Gaussian),
             progress_bar=False,
             save_warmup=False,
         )
