@@ -1,6 +1,6 @@
 """The errors that groundswell raises on purpose. Each names its cause and a remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -21,6 +21,11 @@ def listing(values: Iterable[object], most: int = 12) -> str:
     names = [str(value) for value in values]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def account(dropped: Mapping[str, int]) -> str:
+    """Dropped rows in words."""
+    return "; ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "none"
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ def tails(level: float) -> tuple[float, float]:
     if not 0 < level < 1:
         raise InputError(f"level is {level}. Give a share between 0 and 1, such as 0.9.")
     return (1 - level) / 2, (1 + level) / 2
+
+
+def normal_reach(level: float) -> float:
+    """How many sds a normal's central interval reaches on either side."""
+    return NormalDist().inv_cdf(tails(level)[1])
 
 
 def summarise(draws: Floats, level: float = LEVEL) -> dict[str, Floats]:

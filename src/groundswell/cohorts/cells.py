@@ -11,10 +11,10 @@ from groundswell.cohorts.clusters import DesignEffects, design_effects
 from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
-from groundswell.cohorts.respondents import Respondents, Rows, account
+from groundswell.cohorts.respondents import Respondents, Rows
 from groundswell.cohorts.specification import Code, Specification
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, listing
+from groundswell.errors import InputError, account, listing
 
 MOST_COHORTS, MOST_YEARS = 260, 160
 

@@ -1,14 +1,12 @@
 """Does the fit look like its data?"""
 
-from statistics import NormalDist
-
 import numpy as np
 import pandas as pd
 
 from groundswell.cohorts.estimates import Estimates
 from groundswell.engine.arrays import Floats
 from groundswell.errors import unknown
-from groundswell.summaries import LEVEL, summarise, tails
+from groundswell.summaries import LEVEL, normal_reach, summarise
 
 _REPLICATES = 200
 
@@ -66,7 +64,7 @@ class Checks(Estimates):
         )[0]
         observed, fitted = self._shown(counts / trials), draws.mean(axis=-1, dtype=float)
         sd = np.sqrt(np.maximum(fitted * (1 - fitted), 1e-12) / trials)
-        reach = NormalDist().inv_cdf(tails(level)[1]) * sd
+        reach = normal_reach(level) * sd
         columns = {"observed": observed, "fitted": fitted, "residual": observed - fitted}
         columns |= {"lower": -reach, "upper": reach, "z": (observed - fitted) / sd}
         return self._table({by: places, "trials": trials[:, 0]}, columns)

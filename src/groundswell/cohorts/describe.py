@@ -3,7 +3,7 @@
 import textwrap
 
 from groundswell.cohorts.estimates import Estimates
-from groundswell.cohorts.respondents import account
+from groundswell.errors import account
 
 _TERMS = {"age": "age curve", "surface": "cohort x period surface"}
 

@@ -11,7 +11,7 @@ import pandas as pd
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Columns
 from groundswell.cohorts.curves import Curves
-from groundswell.cohorts.respondents import Respondents, select_respondents
+from groundswell.cohorts.respondents import Respondents, Screened
 from groundswell.cohorts.specification import Specification, whole
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.counts import logistic
@@ -146,7 +146,7 @@ class Estimates:
     def _respondents(self, survey: pd.DataFrame | None) -> Respondents:
         """The rows behind the cells, for refitting."""
         if survey is not None:
-            return select_respondents(survey, self.specification)
+            return Screened(survey, self.specification).select()
         if self.respondents is None:
             raise InputError(
                 "A saved fit holds cells, not respondents. Pass the data frame too, as survey=."

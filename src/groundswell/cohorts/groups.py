@@ -14,9 +14,9 @@ from groundswell.cohorts import describe, saved
 from groundswell.cohorts.cells import Tally, tally
 from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.fit import CohortFit, fit_tally
-from groundswell.cohorts.respondents import Respondents, Screened, account
+from groundswell.cohorts.respondents import Respondents, Screened
 from groundswell.cohorts.specification import Code, plain
-from groundswell.errors import GroundswellError, InputError, listing
+from groundswell.errors import GroundswellError, InputError, account, listing
 from groundswell.io.saved import write_fit
 from groundswell.progress import progress
 from groundswell.summaries import LEVEL, records

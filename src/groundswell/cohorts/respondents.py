@@ -13,7 +13,7 @@ from groundswell.cohorts.items import WEIGHTS
 from groundswell.cohorts.outcome import BLANK, UNLISTED, Outcome, code_answers, counted_outcome
 from groundswell.cohorts.specification import Specification
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, listing
+from groundswell.errors import InputError, account, listing
 
 _MOST_LEVELS = 30
 _BODY_WEIGHT = re.compile(r"\b(weighs?|body|pounds|lbs|kg|kilo\w*)\b", re.IGNORECASE)
@@ -59,13 +59,6 @@ class Respondents:
     file_years: Ints
     dropped: Mapping[str, int]
     notes: tuple[str, ...]
-
-
-def select_respondents(
-    survey: pd.DataFrame, specification: Specification, within: Any = True
-) -> Respondents:
-    """Check a survey's columns and keep the usable rows, of all or of those in a mask."""
-    return Screened(survey, specification).select(within)
 
 
 class Screened:
@@ -216,11 +209,6 @@ class Screened:
         )
         cohort, year = self._cohort[at].astype(int), self._year[at].astype(int)
         return Rows(at, cohort, year, answer, weight, people, level, stratum, cluster)
-
-
-def account(dropped: Mapping[str, int]) -> str:
-    """Dropped rows in words."""
-    return "; ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "none"
 
 
 def _question_top_ages(name: str, ages: Floats) -> None:

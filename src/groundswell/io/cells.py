@@ -51,6 +51,11 @@ def words(cell: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", unaccented(text).replace("(s)", "")))
 
 
+def label_key(name: object) -> str:
+    """What is left of a name without its letter case and stray spaces."""
+    return " ".join(str(name).split()).casefold()
+
+
 def same_spelling(text: str) -> str:
     """A key shared by spellings that differ only in case, spacing or a final full stop."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")

@@ -21,8 +21,8 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.model import Gaussian, Model, Scale, Term
 from groundswell.engine.priors import Gamma, LogNormal, TruncatedNormal
 from groundswell.errors import InputError
+from groundswell.io.cells import label_key
 from groundswell.polls.layout import Layout
-from groundswell.polls.naming import label_key
 from groundswell.polls.options import LEARN
 from groundswell.polls.process import process
 from groundswell.polls.shares import Link

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from groundswell.io.cells import label_key
 from groundswell.io.poll_words import WEAKEST_POLLSTER_RANK, role_of
 
 # Each column that a fit needs, and the roles that may stand for it, best first.
@@ -15,11 +16,6 @@ POLL_ROLES = {
     "sample_size": ("sample_size",),
 }
 RESULT_ROLES = {"date": ("election_date", "date", "end")}
-
-
-def label_key(name: Any) -> str:
-    """What is left of a name without its letter case and stray spaces."""
-    return " ".join(str(name).split()).casefold()
 
 
 def renamed(

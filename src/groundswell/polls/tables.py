@@ -1,7 +1,6 @@
 """Tables made from a poll fit's draws."""
 
 from collections.abc import Iterable, Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import listing
 from groundswell.polls.dates import to_dates
-from groundswell.summaries import COLUMNS, summarise, tails
+from groundswell.summaries import COLUMNS, normal_reach, summarise
 
 ALL_POLLSTERS = "(all)"
 
@@ -46,7 +45,7 @@ def by_label(
 
 def with_normal_interval(table: pd.DataFrame, level: float) -> pd.DataFrame:
     """Add ``lower`` and ``upper`` to a table of means and sds."""
-    reach = NormalDist().inv_cdf(tails(level)[1]) * table["sd"]
+    reach = normal_reach(level) * table["sd"]
     return table.assign(lower=table["mean"] - reach, upper=table["mean"] + reach)
 
 

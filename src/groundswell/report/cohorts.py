@@ -12,9 +12,8 @@ from groundswell.cohorts.groups import GroupFits
 from groundswell.cohorts.plots import CohortPlots, GroupPlots
 from groundswell.cohorts.plots.findings import findings, group_findings
 from groundswell.cohorts.plots.subject import Subject, group_names
-from groundswell.cohorts.respondents import account
 from groundswell.cohorts.specification import PRIORS, Specification
-from groundswell.errors import InputError
+from groundswell.errors import InputError, account
 from groundswell.figures.words import PROBABILITY as SHARE
 from groundswell.figures.words import number, plain
 from groundswell.io.output import safe_name

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from groundswell.errors import account
 from groundswell.figures.words import PERCENT, chance, count, day, number, plain, prose
 from groundswell.io.output import safe_name
 from groundswell.polls.backtest import Backtest
@@ -140,9 +141,8 @@ def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping
 
 
 def _account(result: PollFit | Backtest) -> dict[str, str]:
-    dropped = "; ".join(f"{rows:,} {reason}" for reason, rows in result.dropped.items())
     notes = {"Notes": prose(" ".join(result.notes))} if result.notes else {}
-    return {"Rows dropped": plain(dropped) or "none", **notes}
+    return {"Rows dropped": plain(account(result.dropped)), **notes}
 
 
 def _latest(fit: PollFit, latest: pd.DataFrame, level: float) -> Table:
