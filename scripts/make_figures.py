@@ -11,7 +11,7 @@ import matplotlib
 from PIL import Image
 
 import groundswell as gs
-from groundswell.figures.saving import figure_of
+from groundswell.present.figures.saving import figure_of
 
 ROOT = Path(__file__).resolve().parents[1]
 DPI = 120

@@ -16,23 +16,23 @@ if TYPE_CHECKING:
     from groundswell.cohorts.compare import compare as compare
     from groundswell.cohorts.fit import CohortFit as CohortFit
     from groundswell.cohorts.groups import GroupFits as GroupFits
-    from groundswell.cohorts.plots import small_multiples as small_multiples
     from groundswell.cohorts.simulate import simulate_survey as simulate_survey
     from groundswell.demo import demo_polls as demo_polls
     from groundswell.demo import demo_results as demo_results
     from groundswell.demo import demo_survey as demo_survey
-    from groundswell.figures.saving import save_figure as save_figure
-    from groundswell.io.polls import read_polls as read_polls
-    from groundswell.io.polls import read_results as read_results
-    from groundswell.io.survey import read_survey as read_survey
     from groundswell.loading import load as load
     from groundswell.polls.api import fit_polls as fit_polls
     from groundswell.polls.backtest import backtest as backtest
     from groundswell.polls.fit import PollFit as PollFit
     from groundswell.polls.simulate import simulate_polls as simulate_polls
-    from groundswell.report.folder import write_report as write_report
-    from groundswell.report.folder import write_results as write_results
-    from groundswell.report.index import write_index as write_index
+    from groundswell.present.cohorts import small_multiples as small_multiples
+    from groundswell.present.figures.saving import save_figure as save_figure
+    from groundswell.present.report.folder import write_report as write_report
+    from groundswell.present.report.folder import write_results as write_results
+    from groundswell.present.report.index import write_index as write_index
+    from groundswell.readers.polls import read_polls as read_polls
+    from groundswell.readers.polls import read_results as read_results
+    from groundswell.readers.survey import read_survey as read_survey
 
 _HOMES = {
     "fit_cohorts": "cohorts.api",
@@ -50,14 +50,14 @@ _HOMES = {
     "PollFit": "polls.fit",
     "simulate_polls": "polls.simulate",
     "backtest": "polls.backtest",
-    "read_polls": "io.polls",
-    "read_results": "io.polls",
-    "read_survey": "io.survey",
-    "write_report": "report.folder",
-    "write_results": "report.folder",
-    "write_index": "report.index",
-    "small_multiples": "cohorts.plots",
-    "save_figure": "figures.saving",
+    "read_polls": "readers.polls",
+    "read_results": "readers.polls",
+    "read_survey": "readers.survey",
+    "write_report": "present.report.folder",
+    "write_results": "present.report.folder",
+    "write_index": "present.report.index",
+    "small_multiples": "present.cohorts",
+    "save_figure": "present.figures.saving",
 }
 
 __all__ = ["GroundswellError", "InferenceError", "InputError", "__version__", *_HOMES]

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from groundswell.errors import InputError
-from groundswell.io.saved import read_fit
+from groundswell.store.netcdf import read_fit
 
 _RESTORERS = {"cohorts": "cohorts.fit", "groups": "cohorts.groups", "polls": "polls.saved"}
 

@@ -10,8 +10,8 @@ from matplotlib.text import Text
 from scipy.optimize import minimize
 
 import groundswell as gs
-from groundswell.figures.labels import spread
-from groundswell.figures.saving import figure_of
+from groundswell.present.figures.labels import spread
+from groundswell.present.figures.saving import figure_of
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 import groundswell as gs
-from groundswell.io.saved import read_fit
 from groundswell.polls.saved import restore
+from groundswell.store.netcdf import read_fit
 
 PARTIES = ["Red", "Blue", "Green"]
 MADE = gs.simulate_polls(polls=80, days=500, elections="2020-01-10", seed=5)

@@ -9,7 +9,7 @@ from matplotlib import pyplot
 
 import groundswell as gs
 from groundswell.cli.main import main
-from groundswell.report import cohorts as cohort_pages
+from groundswell.present.report import cohorts as cohort_pages
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

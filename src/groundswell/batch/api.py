@@ -19,8 +19,8 @@ from groundswell.batch.result import MANIFEST, TABLE, Batch, Entry, open_batch
 from groundswell.batch.source import Source
 from groundswell.cohorts.items import ITEMS
 from groundswell.errors import GroundswellError, InputError
-from groundswell.io.output import staged_folder, write_csv
 from groundswell.progress import progress
+from groundswell.store.output import staged_folder, write_csv
 
 
 def fit_batch(

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
-from groundswell.io.output import replacing
+from groundswell.store.output import replacing
 from groundswell.version import __version__
 
 FIT_RECEIPT = "receipt.json"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from groundswell.batch.receipts import FIT_RECEIPT, checksum, read_receipt
 from groundswell.errors import InputError, unknown
-from groundswell.io.output import safe_name
+from groundswell.store.output import safe_name
 
 if TYPE_CHECKING:
     import pandas as pd

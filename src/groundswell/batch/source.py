@@ -72,7 +72,7 @@ class Source:
         return cache_key([self._column_digests[name] for name in names])
 
     def _read(self, columns: list[str]) -> pd.DataFrame:
-        from groundswell.io.survey import read_described
+        from groundswell.readers.survey import read_described
 
         frame, names = read_described(self._paths, columns=[], optional=columns, **self._reading)
         self.names = list(names)

@@ -14,7 +14,7 @@ from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.engine.inference import one_thread
 from groundswell.errors import InputError
-from groundswell.io.output import staged_folder, write_csv
+from groundswell.store.output import staged_folder, write_csv
 from groundswell.version import __version__
 
 Figures: TypeAlias = dict[str, Any]

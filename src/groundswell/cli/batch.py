@@ -53,7 +53,7 @@ class _Reports:
     command: str = field(repr=False)
 
     def __call__(self, fit: Any, folder: Path, entry: "Entry") -> None:
-        from groundswell.report.folder import write_results
+        from groundswell.present.report.folder import write_results
 
         among = "" if entry.by is None else f"{entry.by} = {entry.label}"
         write_results(fit, folder, among=among, **vars(self))
@@ -62,14 +62,14 @@ class _Reports:
 def _update_index(batch: "Batch", arguments: argparse.Namespace, format: str) -> None:
     """Write the index if it is wanted and out of date. One of other fits is removed."""
     from groundswell.batch import receipts
-    from groundswell.report.receipts import INDEX_RECEIPT, index_key
+    from groundswell.present.report.receipts import INDEX_RECEIPT, index_key
 
     path, key = batch.folder / INDEX_RECEIPT, index_key(batch)
     earlier = receipts.honoured(path, key)
     if not earlier:
         receipts.withdraw(batch.folder, receipts.read_receipt(path))
     if not arguments.tables_only and earlier.get("format") != format:
-        from groundswell.report.index import write_index
+        from groundswell.present.report.index import write_index
 
         write_index(
             batch,

@@ -102,7 +102,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Read, fit and deliver."""
     from groundswell.cohorts.api import columns_used, fit_cohorts
     from groundswell.cohorts.specification import specify
-    from groundswell.io.survey import read_survey
+    from groundswell.readers.survey import read_survey
 
     options, reading = model_options(arguments), survey_options(arguments)
     if missing := reading.get("missing"):

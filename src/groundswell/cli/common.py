@@ -74,7 +74,7 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 def deliver(result: Any, arguments: argparse.Namespace) -> None:
     """Write the result's folder if one was asked for, and print its summary."""
     if arguments.out:
-        from groundswell.report.folder import write_results
+        from groundswell.present.report.folder import write_results
 
         write_results(
             result,

@@ -26,9 +26,9 @@ def run(arguments: argparse.Namespace) -> None:
     """Abortion in the GSS, and Australia's polls on the eve of the 2007 election."""
     from groundswell.cohorts.api import fit_cohorts
     from groundswell.demo import demo_polls, demo_results, demo_survey
-    from groundswell.io.output import staged_folder
     from groundswell.polls.api import fit_polls
-    from groundswell.report.folder import write_results
+    from groundswell.present.report.folder import write_results
+    from groundswell.store.output import staged_folder
 
     parties, results = ["ALP", "Coalition", "Greens"], demo_results()
     fits: dict[str, Any] = {

@@ -42,9 +42,9 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Read the file and print its description."""
-    from groundswell.io.describe import describe_file
-    from groundswell.io.files import rereadable
-    from groundswell.io.limits import SURVEY_BYTES
+    from groundswell.readers.describe import describe_file
+    from groundswell.readers.files import rereadable
+    from groundswell.readers.limits import SURVEY_BYTES
 
     with rereadable(arguments.file, SURVEY_BYTES) as path:
         found = describe_file(

@@ -123,8 +123,8 @@ def _pairs(entries: list[str] | None, flag: str, example: str) -> list[tuple[str
 
 def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     """Read the files, and gather the keywords that `fit_polls` and `backtest` share."""
-    from groundswell.io.cells import same_spelling
-    from groundswell.io.polls import read_polls, read_results
+    from groundswell.readers.cells import same_spelling
+    from groundswell.readers.polls import read_polls, read_results
 
     plain = ("parts", "undecided", "reference", "preset", "trend", "kernel")
     inputs = given(arguments, "series", "method", "draws", "seed")

@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Load, and write the page or the folder."""
     from groundswell.batch.result import MANIFEST
     from groundswell.loading import load
-    from groundswell.report.folder import write_report, write_results
+    from groundswell.present.report.folder import write_report, write_results
 
     source = Path(arguments.fit).expanduser()
     if (source / MANIFEST).is_file():
@@ -60,7 +60,7 @@ def _is_page(path: Path) -> bool:
 
 def _report_batch(source: Path, arguments: argparse.Namespace) -> None:
     from groundswell.batch.result import open_batch
-    from groundswell.report.index import write_index
+    from groundswell.present.report.index import write_index
 
     out = Path(arguments.out or source)
     if _is_page(out):

@@ -11,8 +11,8 @@ import pandas as pd
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing
-from groundswell.io.cells import label_key
-from groundswell.io.codes import clean_column, unknown_column
+from groundswell.readers.cells import label_key
+from groundswell.readers.codes import clean_column, unknown_column
 
 YEARS = (1900, 2150)
 AGES = (1, 120)

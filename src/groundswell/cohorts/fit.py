@@ -17,7 +17,7 @@ from groundswell.cohorts.fitting import draw_curves
 from groundswell.cohorts.model import build_model
 from groundswell.cohorts.questions import Questions
 from groundswell.cohorts.respondents import Respondents
-from groundswell.io.saved import write_fit
+from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class CohortFit(Questions, Effects, Checks, Bootstrap):
     @property
     def plot(self) -> Any:
         """The figures, as ``fit.plot.<name>(ax=...)``."""
-        from groundswell.cohorts.plots import CohortPlots
+        from groundswell.present.cohorts import CohortPlots
 
         return CohortPlots(self)
 
@@ -104,7 +104,7 @@ class CohortFit(Questions, Effects, Checks, Bootstrap):
         return to_pymc(build_model(self.tally)[0])
 
     def _repr_html_(self) -> str:
-        from groundswell.cohorts.plots import fit_card
+        from groundswell.present.cohorts import fit_card
 
         return fit_card(self)
 

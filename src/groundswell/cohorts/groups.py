@@ -17,8 +17,8 @@ from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.respondents import Respondents, Screened
 from groundswell.cohorts.specification import Code, plain
 from groundswell.errors import GroundswellError, InputError, account, listing
-from groundswell.io.saved import write_fit
 from groundswell.progress import progress
+from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class GroupFits(Mapping[Code, CohortFit]):
     @property
     def plot(self) -> Any:
         """The figures, as ``fits.plot.<name>(ax=...)``."""
-        from groundswell.cohorts.plots import GroupPlots
+        from groundswell.present.cohorts import GroupPlots
 
         return GroupPlots(self)
 
@@ -169,7 +169,7 @@ class GroupFits(Mapping[Code, CohortFit]):
         write_fit(path, "groups", groups, about)
 
     def _repr_html_(self) -> str:
-        from groundswell.cohorts.plots import group_card
+        from groundswell.present.cohorts import group_card
 
         return group_card(self)
 

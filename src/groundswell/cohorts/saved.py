@@ -18,7 +18,7 @@ from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
 from groundswell.cohorts.specification import PRIORS, Specification
 from groundswell.engine.posterior import Diagnostics
-from groundswell.io.saved import Arrays
+from groundswell.store.netcdf import Arrays
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -102,12 +102,12 @@ class Backtest:
     @property
     def plot(self) -> Any:
         """The figures, as ``test.plot.<name>(ax=...)``."""
-        from groundswell.polls.plots import BacktestPlots
+        from groundswell.present.polls import BacktestPlots
 
         return BacktestPlots(self)
 
     def _repr_html_(self) -> str:
-        from groundswell.polls.plots import backtest_card
+        from groundswell.present.polls import backtest_card
 
         return backtest_card(self)
 

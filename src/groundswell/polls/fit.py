@@ -275,12 +275,12 @@ class PollFit:
     @property
     def plot(self) -> Any:
         """The figures, as ``fit.plot.<name>(ax=...)``."""
-        from groundswell.polls.plots import PollPlots
+        from groundswell.present.polls import PollPlots
 
         return PollPlots(self)
 
     def _repr_html_(self) -> str:
-        from groundswell.polls.plots import fit_card
+        from groundswell.present.polls import fit_card
 
         return fit_card(self)
 

@@ -21,11 +21,11 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.model import Gaussian, Model, Scale, Term
 from groundswell.engine.priors import Gamma, LogNormal, TruncatedNormal
 from groundswell.errors import InputError
-from groundswell.io.cells import label_key
 from groundswell.polls.layout import Layout
 from groundswell.polls.options import LEARN
 from groundswell.polls.process import process
 from groundswell.polls.shares import Link
+from groundswell.readers.cells import label_key
 
 STEP = Scale("sigma_step", LogNormal(0.12, 0.7))
 CAMPAIGN = Scale("campaign_ratio", LogNormal(2.5, 0.35))

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from groundswell.io.cells import label_key
-from groundswell.io.poll_words import WEAKEST_POLLSTER_RANK, role_of
+from groundswell.readers.cells import label_key
+from groundswell.readers.poll_words import WEAKEST_POLLSTER_RANK, role_of
 
 # Each column that a fit needs, and the roles that may stand for it, best first.
 POLL_ROLES = {

@@ -10,8 +10,8 @@ import numpy as np
 
 from groundswell.engine.timeseries import SMOOTHNESS
 from groundswell.errors import InputError, unknown
-from groundswell.io.cells import label_key
 from groundswell.polls.dates import parse_date, show
+from groundswell.readers.cells import label_key
 
 LEARN = "learn"
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from groundswell.engine.posterior import Diagnostics
-from groundswell.io.saved import Arrays, dataset_to_frame, frame_to_arrays, write_fit
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates, to_days
 from groundswell.polls.estimates import Estimates
 from groundswell.polls.fit import PollFit
 from groundswell.polls.options import PollOptions
+from groundswell.store.netcdf import Arrays, dataset_to_frame, frame_to_arrays, write_fit
 
 if TYPE_CHECKING:
     import xarray as xr

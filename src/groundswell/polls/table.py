@@ -8,11 +8,11 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing, unknown
-from groundswell.io.cells import label_key
-from groundswell.io.limits import LONGEST_FIELDWORK
 from groundswell.polls.dates import parse_dates, show, to_dates, to_days
 from groundswell.polls.naming import POLL_ROLES, RESULT_ROLES, renamed
 from groundswell.polls.options import PollOptions
+from groundswell.readers.cells import label_key
+from groundswell.readers.limits import LONGEST_FIELDWORK
 
 MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 500, 36_525, 50
 FIXED_COLUMNS = ("pollster", "start", "end", "sample_size")

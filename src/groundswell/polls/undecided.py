@@ -9,10 +9,10 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
-from groundswell.io.cells import words
 from groundswell.polls import table
 from groundswell.polls.dates import to_days
 from groundswell.polls.options import PollOptions
+from groundswell.readers.cells import words
 
 Matched = tuple[pd.DataFrame, pd.DataFrame, list[str]]
 

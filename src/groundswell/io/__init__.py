@@ -1,1 +1,0 @@
-"""Reading surveys and polls, and writing results safely."""

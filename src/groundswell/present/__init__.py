@@ -1,0 +1,1 @@
+"""Figures, findings and reports. They read fits, which reach them only through ``.plot``."""

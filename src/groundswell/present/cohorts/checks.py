@@ -1,0 +1,170 @@
+"""Figures of a cohort fit's data, and of how well it fits them."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from groundswell.present.cohorts.estimates import lexis
+from groundswell.present.cohorts.subject import FitPlots
+from groundswell.present.figures import marks
+from groundswell.present.figures.colours import BLUE, GREY, INK, MUTED, RED
+from groundswell.present.figures.sheet import name_panel
+from groundswell.present.figures.words import PROBABILITY, Units, count
+
+_AXES = {"cohort": "By year of birth", "year": "By survey year", "age": "By age"}
+_RANK_BINS = 10
+
+
+class CheckPlots(FitPlots):
+    """The sample, the residuals and the priors."""
+
+    def coverage(self, ax: Any = None) -> Any:
+        """How many respondents each cohort has in each year."""
+        cells = self._fit.cells
+        cells = cells.drop_duplicates(list(self._fit.tally.keys()))
+        sizes = cells.groupby(["cohort", "year"], as_index=False)["respondents"].sum()
+        caption = self._subject().caption(
+            "where the data are",
+            "Respondents by year of birth and survey year. Blank cells have none in the fit, so "
+            "their estimates rest on their neighbours.",
+        )
+        panels = self._open(ax, caption, height=4.2)
+        blues = ListedColormap(colormaps["Blues"](np.linspace(0.2, 1, 64)))
+        bar = lexis(panels.ax, self._fit, sizes, "respondents", cmap=blues, vmin=0)
+        marks.number_axis(bar.long_axis)
+        people = sizes["respondents"]
+        return panels.done(
+            f"Map of {count(len(sizes), 'cell')}, holding from {people.min():,.0f} to "
+            f"{people.max():,.0f} respondents each, with a median of {people.median():,.0f}."
+        )
+
+    def predictive_check(
+        self, ax: Any = None, *, category: Any = None, level: float | None = None
+    ) -> Any:
+        """Observed shares against predicted ones, and their ranks among simulated surveys."""
+        subject = self._subject(category)
+        table = subject.rows(self._table("predictive_check", level))
+        caption = subject.caption(
+            "model against data",
+            f"{subject.share} in each cell. If the model is right, dots scatter about the "
+            "diagonal, and the bars are level or a little higher in the middle.",
+            "A cell is one year of birth in one survey. Larger dots hold more people.",
+        )
+        panels = self._open(ax, caption, height=3.2, count=2)
+        left, right = panels.axes
+        size, alpha = marks.faintness(len(table))
+        areas = size * np.clip(table["trials"] / table["trials"].mean(), 0.2, 4)
+        marks.dots(left, table["mean"], table["observed"], BLUE, areas, alpha=0.7 * alpha)
+        left.axline((table["mean"].mean(),) * 2, slope=1, color=INK, linewidth=1, zorder=4)
+        marks.share_axis(left.xaxis, PROBABILITY, 5)
+        marks.share_axis(left.yaxis, PROBABILITY, 5)
+        marks.keep_within(left, 0, 1)
+        marks.name_axis(left.xaxis, "Predicted")
+        name_panel(left, "Observed share")
+
+        shares = np.histogram(table["rank"], _RANK_BINS, (0, 1))[0] / len(table)
+        centres = (np.arange(_RANK_BINS) + 0.5) / _RANK_BINS
+        right.bar(centres, shares, 0.9 / _RANK_BINS, color=BLUE, alpha=0.6, linewidth=0)
+        right.axhline(1 / _RANK_BINS, color=INK, linewidth=1)
+        right.set_xticks([0.05, 0.5, 0.95], ["Lowest", "Middle", "Highest"])
+        marks.share_axis(right.yaxis, PROBABILITY, 4)
+        marks.name_axis(right.xaxis, "Rank among simulated surveys")
+        name_panel(right, "Share of cells")
+        return panels.done(
+            f"Scatter plot and histogram. {shares[[0, -1]].sum():.0%} of cells rank in the lowest "
+            "or highest tenth of simulated surveys, where up to 20% are expected."
+        )
+
+    def residuals(
+        self,
+        ax: Any = None,
+        *,
+        by: str | None = None,
+        category: Any = None,
+        level: float | None = None,
+    ) -> Any:
+        """What the fit misses, pooled by ``"cohort"``, ``"year"`` and ``"age"``, or by one."""
+        subject = self._subject(category)
+        tables = {
+            name: subject.rows(self._table("residuals", level, by=name))
+            for name in ([by] if by else _AXES)
+        }
+        caption = subject.caption(
+            "what the model misses",
+            f"{subject.share}: observed minus fitted, in standard errors. Chance alone keeps "
+            f"about {100 * (level or self._level):g}% of dots in the band; a run on one side is a "
+            "pattern missed.",
+        )
+        panels = self._open(ax, caption, height=2.5, count=len(tables), share="y")
+        outside = []
+        for panel, (name, table) in zip(panels.axes, tables.items(), strict=True):
+            far = (table["residual"].abs() > table["upper"]).to_numpy()
+            reach = np.nanmedian(table["upper"] * table["z"] / table["residual"])
+            panel.axhspan(-reach, reach, color=GREY, alpha=0.2, linewidth=0)
+            marks.dots(panel, table[name], table["z"], np.where(far, RED, BLUE), 12, alpha=0.85)
+            marks.gap_axis(panel.yaxis, Units(1), 6)
+            marks.year_axis(panel.xaxis, 8 // len(tables) + 2)
+            name_panel(panel, _AXES[name])
+            outside.append(f"{_AXES[name].lower()}, {far.sum()} of {len(far)}")
+        return panels.done(f"Scatter plots. Residuals outside the band: {'; '.join(outside)}.")
+
+    def shrinkage(self, ax: Any = None, *, category: Any = None) -> Any:
+        """How far each cell's estimate lies from its observed share, by its sample size."""
+        subject = self._subject(category)
+        table = subject.rows(self._table("shrinkage"))
+        caption = subject.caption(
+            "how far cells are smoothed",
+            f"{subject.share}: each cell’s estimate minus its observed share, in points.",
+            "A cell is one year of birth in one survey.",
+        )
+        panels = self._open(ax, caption, height=2.9)
+        ax, (size, alpha) = panels.ax, marks.faintness(len(table))
+        marks.dots(ax, table["trials"], table["mean"] - table["observed"], BLUE, size, alpha=alpha)
+        marks.gap_axis(ax.yaxis, PROBABILITY)
+        if (spread := table["trials"].max() / table["trials"].min()) > 20:
+            ax.set_xscale("log")
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 1000 else (1,)))
+            ax.xaxis.set_minor_locator(NullLocator())
+            ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+        else:
+            marks.number_axis(ax.xaxis, 8)
+        marks.name_axis(ax.xaxis, "Effective sample size of the cell")
+        typical = 100 * table["shrinkage"].median()
+        return panels.done(f"Scatter plot. The median cell moves by {typical:.1f} points.")
+
+    def scales(self, ax: Any = None) -> Any:
+        """Each scale's prior against its posterior."""
+        scales, at_mode = self._fit.curves.scales, self._fit.diagnostics.sampler == "laplace"
+        found = "the value used (blue; this fit keeps each at its mode)"
+        caption = self._subject().caption(
+            "priors and posteriors",
+            f"Each scale’s prior (grey) against {found if at_mode else 'its posterior (blue)'}, "
+            "in log odds on a log axis. Where the two look alike, the data had little to add.",
+        )
+        panels = self._open(ax, caption, height=1.7 + 0.4 * (len(scales) < 4), count=len(scales))
+        for panel, (name, draws) in zip(panels.axes, scales.items(), strict=True):
+            mean, logs = self._fit.specification.prior(name), np.log10(np.maximum(draws, 1e-12))
+            low = min(np.quantile(logs, 0.005) - 0.2, np.log10(mean) - 2)
+            edges = np.linspace(low, max(logs.max() + 0.2, np.log10(mean) + 0.9), 46)
+            prior = -np.diff(np.exp(-(10**edges) / mean))
+            centres = (edges[1:] + edges[:-1]) / 2
+            panel.fill_between(centres, prior, color=GREY, alpha=0.45, linewidth=0)
+            if at_mode:
+                panel.axvline(logs[0], color=BLUE, linewidth=2)
+            else:
+                posterior = np.histogram(logs, edges)[0] / len(logs)
+                panel.stairs(posterior, edges, fill=True, color=BLUE, alpha=0.65, linewidth=0)
+            powers = np.arange(np.floor(edges[-1]), low, -np.ceil((edges[-1] - low) / 3.2))
+            panel.set_xticks(
+                powers, [np.format_float_positional(10**p, 12, trim="-") for p in powers]
+            )
+            panel.set(yticks=[], ylim=(0, None))
+            name_panel(panel, name, colour=MUTED)
+        means = (
+            f"{name} {draws.mean():.2g}, against {self._fit.specification.prior(name):.2g}"
+            for name, draws in scales.items()
+        )
+        return panels.done(f"Histograms. Estimates against prior means: {'; '.join(means)}.")

@@ -1,0 +1,341 @@
+"""Figures of what a cohort fit found."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from groundswell.errors import InputError, listing
+from groundswell.present.cohorts.subject import FitPlots, born
+from groundswell.present.figures import marks
+from groundswell.present.figures.colours import BLUE, INK, MUTED, RED, RULE, assign, in_order
+from groundswell.present.figures.labels import label_lines
+from groundswell.present.figures.sheet import Stop, name_panel
+from groundswell.present.figures.text import SMALL, families
+from groundswell.present.figures.words import PROBABILITY, Units, joined, plain
+
+_FEWEST_FOR_A_DOT, _MOST_WITH_DOTS = 25, 5
+_PARTS = {
+    "total": ("Total change", INK),
+    "within_cohorts": ("Within cohorts", BLUE),
+    "replacement": ("Replacement", RED),
+}
+_EFFECTS = {"cohort": "Cohort (year of birth)", "period": "Period (survey year)", "age": "Age"}
+
+
+class EstimatePlots(FitPlots):
+    """The surface, and its averages."""
+
+    def trajectories(
+        self,
+        ax: Any = None,
+        *,
+        by: str = "year",
+        width: int = 10,
+        cohorts: Iterable[int] | None = None,
+        observed: bool = True,
+        category: Any = None,
+        level: float | None = None,
+    ) -> Any:
+        """Each decade of birth (or ``width`` years) by ``"year"`` or ``"age"``, over the samples.
+
+        ``cohorts`` keeps only the spans that hold these birth years.
+        """
+        subject, interval = self._subject(category), self._interval(level)
+        options = {"by": by, "width": width} if (by, width) != ("year", 10) else {}
+        table = subject.rows(self._table("trajectories", level, **options))
+        if cohorts is not None:
+            spans = table["cohort"].unique()
+            table = table[table["cohort"].isin(np.ravel(list(cohorts)) // width * width)]
+            if table.empty:
+                raise InputError(f"None of those cohorts is in this fit. Choose {listing(spans)}.")
+        if by == "age":
+            # At a line's ends only the oldest or youngest of a span are seen, which would bend it.
+            fullest = table.groupby("cohort")["cohorts"].transform("max")
+            table = table[table["cohorts"] >= 0.8 * fullest]
+        sampled = table.loc[table["respondents"] > 0, "respondents"]
+        fewest = min(_FEWEST_FOR_A_DOT, int(sampled.median())) if len(sampled) else 1
+        unit = "decade of birth" if width == 10 else "year of birth"
+        caption = subject.caption(
+            f"by age and {unit}" if by == "age" else f"by {unit}",
+            f"{subject.share}. Each line follows people born in the same "
+            f"{'decade' if width == 10 else 'years'}, with its {interval}.",
+            f"Dots are observed shares, from {fewest} or more respondents." if observed else "",
+        )
+        panels = self._open(ax, caption, height=4.5)
+        ax, spans = panels.ax, dict(list(table.groupby("cohort")))
+        lines, alpha = [], 0.1 if len(spans) > 5 else 0.18
+        for rows, colour in zip(spans.values(), in_order(len(spans)), strict=True):
+            lines.append(marks.estimate(ax, rows[by], rows, colour, alpha=alpha, linewidth=1.7))
+            if observed:
+                seen = rows[rows["respondents"] >= max(fewest, 1)]
+                marks.dots(ax, seen[by], seen["observed"], colour, 8, alpha=0.4)
+        _shares_over(ax, by)
+        label_lines(ax, lines, [born(first, width) for first in spans], early_inside=True)
+
+        def stops() -> Iterator[Stop]:
+            for row in table.itertuples():
+                when = f"in {row.year}" if by == "year" else f"at age {row.age}"
+                heading = f"Born {born(row.cohort, width)}, {when}"
+                yield Stop(getattr(row, by), row.mean, heading, _readings(row, interval))
+
+        paths = (
+            f"born {born(first, width)}, from {PROBABILITY.share(rows['mean'].iloc[0], 0)} to "
+            f"{PROBABILITY.share(rows['mean'].iloc[-1], 0)}"
+            for first, rows in spans.items()
+        )
+        return panels.done(f"Line chart. {subject.share}, by {by}: {'; '.join(paths)}.", stops)
+
+    def heatmap(self, ax: Any = None, *, category: Any = None, level: float | None = None) -> Any:
+        """The estimate for every year of birth and survey year."""
+        subject, interval = self._subject(category), self._interval(level)
+        table = subject.rows(self._table("surface", level))
+        doubt = (table["upper"] - table["lower"]).median()
+        caption = subject.caption(
+            "every cohort in every year",
+            f"{subject.share}, estimated. Read across to follow one cohort as it ages, and up to "
+            "compare it with younger ones.",
+            f"A typical cell’s {interval} is {100 * doubt:.1f} points wide. Ticks along the bottom "
+            "mark the surveys; years between them are filled in.",
+        )
+        panels = self._open(ax, caption, height=4.7)
+        bar = lexis(panels.ax, self._fit, table, "mean", cmap="viridis")
+        marks.share_axis(bar.long_axis, PROBABILITY)
+        surveyed = np.unique(self._fit.tally.cells.year)
+        panels.ax.vlines(surveyed, 0, 0.014, INK, lw=1, transform=panels.ax.get_xaxis_transform())
+
+        def stops() -> Iterator[Stop]:
+            for row in table.itertuples():
+                heading = f"Born {row.cohort}, in {row.year} (age {row.year - row.cohort})"
+                yield Stop(row.year, row.cohort, heading, _readings(row, interval))
+
+        low, high = (
+            f"{PROBABILITY.share(row['mean'], 0)} (born {row.cohort:.0f}, in {row.year:.0f})"
+            for _, row in table.sort_values("mean").iloc[[0, -1]].iterrows()
+        )
+        return panels.done(f"Heat map. {subject.share} runs from {low} to {high}.", stops)
+
+    def population_trend(
+        self, ax: Any = None, *, category: Any = None, forecast: int = 0, level: float | None = None
+    ) -> Any:
+        """The whole population over the surveys' own shares, and ``forecast`` years beyond."""
+        subject, interval = self._subject(category), self._interval(level)
+        table = subject.rows(self._table("population_trend", level))
+        caption = subject.caption(
+            "the whole population",
+            f"{subject.share}, with its {interval}. Dots are the surveys’ own figures."
+            + (" The dashed line is a projection." if forecast else ""),
+        )
+        panels = self._open(ax, caption, height=3.3)
+        ax, shown = panels.ax, table
+        line = population(ax, table, BLUE)
+        if forecast:
+            ahead = subject.rows(self._table("forecast", level, years=forecast))
+            shown = pd.concat([table[-1:], ahead])
+            line = marks.estimate(ax, shown["year"], shown, BLUE, alpha=0.1, linestyle="--")
+        _shares_over(ax, "year")
+        label_lines(ax, [line], [PROBABILITY.share(shown["mean"].iloc[-1])])
+        first, last = table.iloc[0], table.iloc[-1]
+        return panels.done(
+            f"Line chart. {subject.share}: {PROBABILITY.estimate(first)} in {first.year:.0f}, "
+            f"and {PROBABILITY.estimate(last)} in {last.year:.0f}.",
+            lambda: (
+                Stop(r.year, None, str(r.year), _readings(r, interval)) for r in table.itertuples()
+            ),
+        )
+
+    def replacement(
+        self, ax: Any = None, *, category: Any = None, level: float | None = None
+    ) -> Any:
+        """The population's change, split into change within cohorts and their replacement."""
+        subject = self._subject(category)
+        table = subject.rows(self._table("decompose", level, yearly=True))
+        caption = subject.caption(
+            "new minds or new people?",
+            f"{subject.share}: change since {table['start'].iloc[0]} in percentage points, with "
+            f"{self._interval(level)}s.",
+            "Within cohorts is change among people born in the same year, whether from age or "
+            "from the times. Replacement is younger cohorts taking the place of older ones.",
+        )
+        panels = self._open(ax, caption, height=3.3)
+        parts = {name: table[table["part"] == part] for part, (name, _) in _PARTS.items()}
+        colours = dict(_PARTS.values())
+        stops = lines_by_year(panels.ax, parts, colours, x="end", gaps=True)
+        ends = (f"{name} {PROBABILITY.difference(rows.iloc[-1])}" for name, rows in parts.items())
+        return panels.done(f"Line chart. {'; '.join(ends)}.", stops)
+
+    def categories(
+        self,
+        ax: Any = None,
+        *,
+        colours: Mapping[str, Any] | None = None,
+        level: float | None = None,
+    ) -> Any:
+        """Each answer of an ordered outcome, in the whole population."""
+        subject, outcome = self._subject(), self._fit.tally.outcome
+        if not outcome.categories:
+            raise InputError("This fit's outcome is yes or no. Fit it with ordered= (--ordered).")
+        table = self._table("population_trend", level)
+        labels = dict(zip(map(str, outcome.categories), outcome.labels, strict=True))
+        given = {labels.get(str(k), k): each for k, each in (colours or self._chosen).items()}
+        chosen = assign(outcome.labels, given, in_order(len(labels)))
+        caption = subject.caption(
+            "every answer",
+            f"Share of the population giving each answer, with {self._interval(level)}s."
+            + dots_note(len(chosen)),
+        )
+        panels = self._open(ax, caption, height=max(4, 0.22 * len(chosen)))
+        answers = {
+            label: table[table["category"] == code]
+            for label, code in zip(outcome.labels, outcome.categories, strict=True)
+        }
+        stops = lines_by_year(panels.ax, answers, chosen)
+        return panels.done(from_first_to_last(answers), stops)
+
+    def effects(
+        self,
+        ax: Any = None,
+        *,
+        of: str | None = None,
+        assume: Mapping[str, float] | None = None,
+        level: float | None = None,
+    ) -> Any:
+        """The cohort, period and age curves, or the one that ``of`` names.
+
+        The subtitle says whether their straight-line trends were removed or assumed.
+        """
+        names = [name for name in _EFFECTS if name != "age" or name in self._fit.curves.values]
+        if of not in (None, *_EFFECTS):
+            raise InputError(f"of is {of!r}. Give one of {listing(_EFFECTS)}, or nothing for all.")
+        tables = {
+            name: getattr(self._fit, f"{name}_effects")(assume=assume, level=level or self._level)
+            if assume
+            else self._table(f"{name}_effects", level)
+            for name in ([of] if of else names)
+        }
+        subject, trend = self._subject(), next(iter(tables.values()))["linear_trend"].iloc[0]
+        odds = "a higher answer" if self._fit.tally.outcome.categories else None
+        treatment = (
+            "Straight-line trends are removed, so read only the bends"
+            if trend == "removed"
+            else f"Drawn {trend}. The slopes follow from that assumption and are not a finding"
+        )
+        caption = subject.caption(
+            f"{joined(tables)} effect{'s' * (len(tables) > 1)}",
+            f"Log odds of {odds or 'answering ' + subject.answer}, with {self._interval(level)}s. "
+            f"{treatment}: no data can divide a steady trend between cohort, period and age.",
+        )
+        panels = self._open(ax, caption, height=2.7, count=len(tables), share="y")
+        for panel, (name, table) in zip(panels.axes, tables.items(), strict=True):
+            marks.estimate(panel, table.iloc[:, 0], table, BLUE)
+            marks.gap_axis(panel.yaxis, Units(1), 7)
+            marks.year_axis(panel.xaxis, 8 // len(tables) + 2)
+            name_panel(panel, _EFFECTS[name])
+        return panels.done()
+
+
+def _readings(row: Any, interval: str) -> list[tuple[str, str]]:
+    bounds = f"{PROBABILITY.share(row.lower)} to {PROBABILITY.share(row.upper)}"
+    lines = [("Estimate", PROBABILITY.share(row.mean)), (interval, bounds)]
+    if getattr(row, "respondents", 0):
+        lines.append(("Observed", f"{PROBABILITY.share(row.observed)} of {row.respondents:,.0f}"))
+    return lines
+
+
+def _shares_over(ax: Axes, by: str) -> None:
+    ax.margins(x=0.012)
+    marks.share_axis(ax.yaxis, PROBABILITY)
+    marks.keep_within(ax, 0, 1)
+    marks.year_axis(ax.xaxis)
+    if by == "age":
+        marks.name_axis(ax.xaxis, "Age")
+
+
+def population(ax: Axes, table: pd.DataFrame, colour: str, size: float = 16) -> Any:
+    """A population's trend over the surveys' own shares."""
+    marks.dots(ax, table["year"], table["observed"], colour, size)
+    return marks.estimate(ax, table["year"], table, colour)
+
+
+def dots_note(lines: int) -> str:
+    """What to say of the dots, if `lines_by_year` draws them for so many lines."""
+    return " Dots are the surveys’ own figures." * (lines <= _MOST_WITH_DOTS)
+
+
+def lines_by_year(
+    ax: Axes,
+    tables: Mapping[str, pd.DataFrame],
+    colours: Mapping[str, str],
+    *,
+    x: str = "year",
+    gaps: bool = False,
+) -> Any:
+    """Labelled shares, or differences, over the years. It returns their read-outs."""
+    lines, few = [], len(tables) <= _MOST_WITH_DOTS
+    for name, rows in tables.items():
+        if few and not gaps:
+            marks.dots(ax, rows[x], rows["observed"], colours[name], 11)
+        lines.append(marks.estimate(ax, rows[x], rows, colours[name], alpha=0.16 if few else 0.07))
+    if gaps:
+        ax.margins(x=0.012)
+        marks.gap_axis(ax.yaxis, PROBABILITY)
+        marks.year_axis(ax.xaxis)
+    else:
+        _shares_over(ax, "year")
+    last = PROBABILITY.gap if gaps else PROBABILITY.share
+    end = max(rows[x].iloc[-1] for rows in tables.values())
+    values = [
+        last(rows["mean"].iloc[-1]) + f" in {rows[x].iloc[-1]}" * bool(rows[x].iloc[-1] < end)
+        for rows in tables.values()
+    ]
+    label_lines(ax, lines, [plain(name) * (len(tables) > 1 or not gaps) for name in tables], values)
+
+    def stops() -> Iterator[Stop]:
+        years: dict[int, list[tuple[str, str]]] = {}
+        for name, rows in tables.items():
+            for row in rows.itertuples():
+                value = PROBABILITY.difference(row) if gaps else PROBABILITY.estimate(row)
+                years.setdefault(getattr(row, x), []).append((plain(name), value))
+        return (Stop(year, None, str(year), years[year]) for year in sorted(years))
+
+    return stops
+
+
+def from_first_to_last(tables: Mapping[str, pd.DataFrame]) -> str:
+    """A text alternative for several shares over the years."""
+    paths = (
+        f"{plain(name)}: "
+        + ", ".join(
+            f"{PROBABILITY.share(row.mean, 0)} in {row.year}"
+            for row in rows.iloc[[0, -1]].itertuples()
+        )
+        for name, rows in tables.items()
+    )
+    return f"Line chart. {'; '.join(paths)}."
+
+
+def lexis(ax: Axes, fit: Any, table: pd.DataFrame, column: str, **colouring: Any) -> Any:
+    """A column as coloured cells by survey year and year of birth. It returns the colour bar."""
+    cohorts, years = fit.curves.grids["cohort"], fit.curves.grids["year"]
+    grid = table.pivot(index="cohort", columns="year", values=column).reindex(
+        index=cohorts, columns=years
+    )
+    half = fit.specification.cadence / 2
+    mesh = ax.pcolormesh(
+        np.r_[years - half, years[-1] + half],
+        np.r_[cohorts - 0.5, cohorts[-1] + 0.5],
+        grid.to_numpy(float),
+        rasterized=True,
+        **colouring,
+    )
+    ax.set_ylim(bottom=cohorts[0] - 0.5 - 0.025 * len(cohorts))
+    marks.year_axis(ax.xaxis)
+    marks.year_axis(ax.yaxis)
+    marks.name_axis(ax.xaxis, "Survey year")
+    marks.name_axis(ax.yaxis, "Year of birth")
+    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0.2, 0.028, 0.6)))
+    bar.outline.set_visible(False)
+    bar.ax.tick_params(labelsize=SMALL, labelcolor=MUTED, color=RULE, labelfontfamily=families())
+    return bar

@@ -1,0 +1,127 @@
+"""Some series over some dates: the part of a fit that a figure of trends shows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import date2num
+from matplotlib.lines import Line2D
+
+from groundswell.errors import InputError
+from groundswell.polls.dates import parse_date, to_dates
+from groundswell.present.figures import marks
+from groundswell.present.figures.colours import INK
+from groundswell.present.figures.sheet import Caption, Stop
+from groundswell.present.figures.words import PERCENT, day, joined, plain
+from groundswell.present.polls.subject import mid_fieldwork
+
+# More dates than a chart has pixels add nothing but bytes to a page.
+_MOST_STOPS = 1200
+
+
+def by_series(trend: pd.DataFrame, names: list[str], since: Any) -> dict[str, pd.DataFrame]:
+    """Each series' rows of a trend, from a date on."""
+    if since is not None:
+        last, first = trend["date"].max(), to_dates(parse_date(since, "since"))
+        if first > last:
+            raise InputError(f"since is after the last day, {last.date()}. Give an earlier date.")
+        trend = trend[trend["date"] >= first]
+    return {name: trend[trend["series"] == name] for name in names}
+
+
+@dataclass(frozen=True)
+class View:
+    """Trends by name, with the polls and results that go with them.
+
+    Attributes
+    ----------
+    allowing
+        Whether the intervals allow for error that all pollsters share.
+    corrected
+        Whether results have moved the trend away from the average pollster.
+    """
+
+    tables: Mapping[str, pd.DataFrame]
+    polls: pd.DataFrame
+    results: pd.DataFrame
+    source: str
+    allowing: bool
+    corrected: bool
+
+    @property
+    def first(self) -> pd.Timestamp:
+        """The first day shown."""
+        return min(rows["date"].iloc[0] for rows in self.tables.values())
+
+    @property
+    def last(self) -> pd.Timestamp:
+        """The last day shown."""
+        return max(rows["date"].iloc[-1] for rows in self.tables.values())
+
+    @property
+    def last_values(self) -> list[str]:
+        """Each trend's last estimate."""
+        return [PERCENT.share(rows["mean"].iloc[-1]) for rows in self.tables.values()]
+
+    @property
+    def description(self) -> str:
+        """A text alternative."""
+        paths = (
+            f"{plain(name)}: {PERCENT.share(rows['mean'].iloc[0])} on {day(rows['date'].iloc[0])}, "
+            f"and {PERCENT.estimate(rows.iloc[-1])} on {day(self.last)}"
+            for name, rows in self.tables.items()
+        )
+        return f"Line chart. {'; '.join(paths)}."
+
+    def caption(self, heading: str, bands: str, marked: list[str]) -> Caption:
+        """Words that explain the bands and the marks."""
+        marked = marked + ["diamonds are results"] * bool(len(self.results))
+        subtitle = f"Estimated share to {day(self.last)}, with {bands}."
+        subtitle += f" {joined(marked).capitalize()}." if marked else ""
+        note = f"Intervals {'' if self.allowing else 'do not '}allow for error that all "
+        note += "pollsters share. "
+        note += "Election results correct the trend, so it can lie off the polls. " * self.corrected
+        topic = joined(map(plain, self.tables))
+        topic = topic if len(self.tables) == 1 or len(topic) < 30 else ""
+        return Caption(heading, subtitle, note + self.source, topic)
+
+    def draw(self, ax: Axes, name: str, colour: str, share: str, scale: float = 1) -> Line2D:
+        """A trend and its results, over the polls' column ``share`` if one is named."""
+        rows = self.tables[name]
+        if share:
+            polls = self.polls[self.polls["series"] == name]
+            size, alpha = marks.faintness(len(self.polls))
+            crowded = len(self.polls) > marks.MOST_VECTOR_POINTS
+            style = {"alpha": 0.6 * alpha, "rasterized": crowded}
+            marks.dots(ax, mid_fieldwork(polls), polls[share], colour, 0.7 * scale * size, **style)
+        if name in self.results:
+            stood = self.results[self.results[name] > 0]
+            edge, fill = (INK, "white") if colour == INK else ("white", colour)
+            area = scale * (44 if len(self.results) < 8 else 22)
+            result = {"marker": "D", "edgecolors": edge, "linewidths": 0.8, "alpha": 1, "zorder": 6}
+            marks.dots(ax, stood["date"], stood[name], fill, area, **result)
+        width = scale * (2 if (self.last - self.first).days < 4000 else 1.2)
+        shade = 0.15 if len(self.tables) <= 8 or scale < 1 else 0.06
+        return marks.estimate(ax, rows["date"], rows, colour, alpha=shade, linewidth=width)
+
+    def finish(self, ax: Axes, ticks: int = 8) -> None:
+        """Dates along the bottom, and percentages up the side."""
+        marks.date_axis(ax, self.first, self.last, ticks)
+        marks.share_axis(ax.yaxis, PERCENT, min(ticks, 7))
+        marks.keep_within(ax, 0, 100)
+
+    def stops(self) -> Iterator[Stop]:
+        """Every series' estimate on evenly spaced days, the first, the last and election days."""
+        table, elections = pd.concat(self.tables.values()), set(self.results["date"])
+        dates = np.unique(table["date"])
+        kept = dates[:: -(len(dates) // _MOST_STOPS + 1)]
+        table = table[table["date"].isin([*kept, dates[0], *elections])]
+        lines: dict[Any, list[tuple[str, str]]] = {}
+        for row in table.sort_values(["date", "mean"], ascending=[True, False]).itertuples():
+            lines.setdefault(row.date, []).append((plain(row.series), PERCENT.estimate(row)))
+        for date, values in lines.items():
+            heading = day(date) + ", election day" * (date in elections)
+            yield Stop(date2num(date), None, heading, values)

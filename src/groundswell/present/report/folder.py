@@ -1,0 +1,117 @@
+"""Writing a report, and the folder of results that ``--out`` writes."""
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from groundswell.errors import InputError
+from groundswell.store.output import replacing, staged_folder, write_csv
+from groundswell.summaries import LEVEL
+
+# By the result's class, so that a cohort report does not load the poll model, or the reverse.
+_PAGES = {
+    "CohortFit": ("cohorts", "fit_page"),
+    "GroupFits": ("cohorts", "group_page"),
+    "PollFit": ("polls", "fit_page"),
+    "Backtest": ("polls", "backtest_page"),
+}
+
+
+def write_results(
+    result: Any,
+    folder: str | os.PathLike[str],
+    *,
+    level: float | None = None,
+    tables_only: bool = False,
+    format: str = "png",
+    colours: Mapping[str, Any] | None = None,
+    command: str | None = None,
+    among: str = "",
+) -> None:
+    """Write a result's tables, figures, saved fit and report, all of them or none.
+
+    Parameters
+    ----------
+    tables_only
+        Write the CSV tables and nothing else.
+    format
+        Of the figures: ``"png"``, ``"svg"`` or ``"pdf"``.
+    among
+        For a cohort fit of one group, the group's name, to go in the titles.
+
+    The other parameters are those of `write_report`.
+    """
+    level = _level(result, level)
+    tables = result.tables(level=level)
+    with staged_folder(folder) as stage:
+        for name, table in tables.items():
+            write_csv(table, stage / f"{name}.csv")
+        if tables_only:
+            return
+        text = report_html(result, tables, level, colours, command, stage, format, among)
+        (stage / "report.html").write_text(text, encoding="utf-8")
+        if hasattr(result, "save"):
+            result.save(stage / "fit.nc")
+
+
+def write_report(
+    result: Any,
+    path: str | os.PathLike[str],
+    *,
+    level: float | None = None,
+    colours: Mapping[str, Any] | None = None,
+    command: str | None = None,
+) -> None:
+    """Write one HTML file that needs no network: the finding, figures, tables and checks.
+
+    Parameters
+    ----------
+    result
+        A cohort fit, fits by group, a poll fit or a backtest.
+    level
+        Of the intervals: 0.9, or a backtest's own.
+    colours
+        For parties, groups or ordered answers, by name.
+    command
+        The shell command that made the result, to show beside the Python call.
+    """
+    level = _level(result, level)
+    text = report_html(result, result.tables(level=level), level, colours, command)
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def report_html(
+    result: Any,
+    tables: Mapping[str, Any],
+    level: float,
+    colours: Mapping[str, Any] | None,
+    command: str | None,
+    folder: Path | None = None,
+    kind: str = "png",
+    among: str = "",
+) -> str:
+    """A result's report, from its tables. Its figures are also saved if there is a folder."""
+    from groundswell.present.report.page import render
+
+    module, maker = _PAGES[_kind(result)]
+    make = getattr(import_module(f"groundswell.present.report.{module}"), maker)
+    page = make(result, tables, level, colours or {}, **({"among": among} if among else {}))
+    return render(page, level=level, command=command, folder=folder, kind=kind)
+
+
+def _kind(result: Any) -> str:
+    for each in type(result).__mro__:
+        if each.__name__ in _PAGES:
+            return each.__name__
+    raise InputError(
+        f"A {type(result).__name__} has no report. Give what fit_cohorts, fit_polls, backtest or "
+        "load returned; for a batch, use write_index."
+    )
+
+
+def _level(result: Any, level: float | None) -> float:
+    usual = result.level if _kind(result) == "Backtest" else LEVEL
+    return usual if level is None else level

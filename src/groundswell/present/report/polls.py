@@ -1,0 +1,210 @@
+"""The reports of a poll fit and of a backtest."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from groundswell.errors import account
+from groundswell.polls.backtest import Backtest
+from groundswell.polls.fit import PollFit
+from groundswell.polls.options import resolve
+from groundswell.polls.text import model_lines
+from groundswell.present.figures.words import PERCENT, chance, count, day, number, plain, prose
+from groundswell.present.polls import BacktestPlots, PollPlots
+from groundswell.present.polls.findings import RECENT_DAYS, backtest_findings, findings
+from groundswell.present.polls.subject import source
+from groundswell.present.report.page import (
+    Page,
+    Table,
+    figure_text,
+    method_caveat,
+    python_call,
+    scale_table,
+)
+from groundswell.store.output import safe_name
+
+Tables = Mapping[str, pd.DataFrame]
+
+_LONG, _RECENT = pd.Timedelta(days=6 * 365), pd.DateOffset(years=2)
+_MOST_IN_DETAIL, _LATEST_POLLS = 4, 10
+
+
+def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, Any]) -> Page:
+    """A poll fit's report, from its `tables`."""
+    known = {
+        name: tables[name] for name in ("trend", "house_effects", "house_drift") if name in tables
+    }
+    plot = PollPlots(fit, level=level, colours=colours, tables=known, offscreen=True)
+    first, last = tables["trend"]["date"].agg(["min", "max"])
+    latest = tables["trend"][tables["trend"]["date"] == last].sort_values("mean", ascending=False)
+    leader = latest["series"].iloc[0]
+    since = last - _RECENT if last - first > _LONG else None
+    several, rivals = len(fit.series) > 1, tables["house_effects"]["pollster"].nunique() > 1
+
+    figures: dict[str, Any] = {"trend": plot.trend}
+    if since is not None:
+        figures["trend_recent"] = partial(plot.trend, since=since)
+    if len(fit.series) > _MOST_IN_DETAIL:
+        figures["panels"] = plot.panels
+    lower = [name.lower() for name in fit.series]
+    for name in latest["series"][: 2 if "panels" in figures else _MOST_IN_DETAIL * several]:
+        stem = safe_name(name.lower() if lower.count(name.lower()) == 1 else name)
+        figures[f"series_{stem}"] = partial(plot.trend, name, since=since)
+    if rivals:
+        figures["house_effects"] = plot.house_effects
+    if rivals and "house_drift" in tables:
+        figures["house_drift"] = partial(plot.house_drift, leader)
+
+    names = ", ".join(map(plain, fit.series))
+    checks = {f"Draws: {plain(name)}": str(each) for name, each in fit.diagnostics.items()}
+    scales = "The sizes that the model learnt for steps, leans and noise."
+    return Page(
+        title=f"The polls: {names}"
+        if len(names) < 60
+        else f"The polls, {first.year} to {last.year}",
+        standfirst=source(fit.polls),
+        findings=findings(fit, level),
+        figures=figures,
+        tables=[
+            _latest(fit, latest, level),
+            _latest_polls(fit),
+            *([_house_effects(fit, tables)] if rivals else []),
+            *([_effects(tables["effects"])] if "effects" in tables else []),
+        ],
+        data={
+            "Polls used": source(fit.polls),
+            "Results used": ", ".join(map(day, fit.results["date"])) or "none",
+            **_account(fit),
+        },
+        model={name: plain(text) for name, text in model_lines(fit.options).items()}
+        | checks
+        | method_caveat([each.sampler for each in fit.diagnostics.values()]),
+        check_tables=[scale_table(tables["scales"], level, scales, ["series"])]
+        if "scales" in tables
+        else [],
+        check_figures={"residuals": partial(plot.residuals, leader)} if len(fit.polls) > 1 else {},
+        call=_call(fit),
+    )
+
+
+def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping[str, Any]) -> Page:
+    """A backtest's report, from its `tables`."""
+    plot = BacktestPlots(test, level=level, colours=colours, offscreen=True)
+    summary = [
+        [
+            row.model,
+            figure_text(row.mae, 2),
+            "–" if pd.isna(row.coverage) else f"{row.coverage:.0%}",
+            figure_text(row.next_poll_mae, 2),
+            figure_text(row.log_score, 2),
+        ]
+        for row in tables["summary"].itertuples()
+    ]
+    votes = tables["elections"]
+    ours = votes[votes["model"] == summary[0][0]]
+    results = [
+        [
+            day(r.date),
+            plain(r.series),
+            PERCENT.share(r.result),
+            PERCENT.estimate(r),
+            PERCENT.gap(r.error),
+        ]
+        for r in ours.itertuples()
+    ]
+    scored = f"{count(len(ours), 'result')} in {count(ours['date'].nunique(), 'election')}"
+    return Page(
+        title="How the poll model would have done",
+        standfirst=f"{scored}, of {', '.join(map(plain, ours['series'].unique()))}.",
+        findings=backtest_findings(test),
+        figures={"errors": plot.errors, "coverage": plot.coverage},
+        tables=[
+            Table(
+                "Each model",
+                "Errors are mean absolute errors in points. The last two columns score predictions "
+                "of each next poll; a higher log score is better.",
+                ["Model", "Error", "Intervals held", "Next poll’s error", "Log score"],
+                summary,
+            ),
+            Table(
+                "Each result",
+                "The model’s estimate on election eve, and its error in points.",
+                ["Election", "Series", "Result", "Estimate", "Error"],
+                results,
+                2,
+            ),
+        ],
+        data={"Scored": scored, **_account(test)},
+    )
+
+
+def _account(result: PollFit | Backtest) -> dict[str, str]:
+    notes = {"Notes": prose(" ".join(result.notes))} if result.notes else {}
+    return {"Rows dropped": plain(account(result.dropped)), **notes}
+
+
+def _latest(fit: PollFit, latest: pd.DataFrame, level: float) -> Table:
+    today = latest["date"].iloc[0]
+    columns = ["Series", "Estimate"]
+    rows = {row.series: [plain(row.series), PERCENT.estimate(row)] for row in latest.itertuples()}
+    if (since := today - pd.Timedelta(days=RECENT_DAYS)) >= fit.polls["end"].min():
+        columns += [f"Change in {RECENT_DAYS} days", "Chance it rose"]
+        moves = {row.series: row for row in fit.change(since, level=level).itertuples()}
+        for name, row in rows.items():
+            move = moves.get(name)
+            row += [PERCENT.difference(move), chance(move.chance)] if move else ["–", "–"]
+    return Table(f"On {day(today)}", "", columns, list(rows.values()))
+
+
+def _latest_polls(fit: PollFit) -> Table:
+    polls = fit.polls.sort_values("end", kind="stable")[::-1][:_LATEST_POLLS]
+    rows = [
+        [plain(poll["pollster"]), day(poll["end"]), figure_text(poll.get("sample_size"), 0)]
+        + [figure_text(poll[name], 1) for name in fit.series]
+        for poll in polls.to_dict("records")
+    ]
+    columns = ["Pollster", "Ended", "Sample", *map(plain, fit.series)]
+    return Table("The latest polls", "Shares in percent.", columns, rows, 2)
+
+
+def _house_effects(fit: PollFit, tables: Tables) -> Table:
+    leans = tables["house_effects"].set_index(["pollster", "series"])
+    polls = tables["residuals"].groupby(["pollster", "series"], observed=True).size()
+    polls = polls.groupby("pollster", observed=True).max().sort_values(ascending=False)
+
+    def lean(firm: str, name: str) -> str:
+        if (firm, name) not in leans.index:
+            return "–"
+        return PERCENT.difference(leans.loc[firm, name]).replace(" points", "")
+
+    rows = [
+        [plain(firm), number(size, 0), *(lean(firm, name) for name in fit.series)]
+        for firm, size in polls.items()
+    ]
+    note = "Each pollster’s lean in percentage points, averaged over its polls."
+    return Table("House effects", note, ["Pollster", "Polls", *map(plain, fit.series)], rows)
+
+
+def _effects(effects: pd.DataFrame) -> Table:
+    rows = [
+        [*map(plain, (row.column, row.level, row.baseline, row.series)), PERCENT.difference(row)]
+        for row in effects.itertuples()
+    ]
+    return Table("Other effects", "", ["Column", "Level", "Against", "Series", "Effect"], rows, 4)
+
+
+def _call(fit: PollFit) -> str:
+    options = fit.options.plain()
+    usual = resolve(fit.series, {name: options[name] for name in ("preset", "until")}).plain()
+    usual |= {"preset": "default", "until": None}
+    given = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value != usual[name]
+    }
+    arguments = ["polls", repr(list(fit.series)), *["results=results"] * (not fit.results.empty)]
+    held = "polls is" if fit.results.empty else "polls and results are"
+    call = python_call("fit_polls", arguments, given)
+    return f"import groundswell as gs\n\n# {held} the same data, as from gs.read_polls.\n{call}"

@@ -1,0 +1,1 @@
+"""From a survey or poll file to a data frame."""

@@ -1,0 +1,150 @@
+"""What a survey or poll file holds, as plain values for `groundswell inspect`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from groundswell.errors import InputError
+from groundswell.readers.cells import tidy
+from groundswell.readers.codes import is_age, is_year
+from groundswell.readers.files import FilePath
+from groundswell.readers.poll_columns import find_column
+from groundswell.readers.poll_tables import NotPollsError
+from groundswell.readers.poll_words import DATE_ROLES, role_of
+from groundswell.readers.polls import read_polls, read_results
+from groundswell.readers.survey import read_described
+
+MOST_ANSWERS = 100
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float) and value % 1 == 0:
+        return int(value)
+    return value if isinstance(value, int | float | str) else str(value)
+
+
+def _by_year(years: pd.Series) -> dict[Any, int]:
+    return {_plain(year): count for year, count in sorted(years.value_counts().items()) if count}
+
+
+def _answers(column: pd.Series, labels: Mapping[Any, str]) -> dict[str, Any]:
+    counts = dict.fromkeys(labels, 0) | column.value_counts().to_dict()
+    codes = sorted(counts)
+    found = {
+        "answered": int(column.count()),
+        "missing": int(column.isna().sum()),
+        "distinct": len(codes),
+    }
+    if len(codes) > MOST_ANSWERS:
+        return found | {"answers": [], "range": [_plain(codes[0]), _plain(codes[-1])]}
+    answers = [
+        {"code": _plain(code), "label": labels.get(code, ""), "count": counts[code]}
+        for code in codes
+    ]
+    return found | {"answers": answers}
+
+
+def describe_survey(
+    path: FilePath, item: str | None, described: Mapping[str, str], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A survey's columns and years, or one item's answers and the years in which it was asked."""
+    year = next((name for name in described if is_year(name)), None)
+    frame, _ = read_described(path, columns=[name for name in (item, year) if name], **options)
+    found = {"kind": "survey", "rows": len(frame), "skipped": frame.attrs["skipped"]}
+    if item is None:
+        columns = [{"name": name, "label": label} for name, label in described.items()]
+        return found | {"years": _by_year(frame[year]) if year else {}, "columns": columns}
+    name = tidy(item).lower()
+    return found | {
+        "item": name,
+        "label": described[name],
+        **_answers(frame[name], frame.attrs["value_labels"].get(name, {})),
+        "years": _by_year(frame[year][frame[name].notna()]) if year else {},
+    }
+
+
+def _series(frame: pd.DataFrame, name: str, day: str) -> dict[str, Any]:
+    shares = pd.to_numeric(frame[name], errors="coerce").dropna()
+    if shares.empty:
+        return {"name": name, "count": 0}
+    days = frame.loc[shares.index, day]
+    return {
+        "name": name,
+        "count": len(shares),
+        "lowest": _plain(float(shares.min())),
+        "highest": _plain(float(shares.max())),
+        "first": f"{days.min():%Y-%m-%d}",
+        "last": f"{days.max():%Y-%m-%d}",
+    }
+
+
+def describe_polls(path: FilePath, item: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A poll table's series, pollsters and elections, or those of one series."""
+    polls = read_polls(path, **options)
+    attrs, names = polls.attrs, polls.attrs["series"]
+    others = [name for name in polls.columns[4:] if name not in names]
+    if item is not None:
+        names = [find_column(item, names, "series")]
+        polls = polls[polls[names[0]].notna()]
+    elections = read_results(path, **options)["date"] if attrs["election_rows"] else []
+    return {
+        "kind": "polls",
+        "rows": len(polls),
+        "skipped": attrs["skipped"],
+        "notes": attrs["notes"],
+        "with_sample_size": int(polls["sample_size"].count()),
+        "series": [_series(polls, name, "end") for name in names],
+        "pollsters": polls["pollster"].value_counts().to_dict(),
+        "elections": sorted(f"{day:%Y-%m-%d}" for day in elections),
+        "other_columns": others,
+    }
+
+
+def describe_results(
+    path: FilePath, item: str | None, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The series in a table of election results."""
+    results = read_results(path, **options)
+    names = results.columns[1:].tolist()
+    names = names if item is None else [find_column(item, names, "series")]
+    series = [_series(results, name, "date") for name in names]
+    return {"kind": "results", "rows": len(results), **results.attrs, "series": series}
+
+
+def _kind(described: Mapping[str, str]) -> str:
+    """What a file with these column names and labels most likely is."""
+    roles = {found[0] for name in described if (found := role_of(name))}
+    yearly = "year" in roles and roles.isdisjoint(DATE_ROLES)
+    if yearly or any(described.values()) or any(map(is_age, described)):
+        return "survey"
+    return (
+        "polls" if "pollster" in roles else "survey" if roles.isdisjoint(DATE_ROLES) else "results"
+    )
+
+
+def describe_file(
+    path: FilePath,
+    item: str | None,
+    *,
+    kind: str | None,
+    survey_options: Mapping[str, Any],
+    poll_options: Mapping[str, Any],
+) -> dict[str, Any]:
+    """Describe a file as the ``kind`` given, or else as what its column names suggest."""
+    if kind is None and "columns" in poll_options:
+        kind = "polls"
+    if kind in (None, "survey"):
+        try:
+            described = read_described(path, columns=[], **survey_options)[1]
+        except InputError as as_survey:
+            if kind:
+                raise
+            try:
+                return describe_polls(path, item, poll_options)
+            except NotPollsError:
+                raise as_survey from None
+        kind = kind or _kind(described)
+        if kind == "survey":
+            return describe_survey(path, item, described, survey_options)
+    return (describe_polls if kind == "polls" else describe_results)(path, item, poll_options)

@@ -1,0 +1,170 @@
+"""Which column holds what, judged by its name and its cells; and long tables made wide."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.errors import InputError, listing, unknown
+from groundswell.readers import limits
+from groundswell.readers.cells import is_nothing, same_spelling, unmarked, usual_spellings, words
+from groundswell.readers.dates import MissingYearError, parse_span
+from groundswell.readers.numbers import parse_number
+from groundswell.readers.poll_tables import PollTable
+from groundswell.readers.poll_words import DATE_ROLES, NAMEABLE_ROLES, SUBJECT, role_of
+
+# The columns that play each role, best first.
+Roles = dict[str, list[str]]
+
+
+def each_cell(column: pd.Series, function: Callable[[str], Any], dtype: Any = object) -> np.ndarray:
+    """Apply a function once to each distinct cell."""
+    cells = column.tolist()
+    results = {cell: function(cell or "") for cell in set(cells)}
+    return np.fromiter(map(results.__getitem__, cells), dtype=dtype, count=len(cells))
+
+
+def plain_text(cell: str) -> str:
+    """A cell without footnote marks, and empty if it only says that it is empty."""
+    text = unmarked(cell)
+    return "" if is_nothing(text) else text
+
+
+def text_column(column: pd.Series) -> pd.Series:
+    """A column of names, each in its usual spelling, with "" for none."""
+    texts = pd.Series(each_cell(column, plain_text), index=column.index, dtype=object)
+    usual = usual_spellings(texts.value_counts(sort=False).items())
+    return pd.Series(each_cell(texts, usual.__getitem__), index=column.index, dtype=object)
+
+
+def find_column(name: str, columns: pd.Index | list[str], kind: str = "column") -> str:
+    """The column that a user means, in any letter case."""
+    for column in columns:
+        if same_spelling(column) == same_spelling(str(name)):
+            return column
+    raise unknown(kind, name, columns)
+
+
+def _is_date(text: str) -> bool:
+    for day_first in (True, False):
+        try:
+            parse_span(text, day_first=day_first)
+        except MissingYearError:
+            # 12.5 is a party's share more often than the 12th of May.
+            return parse_number(text) is None
+        except ValueError:
+            continue
+        return True
+    return False
+
+
+def _fits(role: str, name: str, column: pd.Series) -> bool:
+    """Whether the cells bear out the role. "N", "To" and "House" can be parties too."""
+    sample = column.iloc[:: max(1, len(column) // 40)].dropna().tolist()
+    texts = [text for text in map(plain_text, sample) if text]
+    numbers = [number for text in texts if (number := parse_number(text.rstrip("% "))) is not None]
+    shares = 2 * sum(number <= 100 for number in numbers) > len(texts)
+    if role in DATE_ROLES:
+        return not shares or any(map(_is_date, texts))
+    if role == "sample_size":
+        return not shares or len(name) > 1
+    if role in ("pollster", "series"):
+        return not shares or words(name).startswith(("pollster", "polling", "firm", "institut"))
+    return role != "share" or 2 * len(numbers) > len(texts)
+
+
+def find_roles(table: PollTable, named: Mapping[str, str]) -> Roles:
+    """Give each recognised column its role. A column that the user names is the only one in its."""
+    for role in named:
+        if role not in NAMEABLE_ROLES:
+            raise unknown("column role", role, NAMEABLE_ROLES)
+    roles = {role: [find_column(name, table.cells.columns)] for role, name in named.items()}
+    taken = {names[0] for names in roles.values()}
+    settled = {*named, *(DATE_ROLES if "date" in named else ())}
+    guesses = [
+        (found, name) for name in table.cells if name not in taken and (found := role_of(name))
+    ]
+    for (role, _), name in sorted(guesses, key=lambda guess: guess[0][1]):
+        if role not in settled and _fits(role, name, table.cells[name]):
+            roles.setdefault(role, []).append(name)
+    return roles
+
+
+def role_cells(table: PollTable, roles: Roles, role: str) -> pd.Series:
+    """The cells of a role's best column. Stacked tables may each call that column differently."""
+    cells = pd.Series(None, index=table.cells.index, dtype=object)
+    for name in roles.get(role, ()):
+        cells = cells.where(cells.notna(), table.cells[name])
+    return cells.where(cells.notna(), "")
+
+
+def keep_rows(table: PollTable, keep: np.ndarray, reason: str) -> None:
+    """Drop the other rows, and count them."""
+    if not keep.all():
+        table.skipped[reason] += int((~keep).sum())
+        table.cells, table.years = table.cells[keep], table.years[keep]
+
+
+def choose_subject(table: PollTable, where: Mapping[str, object]) -> None:
+    """Keep the rows asked for, and refuse to mix polls of different places or people unasked."""
+    asked = {find_column(name, table.cells.columns): str(value) for name, value in where.items()}
+    for name, value in asked.items():
+        texts = text_column(table.cells[name])
+        keep = each_cell(texts, same_spelling) == same_spelling(value)
+        if value != "*" and not keep.any():
+            raise unknown(f"value in column {name!r} like", value, texts.unique())
+        keep_rows(table, keep | (value == "*"), f"another {name}")
+    for name in table.cells:
+        if name not in asked and SUBJECT.fullmatch(words(name)):
+            values = [value for value in text_column(table.cells[name]).unique() if value]
+            blank = (table.cells[name] == "").mean() > 0.2
+            if len(values) + blank > 1 and parse_number(values[0]) is None:
+                raise InputError(
+                    f"{table.name} mixes polls of different things: column {name!r} holds "
+                    f"{listing([*values, *['blanks'] * int(blank)])}. Pick one with "
+                    f"where={{{name!r}: VALUE}} "
+                    f"(--where '{name}=VALUE'); an empty value picks the blanks, and * keeps "
+                    "them all."
+                )
+
+
+def widen(table: PollTable, roles: Roles) -> None:
+    """Turn a table with one row a poll and series into one with a row a poll."""
+    cells = table.cells
+    labels = text_column(role_cells(table, roles, "series"))
+    shares = role_cells(table, roles, "share")
+    identifying = ("pollster", *DATE_ROLES, "year", "poll_id", "question_id", "population")
+    key_columns = [name for role in identifying for name in roles.get(role, ())]
+    key_columns += [
+        name for name in cells if re.fullmatch(rf"{SUBJECT.pattern}|mode|method\w*", words(name))
+    ]
+    sizes = role_cells(table, roles, "sample_size")
+    keys = list(zip(*(text_column(cells[name]) for name in key_columns), sizes, strict=True))
+    names = [label for label in labels.unique() if label]
+    limits.check_limit(
+        table.name, len(names), limits.POLL_COLUMNS, "series", "Keep only those you need."
+    )
+    seen: dict[tuple[Any, str], int] = {}
+    first_rows: dict[tuple[Any, int], int] = {}
+    values: dict[str, dict[int, str]] = {name: {} for name in names}
+    for row, key, label, share in zip(cells.index, keys, labels, shares, strict=True):
+        if label:
+            # A series met again under the same key belongs to a second poll.
+            seen[key, label] = repeat = seen.get((key, label), -1) + 1
+            values[label][first_rows.setdefault((key, repeat), row)] = share
+    keep_rows(table, (labels != "").to_numpy(), "no series named")
+    rows = list(first_rows.values())
+    limits.check_limit(
+        table.name, len(rows) * len(names), limits.SHEET_CELLS, "cells", "Keep fewer series."
+    )
+    about = cells.loc[rows].drop(columns=[*roles["series"], *roles["share"]])
+    wide = {name: [found.get(row, "") for row in rows] for name, found in values.items()}
+    about = about.drop(columns=[name for name in names if name in about and not role_of(name)])
+    clashes = {name: f"{name} (series)" for name in names if name in about}
+    table.cells = about.join(
+        pd.DataFrame(wide, index=about.index, dtype=object).rename(columns=clashes)
+    )
+    table.years = table.years.loc[rows]
+    roles["wide"] = [clashes.get(name, name) for name in names]

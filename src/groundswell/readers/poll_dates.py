@@ -1,0 +1,179 @@
+"""Each poll's first and last day, from whichever date columns the table has."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from groundswell.errors import InputError
+from groundswell.readers import limits
+from groundswell.readers.dates import MissingYearError, Span, depends_on_order, parse_span
+from groundswell.readers.numbers import parse_number
+from groundswell.readers.poll_columns import Roles, each_cell, plain_text, role_cells
+from groundswell.readers.poll_tables import PollTable
+
+_ORDER_OPTION = "day_first=True or False (--day-first or --month-first)"
+_LEAP_YEAR = 2000
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+@dataclass
+class PollDates:
+    """NaT where a row has no date. ``faults`` says, by row number, what could not be read."""
+
+    start: np.ndarray
+    end: np.ndarray
+    faults: dict[int, str]
+
+
+def _attempt(text: str, day_first: bool) -> Span | None:
+    try:
+        return parse_span(text, day_first=day_first, year=_LEAP_YEAR)
+    except ValueError:
+        return None
+
+
+def _settle_order(name: str, rows: Iterable[int], columns: Iterable[np.ndarray]) -> bool:
+    """Whether days come before months, by the cells that can be read only one way."""
+    first_rows: dict[str, int] = {}
+    for column in columns:
+        first_rows |= dict(reversed(list(zip(column.tolist(), rows, strict=True))))
+    proof: dict[bool, str] = {}
+    doubt = None
+    for text, row in sorted(first_rows.items(), key=lambda pair: pair[1]):
+        if depends_on_order(text):
+            day_first, month_first = _attempt(text, True), _attempt(text, False)
+            if (day_first is None) != (month_first is None):
+                proof.setdefault(month_first is None, f"{text!r} in row {row}")
+            elif day_first != month_first:
+                doubt = doubt or f"{text!r} in row {row}"
+    if len(proof) == 2:
+        raise InputError(
+            f"{name} has dates with the day first ({proof[True]}) and with the month first "
+            f"({proof[False]}). Correct them, or say which is meant with {_ORDER_OPTION}."
+        )
+    if doubt and not proof:
+        raise InputError(
+            f"The dates in {name}, such as {doubt}, could have the day or the month first. "
+            f"Say which with {_ORDER_OPTION}."
+        )
+    if proof and not doubt:
+        _refuse_half_converted(name, first_rows, *proof.values())
+    return False not in proof
+
+
+def _refuse_half_converted(name: str, texts: Iterable[str], example: str) -> None:
+    """A spreadsheet set to the other order swaps the dates it can, and leaves the rest as text."""
+    converted = [
+        text for text in texts if len(text) == 10 and text[4] == "-" and text[8:].isdigit()
+    ]
+    if len(converted) > 2 and all(int(text[8:]) <= 12 for text in converted):
+        raise InputError(
+            f"In {name}, dates up to the 12th are real dates ({converted[0]}) and the later ones "
+            "are text "
+            f"({example}), so a spreadsheet has probably swapped days and months. Import them "
+            "again "
+            f"as text, or if they are right, say so with {_ORDER_OPTION}."
+        )
+
+
+def _years_by_order(texts: np.ndarray, day_first: bool, latest: int) -> list[int | None]:
+    """Years for dates that have none, in a table that runs forwards or backwards in time."""
+    spans = [_attempt(text, day_first) for text in texts]
+    days = np.array([span[1].timetuple().tm_yday for span in spans if span])
+    steps = np.diff(days)
+    direction = 1 if np.sign((steps + 183) % 366 - 183).sum() >= 0 else -1
+    # Polls may be a little out of order, but a long step against the run is a new year.
+    onward = direction * steps
+    turns = np.cumsum([0, *direction * ((onward < -60).astype(int) - (onward > 306))])
+    years = iter(latest + turns - turns.max())
+    return [int(next(years)) if span else None for span in spans]
+
+
+def read_dates(
+    table: PollTable, roles: Roles, *, day_first: bool | None, year: int | None
+) -> PollDates:
+    """Fieldwork dates where a row has them, or else its one date, or else its publication."""
+    rows = table.cells.index.tolist()
+    present: list[str] = [
+        role for role in ("published", "date", "end", "start") if role in roles
+    ] or ["election_date"]
+    texts = {role: each_cell(role_cells(table, roles, role), plain_text) for role in present}
+    if len(roles.get("date", ())) > 1 and "published" not in roles:
+        # Beside a fieldwork column, "Date" is the day of publication.
+        texts = {"published": each_cell(table.cells[roles["date"][1]], plain_text)} | texts
+    order = _settle_order(table.name, rows, texts.values()) if day_first is None else day_first
+    given = each_cell(
+        role_cells(table, roles, "year"), lambda cell: parse_number(cell.strip()) or np.nan, float
+    )
+    known = np.where(np.isnan(given), table.years.to_numpy() if year is None else np.nan, given)
+    years: list[int | None] = [None if each != each else int(each) for each in known.tolist()]
+    if year is not None:
+        main = next(texts[role] for role in ("end", "date", *texts) if role in texts)
+        years = [a or b for a, b in zip(years, _years_by_order(main, order, year), strict=True)]
+
+    @cache
+    def parse(text: str, year: int | None) -> Span | ValueError:
+        try:
+            return parse_span(text, day_first=order, year=year)
+        except ValueError as error:
+            return error
+
+    starts, ends, faults, published = [], [], {}, 0
+    names = list(texts)
+    for row, hint, cells in zip(rows, years, zip(*texts.values(), strict=True), strict=True):
+        spans: dict[str, Span] = {}
+        later = None
+        for role, text in zip(names, cells, strict=True):
+            if not text:
+                continue
+            span = parse(text, None)
+            if isinstance(span, MissingYearError) and (later or hint):
+                # Fieldwork precedes publication, and a start precedes its end.
+                span = parse(text, later.year if later else hint)
+                if later and isinstance(span, tuple) and (span[1] - later).days > 183:
+                    span = parse(text, later.year - 1)
+            if isinstance(span, tuple):
+                spans[role], later = span, span[1]
+            elif role != "published" or not any(cells[1:]):
+                faults[row] = _fault(text, span)
+        start, end = _fieldwork(spans)
+        published += list(spans) == ["published"] and len(names) > 1
+        starts.append(start.toordinal() - _EPOCH if start else np.iinfo(np.int64).min)
+        ends.append(end.toordinal() - _EPOCH if end else np.iinfo(np.int64).min)
+    if published:
+        table.notes.append(
+            f"{published:,} rows have no fieldwork dates, and are dated by publication."
+        )
+    # The same resolution as pandas gives dates that it reads itself.
+    resolution = pd.to_datetime(["2000-01-01"]).dtype
+    first, last = (
+        np.array(days, dtype=np.int64).view("M8[D]").astype(resolution) for days in (starts, ends)
+    )
+    return PollDates(first, last, faults)
+
+
+def _fieldwork(spans: dict[str, Span]) -> tuple[date | None, date | None]:
+    start, end, period = spans.get("start"), spans.get("end"), spans.get("date")
+    if start and end:
+        return start[0], end[1]
+    if period and period[0] != period[1] and not start:
+        return period[0], (end or period)[1]
+    if start and period:
+        return start[0], period[1]
+    return end or start or period or next(iter(spans.values()), (None, None))
+
+
+def _fault(text: str, error: ValueError) -> str:
+    if isinstance(error, MissingYearError):
+        return (
+            f"the date {text!r} has no year. Give the year of the latest poll with "
+            "year= (--poll-year)"
+        )
+    return (
+        f"{text!r} is not a date from {limits.FIRST_POLL_YEAR} to {limits.LAST_POLL_YEAR}. "
+        "Write it like 2024-06-27 or 27 Jun – 1 Jul 2024"
+    )

@@ -1,0 +1,211 @@
+"""Shares and sample sizes as poll tables write them, and whether shares are in percent."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from groundswell.errors import InputError
+from groundswell.readers.cells import is_nothing, unmarked
+from groundswell.readers.numbers import parse_number, plain_digits
+from groundswell.readers.poll_columns import each_cell
+
+UNIT_OPTION = "unit='percent' or 'fraction' (--unit)"
+
+BLANK, BARE, PERCENT, JUNK = range(4)
+
+_ABOUT = r"(?:[~≈]|c\.|ca\.?|approx\.?|about)? ?"
+# After the share may come a change or seats in brackets, or a count or range of seats.
+_SHARE = re.compile(
+    rf"{_ABOUT}(?P<below>[<≤] ?)?(?P<before>% ?)?"
+    r"(?P<number>[+-]?[\d.,]+(?:e[+-]?\d+)?) ?(?P<after>%|pct|percent)?"
+    r"(?: ?\([^()]*\)| (?P<seats>\d{1,3}(?:[/–-]\d{1,3})?))?",
+    re.IGNORECASE,
+)
+_SAMPLE = re.compile(
+    rf"(?:n ?= ?)?{_ABOUT}[<>≥]? ?(?P<number>\d[\d.,'’ ]*(?:e\+?\d+)?)"
+    r"(?P<thousands>k\b)?\+?(?:[–-] ?[\d.,]+)?"
+    r" ?\(?(?P<who>[^\W\d][^\d()]*)?\)?",
+    re.IGNORECASE,
+)
+_UNKNOWN = re.compile(
+    r"unknown|tb[acd]|none|not (asked|given|stated|reported|available)|k\. ?a\.", re.IGNORECASE
+)
+
+
+def _bare_text(cell: str) -> str:
+    text = plain_digits(unmarked(cell))
+    return "" if is_nothing(text) or _UNKNOWN.fullmatch(text) else text
+
+
+def parse_share(cell: str) -> tuple[float, int]:
+    """A share, and whether the cell is `BLANK`, a `BARE` number, marked as `PERCENT`, or `JUNK`.
+
+    ``<1`` is read as half its bound.
+    """
+    if cell.isascii() and cell.replace(".", "", 1).isdigit():
+        return float(cell), BARE
+    # Under a share may come its seats, its change, or the parties that make it up.
+    first, _, below = cell.strip().partition("\n")
+    text = _bare_text(first if re.search(r"[\d?]", first) and below else cell)
+    if not text:
+        return np.nan, BLANK
+    found = _SHARE.fullmatch(text)
+    number = parse_number(found["number"], decimal=".,") if found else None
+    # "1 234" is not a share and its seats, but "33.1 137" is.
+    if not found or number is None or (found["seats"] and not re.search("[.,%]", text)):
+        return np.nan, JUNK
+    marked = found["before"] or found["after"] or (found["below"] and number >= 0.1)
+    return number / 2 if found["below"] else number, PERCENT if marked else BARE
+
+
+def parse_sample_size(cell: str) -> tuple[float, str] | None:
+    """A sample size (NaN if unknown) and any words after it, such as ``LV``; None for junk."""
+    if cell.isascii() and cell.isdigit():
+        return float(cell) or np.nan, ""
+    text = _bare_text(cell)
+    if (bare := re.fullmatch(r"(.*?) ?\(([A-Za-z ]+)\)", text)) and is_nothing(bare[1]):
+        return np.nan, bare[2]
+    # wahlrecht.de leads with the mode: "T • 1.203".
+    # Canadian tables follow a rolling sample with its fresh part: "1,200 (1/3)".
+    found = _SAMPLE.fullmatch(re.sub(r"^[A-Z]{1,3} ?[•·.] ?| ?\([^()]*\d[^()]*\)$", "", text))
+    if not found:
+        return (np.nan, "") if not text else None if (n := parse_number(text)) is None else (n, "")
+    size = parse_number(found["number"].strip(), decimal=".," if found["thousands"] else None)
+    if size is None:
+        return None
+    # A spreadsheet in another locale takes 1.250 for one and a quarter.
+    in_thousands = found["thousands"] or (size < 30 and size % 1 != 0)
+    return (round(size * 1000) if in_thousands else size) or np.nan, (found["who"] or "").strip()
+
+
+@dataclass
+class Shares:
+    """One column's values, and the kind of each cell."""
+
+    values: np.ndarray
+    kinds: np.ndarray
+
+    @classmethod
+    def parse(cls, column: pd.Series) -> "Shares":
+        parsed = each_cell(column, parse_share, [("value", float), ("kind", np.int8)])
+        return cls(parsed["value"].copy(), parsed["kind"].copy())
+
+    @property
+    def numeric(self) -> np.ndarray:
+        return (self.kinds == BARE) | (self.kinds == PERCENT)
+
+    def plausible(self) -> bool:
+        """Whether this is a column of shares, perhaps with a few mistakes."""
+        numbers = self.values[self.numeric]
+        counts_rows = len(numbers) >= 10 and numbers[0] <= 1 and (np.diff(numbers) == 1).all()
+        too_large = 2 * (numbers > 100).sum() > len(numbers)
+        return len(numbers) >= (self.kinds == JUNK).sum() and not too_large and not counts_rows
+
+
+def _nearest(values: np.ndarray) -> np.ndarray:
+    """For each cell, the smaller of the known values before and after it in its column."""
+    frame = pd.DataFrame(values)
+    return np.fmin(frame.ffill().shift(1).to_numpy(), frame.bfill().shift(-1).to_numpy())
+
+
+def _fill_a_vote(values: np.ndarray) -> bool:
+    """Whether columns that never pass 1 are better read as fractions than as tiny parties."""
+    filled = values[np.isfinite(values).any(axis=1)]
+    return (
+        values.shape[1] > 1
+        and np.median(np.nansum(filled, axis=1)) >= 0.6
+        and _has_hundredths(values)
+    )
+
+
+def _has_hundredths(values: np.ndarray) -> bool:
+    return bool((np.abs(values * 10 - np.rint(values * 10)) > 1e-6).any())
+
+
+def _by_neighbours(
+    values: np.ndarray, small: np.ndarray, open_rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fractions and doubtful cells in columns that hold percentages too.
+
+    A row of fractions is about a hundredth of the rows around it.
+    """
+    nearby = _nearest(np.where(small, np.nan, values))
+    comparable = small & np.isfinite(nearby)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ratio = np.where(comparable, values, 0).sum(axis=1) / np.where(comparable, nearby, 0).sum(
+            axis=1
+        )
+    judged = open_rows & (ratio > 0)
+    fraction = small & (judged & (ratio < 0.025))[:, None]
+    doubt = (judged & (ratio < 0.06))[:, None] | (
+        (nearby >= 15) & (np.abs(values * 100 - nearby) < 0.3 * nearby)
+    )
+    return fraction, comparable & doubt & ~fraction
+
+
+def _by_column(values: np.ndarray, small: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fractions and doubtful cells in columns that never pass 1, as a tiny party's may not."""
+    sure = np.where(small, np.nan, values)
+    low = np.isnan(sure).all(axis=0) & (small & (values != 0)).any(axis=0)
+    cells, none = small & low, np.zeros_like(small)
+    if not cells.any():
+        return none, none
+    others = np.nansum(sure, axis=1)[cells.any(axis=1)]
+    beside_percentages = np.quantile(others, 0.25) >= 20
+    if _fill_a_vote(values[:, low]):
+        if not beside_percentages:
+            return cells, none
+    elif beside_percentages:
+        return none, none
+    if others.any():
+        for n in np.flatnonzero(low):
+            cells[:, n] &= np.nanmedian(values[:, n]) > 0.2 and _has_hundredths(values[:, n])
+    return none, cells
+
+
+def from_seats(columns: list[Shares], unit: str | None, file: str) -> None:
+    """Make seats into percentages of each row's total in place, or ask if they look like seats."""
+    values = np.column_stack([column.values for column in columns])
+    totals = np.nansum(values, axis=1)
+    if unit == "seats":
+        for column in columns:
+            column.values = column.values * 100 / np.where(totals > 0, totals, np.nan)
+    elif unit is None and len(columns) > 3 and len(totals) > 1 and not np.nansum(values % 1):
+        usual = np.median(totals)
+        # Two whole votes side by side add up to 200.
+        if usual > 110 and 10 < usual % 100 < 90 and (totals == usual).mean() > 0.8:
+            raise InputError(
+                f"The rows of {file} add up to {usual:g}, so they seem to hold seats. Make them "
+                "percentages of the seats with unit='seats' (--unit seats), or if they already "
+                "are percentages, say unit='percent'."
+            )
+
+
+def to_percent(columns: list[Shares], unit: str | None) -> np.ndarray:
+    """Scale fractions to percent in place, row by row. Returns the cells whose unit is in doubt."""
+    values = np.column_stack([column.values for column in columns])
+    bare = np.column_stack([column.kinds == BARE for column in columns])
+    small = bare & (np.abs(values) <= 1)
+    larger, smaller = (bare & ~small).sum(axis=1), (small & (values != 0)).sum(axis=1)
+    doubt = np.zeros_like(bare)
+
+    def scale(fraction: np.ndarray) -> None:
+        values[fraction] = np.round(values[fraction] * 100, 10)
+        small[fraction] = False
+
+    if unit == "fraction":
+        # Among mostly larger shares, 0.5 is still a small party's percentage.
+        scale(small & (smaller >= larger)[:, None])
+    elif unit is None and smaller.any():
+        # Rows settled in the first round settle their neighbours in the second.
+        for _ in range(2):
+            fraction, doubt = _by_neighbours(values, small, larger == 0)
+            scale(fraction)
+        fraction, unsettled = _by_column(values, small)
+        scale(fraction)
+        doubt |= unsettled
+    for column, scaled in zip(columns, values.T, strict=True):
+        column.values = scaled
+    return doubt

@@ -1,0 +1,275 @@
+"""`read_survey`: respondents from one file or several, with every missing code blank."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.errors import InputError, listing
+from groundswell.readers import limits
+from groundswell.readers.cells import same_spelling, tidy
+from groundswell.readers.codes import clean_labelled, is_measure, missing_codes, unknown_column
+from groundswell.readers.files import FilePath, Source, opened
+from groundswell.readers.numbers import parse_number
+from groundswell.readers.survey_packages import PACKAGES, read_fixed_width, read_package
+from groundswell.readers.survey_tables import RawSurvey, read_delimited, read_parquet, read_workbook
+
+Code = int | float | str
+Labels = dict[Any, str]
+
+_READERS = {
+    "text": read_delimited,
+    "workbook": read_workbook,
+    "parquet": read_parquet,
+    "fixed": read_fixed_width,
+    **dict.fromkeys(PACKAGES, read_package),
+}
+
+
+@dataclass
+class _File:
+    """One file's chosen columns, cleaned, under their lower-case names."""
+
+    name: str
+    rows: int
+    described: dict[str, str]
+    skipped: Counter[str]
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    labels: dict[str, Labels] = field(default_factory=dict)
+
+
+def _key(name: object) -> str:
+    return tidy(name).lower()
+
+
+def _several(values: Any) -> list[Any]:
+    single = isinstance(values, str | os.PathLike) or not isinstance(values, Iterable)
+    return (
+        [values]
+        if single or hasattr(values, "read") or hasattr(values, "columns")
+        else list(values)
+    )
+
+
+def _load(source: Source, wanted: list[str] | None) -> RawSurvey:
+    def select(names: Sequence[str]) -> list[int]:
+        keys = [_key(name) for name in names]
+        chosen = [n for n, key in enumerate(keys) if key and (wanted is None or key in wanted)]
+        repeated = [key for key, count in Counter(keys[n] for n in chosen).items() if count > 1]
+        if repeated:
+            raise InputError(
+                f"{source.name} has more than one column named {repeated[0]!r}. Rename one, or "
+                "leave it out with columns=."
+            )
+        return chosen
+
+    if source.format not in _READERS:
+        raise InputError(f"{source.name} is a web page, not survey data. Download the data itself.")
+    return _READERS[source.format](source, select)
+
+
+def _clean(name: str, raw: RawSurvey, decimal: str | None) -> _File:
+    described = {
+        _key(column): tidy(raw.variable_labels.get(position, ""))
+        for position, column in enumerate(raw.names)
+        if _key(column)
+    }
+    file = _File(name, raw.rows, described, raw.skipped)
+    for position, values in raw.columns.items():
+        key = _key(raw.names[position])
+        labels = {
+            code: tidy(label)
+            for code, label in raw.value_labels.get(position, {}).items()
+            if isinstance(code, int | float) and tidy(label)
+        }
+        column, found = clean_labelled(
+            values.rename(key), codes=_codes_by_label(labels), decimal=decimal or raw.decimal
+        )
+        blank = missing_codes(labels)
+        if column.dtype.kind in "iuf":
+            column = column.mask(column.isin(blank)) if blank else column
+            file.labels[key] = {c: label for c, label in (found | labels).items() if c not in blank}
+        file.columns[key] = column
+    return file
+
+
+def _codes_by_label(labels: Labels) -> dict[str, float]:
+    uses = Counter(map(same_spelling, labels.values()))
+    return {
+        same_spelling(label): code
+        for code, label in labels.items()
+        if uses[same_spelling(label)] == 1
+    }
+
+
+def _stack(key: str, files: list[_File]) -> tuple[pd.Series, Labels]:
+    """One column of all the files, refusing codes that change their meaning between them."""
+    holders = [file for file in files if key in file.columns]
+    if len(files) == 1:
+        return files[0].columns[key], files[0].labels.get(key, {})
+    labels: Labels = {}
+    codes: dict[str, float] = {}
+    for file in holders:
+        for label, code in _codes_by_label(file.labels.get(key, {})).items():
+            if codes.setdefault(label, code) != code:
+                raise InputError(
+                    f"In column {key!r}, {label!r} is code {code:g} in {file.name} but "
+                    f"{codes[label]:g} in an earlier file. Recode one of them before stacking."
+                )
+        labels |= file.labels.get(key, {})
+    parts = [
+        clean_labelled(file.columns[key], codes=codes)[0]
+        if key in file.columns
+        else pd.Series(np.full(file.rows, np.nan))
+        for file in files
+    ]
+    answered = {
+        file.name: part for file, part in zip(files, parts, strict=True) if part.notna().any()
+    }
+    coded = [name for name, part in answered.items() if part.dtype.kind in "iuf"]
+    if len(coded) == len(answered):
+        return pd.concat([part.astype(float) for part in parts], ignore_index=True), labels
+    if coded:
+        worded = next(name for name in answered if name not in coded)
+        if not any(
+            parse_number(str(each)) is not None for each in answered[worded].dropna().unique()
+        ):
+            raise InputError(
+                f"Column {key!r} holds codes in {coded[0]} but labels in {worded}, such as "
+                f"{listing(answered[worded].dropna().unique(), 3)}. Export both in the same way."
+            )
+    joined = pd.concat([part.astype(object) for part in parts], ignore_index=True)
+    return clean_labelled(joined.rename(key))[0], {}
+
+
+def _without(column: pd.Series, labels: Labels, declared: list[Code]) -> tuple[pd.Series, Labels]:
+    """Blank the codes and labels that the user calls missing."""
+    texts = {
+        same_spelling(f"{each:.15g}" if isinstance(each, float) else str(each)) for each in declared
+    }
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        gone = [each for each in column.cat.categories if same_spelling(each) in texts]
+        return clean_labelled(column.cat.remove_categories(gone))
+    codes = [code for text in texts if (code := parse_number(text, decimal=".")) is not None]
+    codes += [code for code, label in labels.items() if same_spelling(label) in texts]
+    return column.mask(column.isin(codes)), {
+        c: label for c, label in labels.items() if c not in codes
+    }
+
+
+def _whole_where_possible(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "f":
+        return column
+    values = column.to_numpy()
+    whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+    return column.astype(np.int64 if whole else np.float64)
+
+
+def read_described(
+    path: FilePath | Iterable[FilePath],
+    *,
+    columns: Iterable[str] | None = None,
+    optional: Iterable[str] = (),
+    missing: Iterable[Code] | Mapping[str, Iterable[Code]] | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """`read_survey`'s frame, and the label of every column in the files, loaded or not."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f"decimal= (--decimal) is '.' or ',', not {decimal!r}.")
+    required = [] if columns is None else [_key(name) for name in _several(columns)]
+    wanted = None if columns is None else [*required, *map(_key, _several(optional))]
+    files, seen = [], set()
+    for each in _several(path):
+        with opened(each, most_bytes=limits.SURVEY_BYTES, sheet=sheet, encoding=encoding) as source:
+            if os.path.realpath(each) in seen:
+                raise InputError(f"{each} is given twice, which would count its respondents twice.")
+            seen.add(os.path.realpath(each))
+            files.append(_clean(source.name, _load(source, wanted), decimal))
+        if not files[-1].rows:
+            raise InputError(f"{source.name} has column names but no rows. Export it again.")
+    if not files:
+        raise InputError("No survey file was given. Check the folder or pattern that lists them.")
+
+    described: dict[str, str] = {}
+    for file in files:
+        described |= {key: label or described.get(key, "") for key, label in file.described.items()}
+    by_column = (
+        missing if isinstance(missing, Mapping) else {} if missing is None else {"*": missing}
+    )
+    declared = {_key(name): _several(codes) for name, codes in by_column.items()}
+    for key in [*required, *declared]:
+        if key not in described and key != "*":
+            raise unknown_column(key, described)
+
+    data, value_labels = {}, {}
+    for key in described if wanted is None else [key for key in wanted if key in described]:
+        column, labels = _stack(key, files)
+        codes = declared.get(key, []) + ([] if is_measure(key) else declared.get("*", []))
+        if codes:
+            column, labels = _without(column, labels, codes)
+        data[key] = _whole_where_possible(column)
+        if labels:
+            value_labels[key] = {
+                int(c) if c % 1 == 0 else float(c): labels[c] for c in sorted(labels)
+            }
+    frame = pd.DataFrame(data, index=pd.RangeIndex(sum(file.rows for file in files)))
+    frame.attrs = {
+        "value_labels": value_labels,
+        "variable_labels": {key: described[key] for key in data if described[key]},
+        "skipped": dict(sum((file.skipped for file in files), Counter())),
+    }
+    return frame, described
+
+
+def read_survey(
+    path: FilePath | Iterable[FilePath],
+    *,
+    columns: Iterable[str] | None = None,
+    optional: Iterable[str] = (),
+    missing: Iterable[Code] | Mapping[str, Iterable[Code]] | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """Read survey respondents from CSV, Parquet, a workbook, Stata, SPSS or SAS.
+
+    Parameters
+    ----------
+    path
+        A file, compressed or not, or several to stack. A column that some lack is blank there.
+    columns
+        The columns to load, in any letter case. The default is all of them.
+    optional
+        More columns to load, where the file has them.
+    missing
+        More codes or labels that mean no answer: ``{column: codes}``, or a list (or the key
+        ``"*"``) for every column but years, ages and weights.
+    sheet
+        The sheet of a workbook or the file in a zip: a name, or a number from 1.
+    encoding
+        The text encoding, where it is not UTF-8, UTF-16 or Windows-1252.
+    decimal
+        The decimal mark, where a number like ``1,234`` leaves it in doubt.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns under lower-case names, with NaN for every missing value. Codes are numbers, and
+        labels without codes are categories. ``attrs`` holds ``value_labels``, ``variable_labels``
+        and ``skipped``, the count of rows left out for each reason.
+    """
+    return read_described(
+        path,
+        columns=columns,
+        optional=optional,
+        missing=missing,
+        sheet=sheet,
+        encoding=encoding,
+        decimal=decimal,
+    )[0]

@@ -1,0 +1,108 @@
+"""Survey columns from Stata, SPSS and SAS files, and from fixed-width Data Explorer exports."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from groundswell.errors import InputError
+from groundswell.readers.delimited import ENCODING_OPTION, read_text
+from groundswell.readers.files import Source, companion, library_errors
+from groundswell.readers.survey_tables import RawSurvey, Selector, check_shape
+
+PACKAGES = {"dta": "Stata", "sav": "SPSS", "por": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
+
+_DICTIONARY_LINE = re.compile(
+    r"_column\((\d+)\)\s+(?:\w+\s+)?(\w+)(?:\s*:\s*\w+)?"
+    r'\s+%(\d*)(?:\.(\d+))?[a-zA-Z][ \t]*(?:"(.*)")?'
+)
+
+
+def _sas_formats(source: Source) -> dict[str, dict[Any, str]]:
+    """The value labels in the catalogue that SAS keeps beside its data."""
+    import pyreadstat
+
+    catalogue = companion(source.path, ".sas7bcat") or companion(
+        source.path.with_name("formats"), ".sas7bcat"
+    )
+    if source.format != "sas7bdat" or catalogue is None:
+        return {}
+    return pyreadstat.read_sas7bcat(catalogue, encoding=source.encoding)[1].value_labels
+
+
+def read_package(source: Source, select: Selector) -> RawSurvey:
+    """A Stata, SPSS or SAS file. Its declared missing values arrive as NaN, with no label."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{source.format}")
+    options = {"encoding": source.encoding} if source.encoding and source.format != "por" else {}
+    declared = {"user_missing": True} if source.format == "sav" else {}
+    with library_errors(source.name, f"a {PACKAGES[source.format]} file"):
+        try:
+            about = read(source.path, metadataonly=True, **options, **declared)[1]
+            names = about.column_names
+            chosen = select(names)
+            check_shape(source, about.number_rows or 0, len(chosen))
+            frame = read(source.path, usecols=[names[n] for n in chosen or [0]], **options)[0]
+        except (UnicodeDecodeError, pyreadstat.ReadstatError) as error:
+            if isinstance(error, UnicodeDecodeError) or "encoding" in str(error):
+                raise InputError(
+                    f"The text in {source.name} is not in the encoding expected. Name the right "
+                    "one, "
+                    f"such as latin1, with {ENCODING_OPTION}."
+                ) from error
+            raise
+        formats = _sas_formats(source)
+    survey = RawSurvey(names, len(frame), {n: frame[names[n]] for n in chosen})
+    survey.variable_labels = dict(enumerate(label or "" for label in about.column_labels))
+    for position in chosen:
+        name = names[position]
+        labels = about.variable_value_labels.get(name) or formats.get(
+            about.variable_to_label.get(name), {}
+        )
+        ranges = about.missing_ranges.get(name, ())
+        survey.value_labels[position] = {
+            code: label
+            for code, label in labels.items()
+            if not any(each["lo"] <= code <= each["hi"] for each in ranges)
+        }
+    return survey
+
+
+def read_fixed_width(source: Source, select: Selector) -> RawSurvey:
+    """A .dat file with its Stata dictionary. Either may be the file named."""
+    dictionary, data = companion(source.path, ".dct"), companion(source.path, ".dat")
+    if dictionary is None or data is None:
+        raise InputError(f"{source.name} only describes the data. Put its .dat file beside it.")
+    fields = _DICTIONARY_LINE.findall(read_text(replace(source, path=dictionary)))
+    if not fields:
+        raise InputError(f"The .dct file of {source.name} has no _column lines. Export it again.")
+    fields.sort(key=lambda field: int(field[0]))
+    names = [field[1] for field in fields]
+    chosen = select(names)
+    every_line = re.split(
+        r"\r\n|\r|\n", read_text(replace(source, path=data)).removesuffix("\n").removesuffix("\r")
+    )
+    lines = [line for line in every_line if line.strip()]
+    check_shape(source, len(lines), len(chosen))
+    columns = {}
+    for position in chosen:
+        column, _, width, decimals, _ = fields[position]
+        start = int(column) - 1
+        # The Data Explorer calls every field 20 wide, so a field ends where the next begins.
+        ends = [int(field[0]) - 1 for field in fields[position + 1 : position + 2]]
+        end = min([*ends, start + int(width or 10_000)])
+        cells = [line[start:end].strip() for line in lines]
+        if decimals:
+            cells = [f"{cell}e-{decimals}" if cell.isdigit() else cell for cell in cells]
+        columns[position] = pd.Series(cells, dtype=object)
+    return RawSurvey(
+        names,
+        len(lines),
+        columns,
+        variable_labels=dict(enumerate(field[4] for field in fields)),
+        skipped=+Counter({"empty row": len(every_line) - len(lines)}),
+        decimal=".",
+    )

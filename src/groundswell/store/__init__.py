@@ -1,0 +1,1 @@
+"""What is kept on disk: saved fits, and folders of results."""
