@@ -123,7 +123,7 @@ def _pairs(entries: list[str] | None, flag: str, example: str) -> list[tuple[str
 
 def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     """Read the files, and gather the keywords that `fit_polls` and `backtest` share."""
-    from groundswell.readers.cells import same_spelling
+    from groundswell.names import name_key
     from groundswell.readers.polls import read_polls, read_results
 
     plain = ("parts", "undecided", "reference", "preset", "trend", "kernel")
@@ -138,8 +138,8 @@ def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
 
     reading = poll_options(arguments) | {"series": arguments.series}
     inputs["polls"] = read_polls(arguments.file, **reading)
-    spelt = {same_spelling(name): name for name in inputs["polls"]}
-    inputs["series"] = [spelt.get(same_spelling(name), name) for name in arguments.series]
+    spelt = {name_key(name): name for name in inputs["polls"]}
+    inputs["series"] = [spelt.get(name_key(name), name) for name in arguments.series]
     if arguments.unit:
         inputs["unit"] = "percent"  # The reader has already converted the shares.
     if arguments.results:

@@ -11,7 +11,7 @@ import pandas as pd
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing
-from groundswell.readers.cells import label_key
+from groundswell.names import name_key
 from groundswell.readers.codes import clean_column, unknown_column
 
 YEARS = (1900, 2150)
@@ -46,12 +46,11 @@ class Coded:
         """The codes that a user means by a code, its text or its label, whatever the case."""
         if wanted in self.codes:
             return [wanted]
-        text = {"true": "1", "false": "0"}.get(label_key(wanted), label_key(wanted))
+        text = {"true": "1", "false": "0"}.get(name_key(wanted), name_key(wanted))
         return [
             code
             for code in self.codes
-            if {text, label_key(wanted)}
-            & {label_key(code), f"{code}.0", label_key(self.label(code))}
+            if {text, name_key(wanted)} & {name_key(code), f"{code}.0", name_key(self.label(code))}
         ]
 
     def require(self, wanted: Code, role: str) -> list[Code]:
@@ -75,19 +74,19 @@ class Columns:
                 f"The survey is a {type(survey).__name__}. Give a data frame, as from read_survey."
             )
         self._survey = survey
-        self._names = {label_key(name): name for name in survey.columns}
+        self._names = {name_key(name): name for name in survey.columns}
         self._missing = {
             self.resolve(name): codes for name, codes in missing.items() if strict or name in self
         }
 
     def __contains__(self, name: str) -> bool:
-        return label_key(name) in self._names
+        return name_key(name) in self._names
 
     def resolve(self, name: str) -> Any:
         """The column's name as the frame spells it."""
         if name not in self:
             raise unknown_column(name, self._survey.columns)
-        return name if name in self._survey.columns else self._names[label_key(name)]
+        return name if name in self._survey.columns else self._names[name_key(name)]
 
     def title(self, name: str) -> str | None:
         """The file's description of a column."""
@@ -107,10 +106,10 @@ class Columns:
         raw = Coded(name, index, [_code(each) for each in distinct], labels)
         blank = {code for each in self._missing.get(name, ()) for code in raw.find(each)}
         # Text that differs only in case or spacing is one answer.
-        spelling = {label_key(code): code for code in reversed(raw.codes) if code not in blank}
+        spelling = {name_key(code): code for code in reversed(raw.codes) if code not in blank}
         codes = sorted(spelling.values(), key=lambda code: (isinstance(code, str), code))
-        place = {label_key(code): k for k, code in enumerate(codes)}
-        places = [place.get(label_key(code), -1) for code in raw.codes]
+        place = {name_key(code): k for k, code in enumerate(codes)}
+        places = [place.get(name_key(code), -1) for code in raw.codes]
         return Coded(name, np.array([*places, -1])[index], codes, labels)
 
     def numbers(self, name: str, role: str, least: float = 0, most: float = np.inf) -> Floats:

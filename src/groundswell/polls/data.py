@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
-from groundswell.polls import table
+from groundswell.names import find_name
+from groundswell.polls import validation
 from groundswell.polls.dates import show, to_days
 from groundswell.polls.options import PollOptions
 from groundswell.polls.undecided import without_undecided
@@ -31,13 +32,13 @@ class PollData:
 
 def clean(polls: Any, results: Any, options: PollOptions) -> PollData:
     """Check both tables."""
-    checked, dropped = table.clean_polls(polls, options)
-    votes = table.clean_results(results, options, checked)
+    checked, dropped = validation.clean_polls(polls, options)
+    votes = validation.clean_results(results, options, checked)
     notes = list(polls.attrs.get("notes", ()))
     if results is None and polls.attrs.get("election_rows"):
         notes.append("The file also holds election results. Give it as results to pin the trend.")
     for name in options.reference:
-        table.find_label(name, set(checked["pollster"]), "pollster")
+        find_name(name, set(checked["pollster"]), "pollster")
     return PollData(checked, votes, dropped, tuple(notes))
 
 
@@ -55,10 +56,10 @@ def select(data: PollData, options: PollOptions) -> PollData:
                 raise InputError(
                     f"No poll of {name} had ended by {options.until}. Give a later date."
                 )
-        if last - end[0] > table.MOST_DAYS:
+        if last - end[0] > validation.MOST_DAYS:
             raise InputError(
-                f"until is {options.until}, over {table.MOST_DAYS // 365} years after the first "
-                f"poll on {show(end[0])}. Give an earlier date."
+                f"until is {options.until}, over {validation.MOST_DAYS // 365} years after "
+                f"the first poll on {show(end[0])}. Give an earlier date."
             )
     days = to_days(results["date"])
     near = (days >= to_days(polls["start"]).min() - _RESULT_BEFORE_POLLS) & (days <= last)
@@ -75,7 +76,7 @@ def prepare(data: PollData, options: PollOptions) -> PollData:
     polls, results, rescaled = without_undecided(polls, data.results, options)
     return replace(
         data,
-        polls=polls[[*table.FIXED_COLUMNS, *options.series, *options.effects]],
+        polls=polls[[*validation.FIXED_COLUMNS, *options.series, *options.effects]],
         results=results[["date", *options.series]],
         notes=(*data.notes, *blanked, *rescaled, *_no_longer_polled(polls, options)),
     )
@@ -86,7 +87,7 @@ def _without_false_zeros(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Blank a 0 that stands for "not asked": no sample could give it, beside the polls around."""
     notes = []
-    for name in table.share_columns(options) if options.robust else ():
+    for name in validation.share_columns(options) if options.robust else ():
         share = polls[name].to_numpy()
         if not (share == 0).any():
             continue

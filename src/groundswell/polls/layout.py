@@ -10,7 +10,8 @@ import pandas as pd
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.timeseries import interpolation
 from groundswell.errors import InputError
-from groundswell.polls import table
+from groundswell.names import find_name
+from groundswell.polls import validation
 from groundswell.polls.data import STALE_DAYS, PollData
 from groundswell.polls.dates import to_days
 from groundswell.polls.options import LEARN, PollOptions
@@ -78,13 +79,13 @@ class Layout:
         for name, baseline in self.options.effects.items():
             column = self.data.polls[name]
             levels = list(column[column != ""].value_counts().index)
-            if len(levels) > table.MOST_LEVELS:
+            if len(levels) > validation.MOST_LEVELS:
                 raise InputError(
                     f"The column {name!r} has {len(levels)} levels, and an effect may have "
-                    f"{table.MOST_LEVELS}. Group them first."
+                    f"{validation.MOST_LEVELS}. Group them first."
                 )
             if levels:
-                base = table.find_label(baseline or levels[0], levels, f"level of {name}")
+                base = find_name(baseline or levels[0], levels, f"level of {name}")
                 others = sorted(set(levels) - {base})
                 labels += [(name, level, base) for level in others]
                 indicators.append(column.to_numpy()[:, None] == np.array(others, object))

@@ -21,11 +21,11 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.model import Gaussian, Model, Scale, Term
 from groundswell.engine.priors import Gamma, LogNormal, TruncatedNormal
 from groundswell.errors import InputError
+from groundswell.names import name_key
 from groundswell.polls.layout import Layout
 from groundswell.polls.options import LEARN
 from groundswell.polls.process import process
 from groundswell.polls.shares import Link
-from groundswell.readers.cells import label_key
 
 STEP = Scale("sigma_step", LogNormal(0.12, 0.7))
 CAMPAIGN = Scale("campaign_ratio", LogNormal(2.5, 0.35))
@@ -220,8 +220,8 @@ class SeriesModel:
         options, knots = self.layout.options, self.house_knots
         codes, names = self.layout.pollsters
         present = np.unique(codes[self.polls])
-        chosen = {label_key(name) for name in options.reference}
-        zero = np.array([firm for firm in present if label_key(names[firm]) in chosen], int)
+        chosen = {name_key(name) for name in options.reference}
+        zero = np.array([firm for firm in present if name_key(names[firm]) in chosen], int)
         if chosen and not len(zero):
             raise InputError(f"No reference pollster has a poll of {self.name}. Choose others.")
         if options.zero_sum and not chosen and not len(self.pins):

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from groundswell.readers.cells import label_key
+from groundswell.names import name_key
 from groundswell.readers.poll_words import WEAKEST_POLLSTER_RANK, role_of
 
 # Each column that a fit needs, and the roles that may stand for it, best first.
@@ -31,7 +31,7 @@ def renamed(
     for name in sorted(wanted, key=roles.__contains__):
         if name in table:
             continue
-        found = [column for column in spare if label_key(column) == label_key(name)]
+        found = [column for column in spare if name_key(column) == name_key(name)]
         found = found or _playing(table, spare, roles.get(name, ()))
         if len(found) == 1:
             names[found[0]] = name

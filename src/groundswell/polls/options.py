@@ -10,8 +10,8 @@ import numpy as np
 
 from groundswell.engine.timeseries import SMOOTHNESS
 from groundswell.errors import InputError, unknown
+from groundswell.names import name_key
 from groundswell.polls.dates import parse_date, show
-from groundswell.readers.cells import label_key
 
 LEARN = "learn"
 
@@ -98,9 +98,9 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
     parts = chosen["parts"]
     if isinstance(parts, bool | np.bool_):
         parts = chosen["series"] if parts else ()
-    spelt = {label_key(name): name for name in chosen["series"]}
+    spelt = {name_key(name): name for name in chosen["series"]}
     chosen["parts"] = names(
-        name if name in chosen["series"] else spelt.get(label_key(name), name)
+        name if name in chosen["series"] else spelt.get(name_key(name), name)
         for name in names(parts)
     )
     chosen["reference"] = names(chosen["reference"])

@@ -12,7 +12,7 @@ from groundswell.engine.inference import generator
 from groundswell.errors import InputError
 from groundswell.polls.dates import parse_date, to_dates
 from groundswell.polls.options import names
-from groundswell.polls.table import MOST_DAYS, MOST_POLLS, MOST_POLLSTERS
+from groundswell.polls.validation import MOST_DAYS, MOST_POLLS, MOST_POLLSTERS
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
-from groundswell.polls import table
+from groundswell.polls import validation
 from groundswell.polls.dates import to_days
 from groundswell.polls.options import PollOptions
 from groundswell.readers.cells import words
@@ -72,7 +72,7 @@ def _decided(polls: pd.DataFrame, undecided: str) -> Floats:
 
 def _without_column(polls: pd.DataFrame, name: str, columns: list[str]) -> tuple[pd.DataFrame, str]:
     undecided = polls[name].fillna(0).to_numpy()
-    table.refuse(polls.index, undecided >= 100, "polls", lambda i: "has no decided voters.")
+    validation.refuse(polls.index, undecided >= 100, "polls", lambda i: "has no decided voters.")
     # Many pollsters report the undecided beside shares that already leave them out.
     already: Any = False
     for total in (polls[columns].sum(axis=1).to_numpy(), _decided(polls, name)):
@@ -87,7 +87,7 @@ def _matched_to_results(
     polls: pd.DataFrame, results: pd.DataFrame, options: PollOptions
 ) -> tuple[pd.DataFrame, list[str]]:
     """Rescale polls that fall well short of the results' total, as undecideds make them."""
-    asked = table.share_columns(options)
+    asked = validation.share_columns(options)
     for columns in (list(options.parts), asked, list(results.columns[1:])):
         counted = float(np.median(results[columns].sum(axis=1)))
         if whole := _WHOLE_VOTE[0] <= counted <= _WHOLE_VOTE[1]:

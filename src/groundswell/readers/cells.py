@@ -2,16 +2,13 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
 from functools import lru_cache
+
+from groundswell.names import tidy
 
 # Stands in a cell that is merged with the one to its left. No text read from a file equals it.
 SPANNED = "\ud800"
 
-_INVISIBLE = re.compile(
-    r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800]"
-)
 _FOOTNOTE = re.compile(
     r"\[[^\[\]]{0,24}\]|[*†‡§¹²³⁰⁴-⁹ᵃᵇᶜᵈᵉ]+|Archived.{8,24}at the Wayback Machine"
 )
@@ -20,14 +17,6 @@ _NOTHING = re.compile(
     r"[-‐‑‒–—―−.…_?/·•]*|n\.? ?/? ?a\.?|n[./] ?d\.?|(— ?|#)n/a|nan|(?-i:NaT)|null|<na>",
     re.IGNORECASE,
 )
-
-
-def tidy(cell: object) -> str:
-    """A cell as text with single spaces and composed accents."""
-    text = str(cell)
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
-    return " ".join(text.split())
 
 
 def unmarked(cell: object) -> str:
@@ -49,25 +38,6 @@ def words(cell: str) -> str:
     """The bare words of a name, so that ``endDate``, ``End_date[a]`` and ``END DATE`` agree."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unmarked(cell))
     return " ".join(re.findall(r"[^\W_]+", unaccented(text).replace("(s)", "")))
-
-
-def label_key(name: object) -> str:
-    """What is left of a name without its letter case and stray spaces."""
-    return " ".join(str(name).split()).casefold()
-
-
-def same_spelling(text: str) -> str:
-    """A key shared by spellings that differ only in case, spacing or a final full stop."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
-
-
-def usual_spellings(counted: Iterable[tuple[str, int]]) -> dict[str, str]:
-    """Map each text to the most frequent of the spellings that share its `same_spelling`."""
-    counts: Counter[str] = Counter()
-    for text, count in counted:
-        counts[text] += count
-    usual: dict[str, str] = {}
-    return {text: usual.setdefault(same_spelling(text), text) for text, _ in counts.most_common()}
 
 
 def is_nothing(text: str) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, unknown
-from groundswell.readers.cells import is_nothing, same_spelling, tidy, usual_spellings, words
+from groundswell.names import name_key, tidy, usual_spellings
+from groundswell.readers.cells import is_nothing, words
 from groundswell.readers.numbers import decimal_mark, is_ambiguous, parse_number
 
 _YEAR = re.compile(
@@ -143,7 +144,7 @@ def clean_labelled(
 ) -> tuple[pd.Series, dict[float, str]]:
     """`clean_column`, and the labels that became numbers.
 
-    ``codes`` gives the code of each known label, keyed by `same_spelling`.
+    ``codes`` gives the code of each known label, keyed by `name_key`.
     """
     if series.dtype.kind in "biuf":
         return _clean_numbers(series), {}
@@ -161,7 +162,7 @@ def clean_labelled(
         number = np.nan if text in missing else value if typed else parse_number(text, decimal=mark)
         if number is None:
             open_ended = _OPEN_ENDED.fullmatch(text)
-            number = known.get(same_spelling(text), float(open_ended[1]) if open_ended else None)
+            number = known.get(name_key(text), float(open_ended[1]) if open_ended else None)
             if number is not None:
                 labels[number] = text
         numbers.append(number)

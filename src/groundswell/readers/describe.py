@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from groundswell.errors import InputError
-from groundswell.readers.cells import tidy
+from groundswell.names import tidy
 from groundswell.readers.codes import is_age, is_year
 from groundswell.readers.files import FilePath
 from groundswell.readers.poll_columns import find_column

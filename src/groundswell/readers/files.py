@@ -14,8 +14,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from groundswell.errors import InputError, listing, unknown
+from groundswell.names import name_key
 from groundswell.readers import limits
-from groundswell.readers.cells import same_spelling
 
 FilePath = str | os.PathLike[str]
 SHEET_OPTION = "sheet= (--sheet)"
@@ -80,9 +80,9 @@ class Source:
 
 def choose(kind: str, choice: str | int, names: Sequence[str]) -> int:
     """The position of a sheet, table or file given by name, or by number from 1."""
-    keys = [same_spelling(name) for name in names]
-    if same_spelling(str(choice)) in keys:
-        return keys.index(same_spelling(str(choice)))
+    keys = [name_key(name) for name in names]
+    if name_key(str(choice)) in keys:
+        return keys.index(name_key(str(choice)))
     if str(choice).strip().isdecimal() and 1 <= int(choice) <= len(names):
         return int(choice) - 1
     raise unknown(kind, choice, [f"{name} ({place})" for place, name in enumerate(names, 1)])

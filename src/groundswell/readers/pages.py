@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
+from groundswell.names import tidy
 from groundswell.readers import limits
-from groundswell.readers.cells import SPANNED, tidy, unmarked
+from groundswell.readers.cells import SPANNED, unmarked
 from groundswell.readers.delimited import read_text
 from groundswell.readers.files import Source, library_errors
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing, unknown
+from groundswell.names import name_key, usual_spellings
 from groundswell.readers import limits
-from groundswell.readers.cells import is_nothing, same_spelling, unmarked, usual_spellings, words
+from groundswell.readers.cells import is_nothing, unmarked, words
 from groundswell.readers.dates import MissingYearError, parse_span
 from groundswell.readers.numbers import parse_number
 from groundswell.readers.poll_tables import PollTable
@@ -42,7 +43,7 @@ def text_column(column: pd.Series) -> pd.Series:
 def find_column(name: str, columns: pd.Index | list[str], kind: str = "column") -> str:
     """The column that a user means, in any letter case."""
     for column in columns:
-        if same_spelling(column) == same_spelling(str(name)):
+        if name_key(column) == name_key(str(name)):
             return column
     raise unknown(kind, name, columns)
 
@@ -112,7 +113,7 @@ def choose_subject(table: PollTable, where: Mapping[str, object]) -> None:
     asked = {find_column(name, table.cells.columns): str(value) for name, value in where.items()}
     for name, value in asked.items():
         texts = text_column(table.cells[name])
-        keep = each_cell(texts, same_spelling) == same_spelling(value)
+        keep = each_cell(texts, name_key) == name_key(value)
         if value != "*" and not keep.any():
             raise unknown(f"value in column {name!r} like", value, texts.unique())
         keep_rows(table, keep | (value == "*"), f"another {name}")

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from groundswell.names import name_key, tidy
 from groundswell.readers import limits
-from groundswell.readers.cells import SPANNED, same_spelling, tidy, unmarked
+from groundswell.readers.cells import SPANNED, unmarked
 from groundswell.readers.poll_words import DATE_ROLES, role_of
 
 NUMBER = re.compile(r"\s*[<~]?\d[\d.,]*\s*%?\s*(\[.*\])?\s*")
@@ -18,10 +19,10 @@ def has_number(row: Sequence[str]) -> bool:
 
 def role_columns(row: Sequence[str], named: Mapping[str, str]) -> dict[int, str]:
     """The cells of a row that would name a pollster, date or sample size column."""
-    given = {same_spelling(name): role for role, name in named.items()}
+    given = {name_key(name): role for role, name in named.items()}
     roles = {}
     for position, cell in enumerate(row):
-        role = given.get(same_spelling(cell)) or (role_of(cell) or ("",))[0]
+        role = given.get(name_key(cell)) or (role_of(cell) or ("",))[0]
         if role in ("pollster", "sample_size", *DATE_ROLES):
             roles[position] = role
     return roles

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing, unknown
+from groundswell.names import name_key, tidy
 from groundswell.readers import limits
-from groundswell.readers.cells import same_spelling, tidy, words
+from groundswell.readers.cells import words
 from groundswell.readers.files import FilePath, opened
 from groundswell.readers.poll_columns import (
     Roles,
@@ -91,8 +92,8 @@ def open_table(path: FilePath, options: ReadOptions) -> Reading:
     where = dict(options.where or {})
     if "pollster" not in roles:
         # A table of results need not have the columns that picked out the polls.
-        present = set(map(same_spelling, table.cells))
-        where = {name: value for name, value in where.items() if same_spelling(name) in present}
+        present = set(map(name_key, table.cells))
+        where = {name: value for name, value in where.items() if name_key(name) in present}
     choose_subject(table, where)
     if "series" in roles and "share" in roles and ("series" in named or _is_long(table, roles)):
         widen(table, roles)
@@ -126,7 +127,7 @@ def _is_long(table: PollTable, roles: Roles) -> bool:
 def _find_series(file: str, name: str, free: list[str], series: list[str]) -> str:
     """Any column without a role may be asked for, but only those of shares are suggested."""
     for column in free:
-        if same_spelling(column) == same_spelling(name):
+        if name_key(column) == name_key(name):
             return column
     twins = [column for column in series if words(column).endswith(" " + words(name))]
     if len(twins) > 1:

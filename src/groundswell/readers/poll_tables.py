@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
+from groundswell.names import name_key, tidy
 from groundswell.readers import limits
-from groundswell.readers.cells import SPANNED, same_spelling, tidy, unmarked
+from groundswell.readers.cells import SPANNED, unmarked
 from groundswell.readers.delimited import text_rows
 from groundswell.readers.files import SHEET_OPTION, Source, choose, library_errors
 from groundswell.readers.pages import page_tables
@@ -135,7 +136,7 @@ def _section(
         # A party's logo pastes as no name at all. An unnamed first column only numbers the rows.
         if not label and place > 1 and any(map(NUMBER.fullmatch, column)):
             label = f"column {place}"
-        key = same_spelling(label)
+        key = name_key(label)
         if not label or (uses[key] and all(cell in ("", SPANNED) for cell in column)):
             continue
         uses[key] += 1
@@ -198,7 +199,7 @@ def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
         return frames[0]
     spelling: dict[str, str] = {}
     renamed = [
-        frame.rename(columns=lambda c: spelling.setdefault(same_spelling(c), c)) for frame in frames
+        frame.rename(columns=lambda c: spelling.setdefault(name_key(c), c)) for frame in frames
     ]
     stacked = pd.concat(renamed).astype(object)
     return stacked.where(stacked.notna(), None)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
-from groundswell.readers.cells import tidy, words
+from groundswell.names import tidy
+from groundswell.readers.cells import words
 from groundswell.readers.files import FilePath
 from groundswell.readers.limits import LONGEST_FIELDWORK
 from groundswell.readers.poll_columns import (

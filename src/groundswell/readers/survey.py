@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
+from groundswell.names import name_key, tidy
 from groundswell.readers import limits
-from groundswell.readers.cells import same_spelling, tidy
 from groundswell.readers.codes import clean_labelled, is_measure, missing_codes, unknown_column
 from groundswell.readers.files import FilePath, Source, opened
 from groundswell.readers.numbers import parse_number
@@ -98,12 +98,8 @@ def _clean(name: str, raw: RawSurvey, decimal: str | None) -> _File:
 
 
 def _codes_by_label(labels: Labels) -> dict[str, float]:
-    uses = Counter(map(same_spelling, labels.values()))
-    return {
-        same_spelling(label): code
-        for code, label in labels.items()
-        if uses[same_spelling(label)] == 1
-    }
+    uses = Counter(map(name_key, labels.values()))
+    return {name_key(label): code for code, label in labels.items() if uses[name_key(label)] == 1}
 
 
 def _stack(key: str, files: list[_File]) -> tuple[pd.Series, Labels]:
@@ -149,13 +145,13 @@ def _stack(key: str, files: list[_File]) -> tuple[pd.Series, Labels]:
 def _without(column: pd.Series, labels: Labels, declared: list[Code]) -> tuple[pd.Series, Labels]:
     """Blank the codes and labels that the user calls missing."""
     texts = {
-        same_spelling(f"{each:.15g}" if isinstance(each, float) else str(each)) for each in declared
+        name_key(f"{each:.15g}" if isinstance(each, float) else str(each)) for each in declared
     }
     if isinstance(column.dtype, pd.CategoricalDtype):
-        gone = [each for each in column.cat.categories if same_spelling(each) in texts]
+        gone = [each for each in column.cat.categories if name_key(each) in texts]
         return clean_labelled(column.cat.remove_categories(gone))
     codes = [code for text in texts if (code := parse_number(text, decimal=".")) is not None]
-    codes += [code for code, label in labels.items() if same_spelling(label) in texts]
+    codes += [code for code, label in labels.items() if name_key(label) in texts]
     return column.mask(column.isin(codes)), {
         c: label for c, label in labels.items() if c not in codes
     }

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
+from groundswell.names import tidy
 from groundswell.readers import limits
-from groundswell.readers.cells import tidy, words
+from groundswell.readers.cells import words
 from groundswell.readers.codes import is_measure, is_year
 from groundswell.readers.delimited import find_separator, text_rows
 from groundswell.readers.files import SHEET_OPTION, Source, choose, library_errors

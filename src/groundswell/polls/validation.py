@@ -8,10 +8,10 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing, unknown
+from groundswell.names import find_name, name_key
 from groundswell.polls.dates import parse_dates, show, to_dates, to_days
 from groundswell.polls.naming import POLL_ROLES, RESULT_ROLES, renamed
 from groundswell.polls.options import PollOptions
-from groundswell.readers.cells import label_key
 from groundswell.readers.limits import LONGEST_FIELDWORK
 
 MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 500, 36_525, 50
@@ -307,16 +307,8 @@ def _labels(column: pd.Series) -> Any:
     found = distinct.tolist()
     spellings: dict[str, str] = {}
     for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
-        spellings.setdefault(label_key(found[code]), " ".join(str(found[code]).split()))
-    return np.array([*(spellings[label_key(name)] for name in found), ""], object)[codes]
-
-
-def find_label(name: Any, known: Iterable[str], kind: str) -> str:
-    """The known name that a user means."""
-    spellings = {label_key(each): each for each in known}
-    if label_key(name) not in spellings:
-        raise unknown(kind, name, sorted(spellings.values()))
-    return spellings[label_key(name)]
+        spellings.setdefault(name_key(found[code]), " ".join(str(found[code]).split()))
+    return np.array([*(spellings[name_key(name)] for name in found), ""], object)[codes]
 
 
 def _pollsters(polls: pd.DataFrame, start: Ints, options: PollOptions) -> Any:
@@ -324,11 +316,11 @@ def _pollsters(polls: pd.DataFrame, start: Ints, options: PollOptions) -> Any:
     refuse(polls.index, written == "", "polls", lambda i: "has no pollster. Name one.")
     firms = written.copy()
     for alias, name in options.aliases.items():
-        firms[written == find_label(alias, set(written), "pollster")] = name
+        firms[written == find_name(alias, set(written), "pollster")] = name
     firms = _labels(pd.Series(firms)) if options.aliases else firms
     labels = firms.copy()
     for name, dates in options.method_changes.items():
-        firm = find_label(name, set(firms), "pollster")
+        firm = find_name(name, set(firms), "pollster")
         for date in dates:
             labels[(firms == firm) & (start >= to_days(date))] = f"{firm} (from {date})"
     if (count := len(set(labels))) > MOST_POLLSTERS:
