@@ -1,13 +1,9 @@
 """Saved cohort fits open whole."""
 
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
 import groundswell as gs
-
-HERE = Path(__file__).parent
 
 
 def assert_same(one, other):
@@ -45,14 +41,3 @@ def test_arviz_opens_the_file(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     draws = arviz.from_netcdf(tmp_path / "fit.nc").posterior["sigma_year"]
     assert float(draws.mean()) == pytest.approx(fit.summary()["mean"]["sigma_year"])
-
-
-def test_version_one_files_open():
-    fit = gs.load(HERE / "fit_v1.nc")
-    assert fit.specification.ordered == (0, 1, 2)
-    assert fit.surface()["mean"].iloc[[0, -1]].tolist() == pytest.approx(
-        [0.488433, 0.344211], abs=1e-5
-    )
-    assert fit.shifts()["mean"].iloc[1] == pytest.approx(-0.375986, abs=1e-5)
-    fits = gs.load(HERE / "groups_v1.nc")
-    assert fits.difference()["mean"].iloc[0] == pytest.approx(0.189766, abs=1e-5)

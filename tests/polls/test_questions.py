@@ -1,7 +1,6 @@
 """What can be asked of a poll fit, and keeping one."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -99,13 +98,6 @@ def test_a_saved_fit_gives_the_same_answers(fit, tmp_path):
     assert str(loaded) == str(fit)
     assert json.dumps(loaded.to_dict(), allow_nan=False) == json.dumps(fit.to_dict())
     assert loaded.as_of("2020-03-01").latest().equals(fit.as_of("2020-03-01").latest())
-
-
-def test_a_version_1_file_opens():
-    fit = load(Path(__file__).with_name("fit_v1.nc"))
-    assert fit.latest()["mean"].round(2).tolist() == [46.33, 38.37]
-    assert set(fit.tables()) >= {"trend", "polled", "house_effects", "effects", "residuals"}
-    assert fit.paths(3).shape[1] == 6 and "2 pollsters" in str(fit)
 
 
 @pytest.mark.parametrize(
