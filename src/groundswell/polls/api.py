@@ -7,7 +7,7 @@ import pandas as pd
 
 from groundswell.engine.arrays import Seed
 from groundswell.polls.data import clean, prepare
-from groundswell.polls.estimate import estimate
+from groundswell.polls.fitting import fit_model
 from groundswell.polls.fit import PollFit
 from groundswell.polls.options import resolve
 
@@ -101,4 +101,4 @@ def fit_polls(
     }
     options = resolve(series, given | settings)
     data = prepare(clean(polls, results, options), options)
-    return PollFit(data, options, estimate(data, options))
+    return PollFit(data, options, fit_model(data, options))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ import pandas as pd
 from groundswell.engine.gaussian import GaussianSolver
 from groundswell.engine.inference import one_thread
 from groundswell.errors import InputError
-from groundswell.polls import tables
+from groundswell.polls import tabulate
 from groundswell.polls.data import PollData, clean, prepare
 from groundswell.polls.dates import parse_date, show, to_dates, to_days
-from groundswell.polls.estimate import estimate
+from groundswell.polls.fitting import fit_model
 from groundswell.polls.fit import PollFit
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
@@ -23,7 +23,10 @@ from groundswell.polls.options import PollOptions, resolve
 from groundswell.polls.scoring import predict_next, simple_average
 from groundswell.polls.text import plain_table
 from groundswell.progress import progress
-from groundswell.summaries import LEVEL, tails
+from groundswell.summaries import LEVEL, records, tails
+
+if TYPE_CHECKING:
+    from groundswell.present.polls import BacktestPlots
 
 MODELS = ("groundswell", "classic walk", "simple average")
 
@@ -92,15 +95,15 @@ class Backtest:
         found = {
             "kind": "backtest",
             "level": self.level,
-            "summary": tables.records(self.summary().reset_index()),
-            "elections": tables.records(self.elections),
+            "summary": records(self.summary().reset_index()),
+            "elections": records(self.elections),
             "dropped": self.dropped,
             "notes": self.notes,
         }
         return dict(json.loads(json.dumps(found, default=float)))
 
     @property
-    def plot(self) -> Any:
+    def plot(self) -> "BacktestPlots":
         """The figures, as ``test.plot.<name>(ax=...)``."""
         from groundswell.present.polls import BacktestPlots
 
@@ -217,7 +220,7 @@ def _classic(data: PollData, options: PollOptions) -> Layout:
 def _election(
     data: PollData, options: PollOptions, result: pd.Series, level: float
 ) -> pd.DataFrame:
-    ours = PollFit(data, options, estimate(data, options)).latest(level=level)
+    ours = PollFit(data, options, fit_model(data, options)).latest(level=level)
     layout, walks, averages = _classic(data, options), [], []
     for name in options.series:
         series = SeriesModel(layout, name)
@@ -228,7 +231,7 @@ def _election(
         walks.append((series.offset + mean.item(), variance.item() ** 0.5))
         averages.append(simple_average(series, series.polls, np.array([layout.last_day]))[0])
     labels = ours[["date", "series"]]
-    walk = tables.with_normal_interval(
+    walk = tabulate.with_normal_interval(
         labels.join(pd.DataFrame(walks, columns=["mean", "sd"])), level
     )
     parts = zip(MODELS, (ours, walk, labels.assign(mean=averages)), strict=True)

@@ -16,40 +16,31 @@ from groundswell.engine.arrays import Floats
 from groundswell.engine.inference import one_thread
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Diagnostics
-from groundswell.polls import tables
+from groundswell.polls import saved, tabulate
 from groundswell.polls.data import PollData, select
 from groundswell.polls.dates import parse_date, show, to_dates
-from groundswell.polls.estimate import estimate
-from groundswell.polls.estimates import Estimates
+from groundswell.polls.fitting import fit_model
+from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
 from groundswell.polls.options import PollOptions
-from groundswell.polls.outliers import settle
-from groundswell.polls.questions import Questions
+from groundswell.polls.outliers import discount_wild_polls
+from groundswell.polls.questions import PollQuestions
 from groundswell.polls.text import describe
-from groundswell.summaries import LEVEL, scale_table
+from groundswell.summaries import LEVEL, records, scale_table
 
 if TYPE_CHECKING:
     import xarray as xr
 
-Side = str | Sequence[str]
+    from groundswell.present.polls import PollPlots
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PollFit:
+class PollFit(PollQuestions):
     """Opinion on every day, from `fit_polls`. Shares are in percent and effects in points.
 
     Intervals include the error that all pollsters share. Pass ``shared_error=False`` for the
     narrower band of what the polls say. A ``date`` that is not given is the last day.
     """
-
-    data: PollData
-    options: PollOptions
-    estimates: Estimates
-
-    @property
-    def series(self) -> tuple[str, ...]:
-        return self.options.series
 
     @property
     def polls(self) -> pd.DataFrame:
@@ -69,55 +60,55 @@ class PollFit:
     @property
     def notes(self) -> tuple[str, ...]:
         """What else a reader should know about how the data were treated."""
-        return self.data.notes + tables.weight_notes(self.estimates.residuals)
+        return self.data.notes + tabulate.weight_notes(self.posterior.residuals)
 
     @property
     def diagnostics(self) -> Mapping[str, Diagnostics]:
         """Each series' sampler and checks."""
-        return self.estimates.diagnostics
+        return self.posterior.diagnostics
 
     def trend(self, *, level: float = LEVEL, shared_error: bool = True) -> pd.DataFrame:
         """``date, series, mean, sd, lower, upper``: each day of each series, from its first."""
-        held = self.estimates.opinion if shared_error else self.estimates.polled
-        return tables.daily(self.estimates.days, self.series, held, level)
+        held = self.posterior.opinion if shared_error else self.posterior.polled
+        return tabulate.daily(self.posterior.days, self.series, held, level)
 
     def latest(
         self, date: Any = None, *, level: float = LEVEL, shared_error: bool = True
     ) -> pd.DataFrame:
         """The rows of `trend` for one day."""
-        day = self._questions(shared_error, level).day(date)
-        held = self.estimates.opinion if shared_error else self.estimates.polled
-        after = int(np.searchsorted(self.estimates.days, day))
+        day = self._day(date)
+        held = self.posterior.opinion if shared_error else self.posterior.polled
+        after = int(np.searchsorted(self.posterior.days, day))
         near = slice(max(after - 1, 0), after + 1)
-        table = tables.daily(self.estimates.days[near], self.series, held[:, near], level)
+        table = tabulate.daily(self.posterior.days[near], self.series, held[:, near], level)
         return table[table["date"] == to_dates(day)].reset_index(drop=True)
 
     def shared_error(self, *, level: float = LEVEL) -> pd.DataFrame:
         """How far the average pollster overstates each series, in the columns of `trend`."""
-        found = self.estimates
+        found = self.posterior
         gaps = (
             polled - opinion for polled, opinion in zip(found.polled, found.opinion, strict=True)
         )
-        return tables.daily(found.days, self.series, gaps, level)
+        return tabulate.daily(found.days, self.series, gaps, level)
 
     def house_effects(self, *, level: float = LEVEL) -> pd.DataFrame:
         """``pollster, series, mean, sd, lower, upper``: each lean, over the firm's polls."""
-        labels = pd.DataFrame({"pollster": self.estimates.pollsters})
-        return tables.by_label(labels, self.series, self.estimates.house, level)
+        labels = pd.DataFrame({"pollster": self.posterior.pollsters})
+        return tabulate.by_label(labels, self.series, self.posterior.house, level)
 
     def house_drift(self, *, level: float = LEVEL) -> pd.DataFrame:
         """``date, pollster, series, mean, sd, lower, upper``: each lean, while the firm polled."""
-        return tables.with_normal_interval(self.estimates.drift, level)
+        return tabulate.with_normal_interval(self.posterior.drift, level)
 
     def effects(self, *, level: float = LEVEL) -> pd.DataFrame:
         """``column, level, baseline, series, mean, sd, lower, upper`` for the other columns."""
-        labels = pd.DataFrame(self.estimates.levels, columns=["column", "level", "baseline"])
-        return tables.by_label(labels, self.series, self.estimates.effects, level)
+        labels = pd.DataFrame(self.posterior.levels, columns=["column", "level", "baseline"])
+        return tabulate.by_label(labels, self.series, self.posterior.effects, level)
 
     def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
         """The learnt scales, indexed by name: ``series, mean, sd, lower, upper, ess``."""
         parts = {
-            name: scale_table(self.estimates.scales[name], self.diagnostics[name], level)
+            name: scale_table(self.posterior.scales[name], self.diagnostics[name], level)
             for name in self.series
         }
         return pd.concat(parts, names=["series"]).reset_index("series")
@@ -131,11 +122,11 @@ class PollFit:
         for a wild poll, and 0 for a tracker's release that later ones repeat. ``pull`` is how many
         points the last day's estimate owes to the poll.
         """
-        return self.estimates.residuals.copy()
+        return self.posterior.residuals.copy()
 
     def pulls(self, count: int = 10) -> pd.DataFrame:
         """Why the average moved: the rows of `residuals` that pull each series hardest."""
-        table = self.estimates.residuals.sort_values("pull", key=np.abs, ascending=False)
+        table = self.posterior.residuals.sort_values("pull", key=np.abs, ascending=False)
         strongest = [table[table["series"] == name].head(count) for name in self.series]
         return pd.concat(strongest, ignore_index=True)
 
@@ -145,53 +136,10 @@ class PollFit:
         ``spread`` is the polls' scatter over what sampling alone would give, and ``p_value`` the
         chance of so little. Weighting by past vote also lowers it.
         """
-        table = self.estimates.residuals
+        table = self.posterior.residuals
         if since is not None:
             table = table[table["end"] >= to_dates(parse_date(since, "since"))]
-        return tables.herding(table)
-
-    def lead(
-        self,
-        first: Side,
-        second: Side | None = None,
-        *,
-        date: Any = None,
-        level: float = LEVEL,
-        shared_error: bool = True,
-    ) -> pd.Series:
-        """The lead of one party or coalition over another, and the ``chance`` that it leads.
-
-        With no ``second``, the lead is over the largest other part of the vote.
-        """
-        return self._questions(shared_error, level).lead(first, second, date)
-
-    def above(
-        self,
-        side: Side,
-        threshold: float,
-        *,
-        date: Any = None,
-        level: float = LEVEL,
-        shared_error: bool = True,
-    ) -> pd.Series:
-        """The share of a party or coalition, and the ``chance`` that it passes a threshold."""
-        return self._questions(shared_error, level).above(side, threshold, date)
-
-    def change(
-        self, since: Any, *, date: Any = None, level: float = LEVEL, shared_error: bool = True
-    ) -> pd.DataFrame:
-        """Each series' change since a date, and the ``chance`` that it rose."""
-        return self._questions(shared_error, level).change(since, date)
-
-    def paths(self, count: int = 100, *, shared_error: bool = True) -> pd.DataFrame:
-        """Daily sample paths: the index is ``date``, and the columns are ``(series, path)``."""
-        return self._questions(shared_error).paths(count)
-
-    def draws_on(self, date: Any = None, *, shared_error: bool = True) -> pd.DataFrame:
-        """Every draw for one day, one column a series, for questions of your own."""
-        asked = self._questions(shared_error)
-        shares: Floats = asked.shares(date).astype(float)
-        return pd.DataFrame(shares.T, columns=list(self.series)).rename_axis("draw")
+        return tabulate.herding(table)
 
     def as_of(self, date: Any) -> PollFit:
         """The fit as it would have stood on a past date, from what had been published by then."""
@@ -202,14 +150,14 @@ class PollFit:
             elections=(*self.options.elections, *known),
         )
         data = select(self.data, options)
-        return PollFit(data, options, estimate(data, options))
+        return PollFit(data, options, fit_model(data, options))
 
     @cached_property
     def models(self) -> dict[str, Model]:
         """The engine's model of each series, on the scale that docs/poll-model.md describes."""
         layout = Layout(self.data, self.options)
         with one_thread():
-            return {name: settle(SeriesModel(layout, name)).solver.model for name in self.series}
+            return {name: discount_wild_polls(SeriesModel(layout, name)).solver.model for name in self.series}
 
     def to_pymc(self) -> Any:
         """The same model in PyMC. With several series, names start with the series' own."""
@@ -224,15 +172,11 @@ class PollFit:
     @property
     def draws(self) -> xr.Dataset:
         """The posterior: ``trend`` and ``polled`` at the knots' dates, effects and scales."""
-        from groundswell.polls.saved import posterior
-
-        return posterior(self).to_dataset()
+        return saved.draws(self).to_dataset()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, which `groundswell.load` and ArviZ open."""
-        from groundswell.polls.saved import save
-
-        save(self, path)
+        saved.save(self, path)
 
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
         """Every table that applies to this fit, by name."""
@@ -255,10 +199,10 @@ class PollFit:
         found = {
             "kind": "polls",
             "level": level,
-            "latest": tables.records(self.latest(level=level)),
-            "house_effects": tables.records(self.house_effects(level=level)),
-            "effects": tables.records(self.effects(level=level)),
-            "scales": tables.records(self.summary(level=level).reset_index()),
+            "latest": records(self.latest(level=level)),
+            "house_effects": records(self.house_effects(level=level)),
+            "effects": records(self.effects(level=level)),
+            "scales": records(self.summary(level=level).reset_index()),
             "polls": len(self.data.polls),
             "results": len(self.data.results),
             "dropped": self.dropped,
@@ -273,7 +217,7 @@ class PollFit:
         return describe(self, level)
 
     @property
-    def plot(self) -> Any:
+    def plot(self) -> PollPlots:
         """The figures, as ``fit.plot.<name>(ax=...)``."""
         from groundswell.present.polls import PollPlots
 
@@ -287,5 +231,7 @@ class PollFit:
     def __repr__(self) -> str:
         return self.describe()
 
-    def _questions(self, shared_error: bool, level: float = LEVEL) -> Questions:
-        return Questions(self.estimates, self.options, shared_error, level)
+
+def restore(groups: Mapping[str, xr.Dataset], specification: Mapping[str, Any]) -> PollFit:
+    """The fit that `PollFit.save` wrote."""
+    return PollFit(*saved.read(groups, specification))

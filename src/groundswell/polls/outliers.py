@@ -14,7 +14,7 @@ _ROUNDS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Settled:
+class AtMode:
     """A series' solver once its wild polls are discounted, and the scales' mode.
 
     ``extra`` is the variance added to each poll used.
@@ -25,7 +25,7 @@ class Settled:
     extra: Floats
 
 
-def settle(series: SeriesModel, ignored: Floats | float = 0.0) -> Settled:
+def discount_wild_polls(series: SeriesModel, ignored: Floats | float = 0.0) -> AtMode:
     """Find the scales' mode, and widen each poll that lies over `WILD` sds from the others.
 
     A poll that lies z sds out has its predictive variance multiplied by (z / WILD)⁶, so its pull
@@ -48,4 +48,4 @@ def settle(series: SeriesModel, ignored: Floats | float = 0.0) -> Settled:
         solver = solver.with_likelihood(series.model(ignored + extra).likelihood)
         if round_ < 2 and excess.max() > 1 + count / 200:
             scales = find_mode(solver.model, solver.log_marginal, scales).scales
-    return Settled(solver, scales, extra)
+    return AtMode(solver, scales, extra)

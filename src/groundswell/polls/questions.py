@@ -1,5 +1,6 @@
-"""Questions that are answered inside the draws."""
+"""Questions about a poll fit that are answered inside its draws."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -7,26 +8,104 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, unknown
+from groundswell.engine.arrays import Floats
+from groundswell.errors import InputError
+from groundswell.polls.data import PollData
 from groundswell.polls.dates import parse_date, show, to_dates
-from groundswell.polls.estimate import joined_parts
-from groundswell.polls.estimates import Estimates
 from groundswell.polls.options import PollOptions, names
-from groundswell.summaries import summarise
+from groundswell.polls.posterior import PollPosterior
+from groundswell.polls.table import find_label
+from groundswell.summaries import LEVEL, summarise
+
+Side = str | Sequence[str]
 
 
-@dataclass(frozen=True, eq=False)
-class Questions:
-    """The work behind the methods of `PollFit` that have the same names."""
+@dataclass(frozen=True, eq=False, repr=False)
+class PollQuestions:
+    """The part of `PollFit` that gives draws, and the chances that follow from them."""
 
-    estimates: Estimates
+    data: PollData
     options: PollOptions
-    shared_error: bool
-    level: float
+    posterior: PollPosterior
 
-    def day(self, date: Any, option: str = "date") -> int:
-        first, last = self.estimates.days[[0, -1]]
+    @property
+    def series(self) -> tuple[str, ...]:
+        return self.options.series
+
+    def draws_on(self, date: Any = None, *, shared_error: bool = True) -> pd.DataFrame:
+        """Every draw for one day, one column a series, for questions of your own."""
+        days = np.array([self._day(date)])
+        shares = self.posterior.on_days(days, self.options, shared_error)[:, 0].astype(float)
+        return pd.DataFrame(shares.T, columns=list(self.series)).rename_axis("draw")
+
+    def lead(
+        self,
+        first: Side,
+        second: Side | None = None,
+        *,
+        date: Any = None,
+        level: float = LEVEL,
+        shared_error: bool = True,
+    ) -> pd.Series:
+        """The lead of one party or coalition over another, and the ``chance`` that it leads.
+
+        With no ``second``, the lead is over the largest other part of the vote.
+        """
+        draws = self.draws_on(date, shared_error=shared_error)
+        ahead = self._side(draws, first)
+        if second is not None:
+            behind = self._side(draws, second)
+            return _answer(ahead - behind, 0, f"{ahead.name} over {behind.name}", level)
+        vote = [self.series[k] for k in self.options.joined] or list(self.series)
+        rivals = draws[vote].drop(columns=self._names(first), errors="ignore").dropna(axis=1)
+        if rivals.empty:
+            raise InputError(f"The fit has no other series for {ahead.name} to lead. Fit two.")
+        return _answer(ahead - rivals.max(axis=1), 0, f"{ahead.name} over the largest other", level)
+
+    def above(
+        self,
+        side: Side,
+        threshold: float,
+        *,
+        date: Any = None,
+        level: float = LEVEL,
+        shared_error: bool = True,
+    ) -> pd.Series:
+        """The share of a party or coalition, and the ``chance`` that it passes a threshold."""
+        if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 100:
+            raise InputError(f"threshold is {threshold!r}. Give a percentage, from 0 to 100.")
+        total = self._side(self.draws_on(date, shared_error=shared_error), side)
+        return _answer(total, threshold, f"{total.name} above {threshold:g}%", level)
+
+    def change(
+        self, since: Any, *, date: Any = None, level: float = LEVEL, shared_error: bool = True
+    ) -> pd.DataFrame:
+        """Each series' change since a date, and the ``chance`` that it rose."""
+        first, last = self._day(since, "since"), self._day(date)
+        if first > last:
+            raise InputError(f"since is {show(first)}, after {show(last)}. Give an earlier date.")
+        then, now = (self.draws_on(day, shared_error=shared_error) for day in (since, date))
+        change = (now - then).dropna(axis=1)
+        table = pd.DataFrame({"series": change.columns} | summarise(change.to_numpy().T, level))
+        return table.assign(chance=(change > 0).mean().to_numpy())
+
+    def paths(self, count: int = 100, *, shared_error: bool = True) -> pd.DataFrame:
+        """Daily sample paths: the index is ``date``, and the columns are ``(series, path)``."""
+        knots, draws = self.posterior.days, self.posterior.opinion.shape[2]
+        if not isinstance(count, int | np.integer) or not 1 <= count <= draws:
+            raise InputError(f"count is {count!r}. Give a whole number from 1 to {draws}.")
+        days, picks = np.arange(knots[0], knots[-1] + 1), np.arange(count) * draws // count
+        shares = self.posterior.on_days(days, self.options, shared_error, picks)
+        return pd.DataFrame(
+            shares.transpose(1, 0, 2).reshape(len(days), -1),
+            index=pd.Index(to_dates(days), name="date"),
+            columns=pd.MultiIndex.from_product(
+                [self.series, range(count)], names=["series", "path"]
+            ),
+        )
+
+    def _day(self, date: Any, option: str = "date") -> int:
+        first, last = self.posterior.days[[0, -1]]
         day = last if date is None else parse_date(date, option)
         if not first <= day <= last:
             raise InputError(
@@ -35,79 +114,23 @@ class Questions:
             )
         return int(day)
 
-    def shares(self, date: Any, option: str = "date") -> Floats:
-        """(series, draws) on one day."""
-        return self._on_days(np.array([self.day(date, option)]))[:, 0]
-
-    def lead(self, first: Any, second: Any, date: Any) -> pd.Series:
-        shares = self.shares(date)
-        ahead = self._total(shares, first)
-        if second is not None:
-            label = f"{_label(first)} over {_label(second)}"
-            return self._answer(ahead - self._total(shares, second), 0, label)
-        pool = joined_parts(self.options) or range(len(shares))
-        rivals = [k for k in pool if self.options.series[k] not in names(first)]
-        if not np.isfinite(shares[rivals]).any():
-            raise InputError(f"The fit has no other series for {_label(first)} to lead. Fit two.")
-        lead = ahead - np.nanmax(shares[rivals], axis=0)
-        return self._answer(lead, 0, f"{_label(first)} over the largest other")
-
-    def above(self, side: Any, threshold: float, date: Any) -> pd.Series:
-        if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 100:
-            raise InputError(f"threshold is {threshold!r}. Give a percentage, from 0 to 100.")
-        total = self._total(self.shares(date), side)
-        return self._answer(total, threshold, f"{_label(side)} above {threshold:g}%")
-
-    def change(self, since: Any, date: Any) -> pd.DataFrame:
-        first, last = self.day(since, "since"), self.day(date)
-        if first > last:
-            raise InputError(f"since is {show(first)}, after {show(last)}. Give an earlier date.")
-        change = self.shares(date) - self.shares(since, "since")
-        known = np.isfinite(change[:, 0])
-        labels = {"series": pd.Index(self.options.series)[known]}
-        table = pd.DataFrame(labels | summarise(change[known], self.level))
-        return table.assign(chance=(change[known] > 0).mean(axis=1))
-
-    def paths(self, count: int) -> pd.DataFrame:
-        knots, draws = self.estimates.days, self.estimates.opinion.shape[2]
-        if not isinstance(count, int | np.integer) or not 1 <= count <= draws:
-            raise InputError(f"count is {count!r}. Give a whole number from 1 to {draws}.")
-        days = np.arange(knots[0], knots[-1] + 1)
-        shares = self._on_days(days, np.arange(count) * draws // count)
-        return pd.DataFrame(
-            shares.transpose(1, 0, 2).reshape(len(days), -1),
-            index=pd.Index(to_dates(days), name="date"),
-            columns=pd.MultiIndex.from_product(
-                [self.options.series, range(count)], names=["series", "path"]
-            ),
-        )
-
-    def _on_days(self, days: Ints, picks: slice | Ints = slice(None)) -> Floats:
-        return self.estimates.on_days(
-            days,
-            shared_error=self.shared_error,
-            picks=picks,
-            bounded=self.options.bounded,
-            parts=joined_parts(self.options),
-        )
-
-    def _total(self, shares: Floats, side: Any) -> Floats:
-        series = self.options.series
+    def _names(self, side: Side) -> list[str]:
+        """The series as the fit spells them."""
         if not names(side):
             raise InputError("A coalition needs at least one series.")
-        for name in names(side):
-            if name not in series:
-                raise unknown("series in this fit named", name, series)
-            if np.isnan(shares[series.index(name), 0]):
-                raise InputError(f"{name} had not been polled by that date. Choose a later one.")
-        return shares[[series.index(name) for name in names(side)]].sum(axis=0)
+        kind = "series in this fit named"
+        found = (n if n in self.series else find_label(n, self.series, kind) for n in names(side))
+        return list(dict.fromkeys(found))
 
-    def _answer(self, draws: Floats, threshold: float, label: str) -> pd.Series:
-        summary = {
-            name: float(value[0]) for name, value in summarise(draws[None], self.level).items()
-        }
-        return pd.Series(summary | {"chance": float((draws > threshold).mean())}, name=label)
+    def _side(self, draws: pd.DataFrame, side: Side) -> pd.Series:
+        """The draws of a party's or a coalition's share, under its name."""
+        members = draws[self._names(side)]
+        for name in members.columns[members.iloc[0].isna()]:
+            raise InputError(f"{name} had not been polled by that date. Choose a later one.")
+        return members.sum(axis=1).rename(" + ".join(map(str, members)))
 
 
-def _label(side: Any) -> str:
-    return " + ".join(map(str, names(side)))
+def _answer(draws: pd.Series, threshold: float, label: str, level: float) -> pd.Series:
+    values: Floats = draws.to_numpy()
+    summary = {name: float(each[0]) for name, each in summarise(values[None], level).items()}
+    return pd.Series(summary | {"chance": float((values > threshold).mean())}, name=label)

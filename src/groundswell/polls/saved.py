@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,18 +9,28 @@ import numpy as np
 from groundswell.engine.posterior import Diagnostics
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates, to_days
-from groundswell.polls.estimates import Estimates
-from groundswell.polls.fit import PollFit
+from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.options import PollOptions
+from groundswell.polls.questions import PollQuestions
 from groundswell.store.netcdf import Arrays, dataset_to_frame, frame_to_arrays, write_fit
 
 if TYPE_CHECKING:
     import xarray as xr
 
+# The file's name for each option is a keyword of `fit_polls`. A field that is renamed in the code
+# must keep its name here.
+_OPTIONS = (
+    "series preset parts until elections trend step campaign kernel length_scale amplitude revert "
+    "noise fieldwork robust bounded house_sd drift zero_sum reference shared_error carry_over "
+    "aliases method_changes effects undecided unit method draws seed"
+)
+_CHECKS = ("sampler", "ess", "pareto_k", "r_hat", "tail_ess", "divergences", "chains")
+_FIELDS = {name: name for name in _OPTIONS.split()}
 
-def posterior(fit: PollFit) -> Arrays:
+
+def draws(fit: PollQuestions) -> Arrays:
     """The draws, with the dimensions that ArviZ expects. A scale that a series lacks is NaN."""
-    found = fit.estimates
+    found = fit.posterior
     count = found.opinion.shape[2]
     arrays = {"trend": (found.opinion, "date"), "house_effect": (found.house, "pollster")}
     if found.polled is not found.opinion:
@@ -46,9 +55,9 @@ def posterior(fit: PollFit) -> Arrays:
     return Arrays(variables, coordinates)
 
 
-def save(fit: PollFit, path: str | os.PathLike[str]) -> None:
+def save(fit: PollQuestions, path: str | os.PathLike[str]) -> None:
     """Write a fit."""
-    found = fit.estimates
+    found = fit.posterior
     frames = {
         "polls": fit.data.polls,
         "results": fit.data.results,
@@ -57,22 +66,27 @@ def save(fit: PollFit, path: str | os.PathLike[str]) -> None:
     }
     groups = {name: frame_to_arrays(frame) for name, frame in frames.items()}
     groups["between_dates"] = Arrays({"wander": (("series", "date"), found.wander)})
+    options = fit.options.plain()
     specification = {
-        "options": fit.options.plain(),
-        "dropped": fit.dropped,
+        "options": {name: options[field] for name, field in _FIELDS.items()},
+        "dropped": fit.data.dropped,
         "notes": fit.data.notes,
         "wander_seed": found.wander_seed,
         "levels": found.levels,
         "priors": found.priors,
         "scales": [list(found.scales[name]) for name in fit.series],
-        "diagnostics": [asdict(found.diagnostics[name]) for name in fit.series],
+        "diagnostics": [
+            {check: getattr(each, check) for check in _CHECKS} for each in found.diagnostics.values()
+        ],
     }
-    write_fit(path, "polls", {"posterior": posterior(fit), **groups}, specification)
+    write_fit(path, "polls", {"posterior": draws(fit), **groups}, specification)
 
 
-def restore(groups: Mapping[str, "xr.Dataset"], specification: Mapping[str, Any]) -> PollFit:
-    """The fit that `save` wrote."""
-    stored = dict(specification["options"])
+def read(
+    groups: Mapping[str, "xr.Dataset"], specification: Mapping[str, Any]
+) -> tuple[PollData, PollOptions, PollPosterior]:
+    """The parts of the fit that `save` wrote."""
+    stored = {field: specification["options"][name] for name, field in _FIELDS.items()}
     stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
     options = PollOptions(**stored)
     draws = groups["posterior"].isel(chain=0)
@@ -84,7 +98,7 @@ def restore(groups: Mapping[str, "xr.Dataset"], specification: Mapping[str, Any]
         return np.ascontiguousarray(np.moveaxis(draws[name].to_numpy(), 0, -1))
 
     opinion = held("trend")
-    estimates = Estimates(
+    posterior = PollPosterior(
         days=to_days(draws["date"].to_numpy()),
         opinion=opinion,
         polled=held("polled") if "polled" in draws else opinion,
@@ -102,9 +116,9 @@ def restore(groups: Mapping[str, "xr.Dataset"], specification: Mapping[str, Any]
         },
         priors=specification["priors"],
         diagnostics={
-            name: Diagnostics(**each)
+            name: Diagnostics(*(each[check] for check in _CHECKS))
             for name, each in zip(options.series, specification["diagnostics"], strict=True)
         },
     )
     data = PollData(polls, results, specification["dropped"], tuple(specification["notes"]))
-    return PollFit(data, options, estimates)
+    return data, options, posterior

@@ -4,7 +4,7 @@ import numpy as np
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.polls.model import SeriesModel
-from groundswell.polls.outliers import settle
+from groundswell.polls.outliers import discount_wild_polls
 
 AVERAGE_DAYS = 14
 
@@ -16,9 +16,9 @@ def predict_next(series: SeriesModel, held: Ints, ignored: Ints) -> tuple[Floats
 
     The scales come from the polls before all the held ones. ``ignored`` polls play no part.
     """
-    settled = settle(series, _UNSEEN * np.isin(series.used, np.r_[held, ignored]))
-    mean, covariance = settled.solver.moments(settled.scales, series.design(held))
-    noise = series.noise(held)[0](settled.solver.model.named(settled.scales), np)
+    at_mode = discount_wild_polls(series, _UNSEEN * np.isin(series.used, np.r_[held, ignored]))
+    mean, covariance = at_mode.solver.moments(at_mode.scales, series.design(held))
+    noise = series.noise(held)[0](at_mode.solver.model.named(at_mode.scales), np)
     # Row i of the Cholesky factor splits poll i into the news that each earlier poll brought.
     root = np.linalg.cholesky(covariance + np.diag(noise))
     mean = mean + series.offset

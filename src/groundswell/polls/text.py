@@ -61,7 +61,7 @@ def plain_table(table: pd.DataFrame, digits: int) -> str:
 
 def describe(fit: PollFit, level: float) -> str:
     """What printing a fit shows."""
-    polls, found = fit.data.polls, fit.estimates
+    polls, found = fit.data.polls, fit.posterior
     counts = polls["pollster"].value_counts()
     heading = (
         f"{_count(len(polls), 'poll')} by {_count(len(counts), 'pollster')}, "

@@ -80,12 +80,3 @@ def weight_notes(residuals: pd.DataFrame) -> tuple[str, ...]:
         )
         notes.append(f"Far from the other polls, and given less weight: {listing(named, 3)}.")
     return tuple(notes)
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """A table's rows for JSON: dates as ISO text, and None for what is missing."""
-    dates = {
-        n: column.dt.strftime("%Y-%m-%d") for n, column in table.items() if column.dtype.kind == "M"
-    }
-    plain = table.assign(**dates).astype(object)
-    return plain.where(plain.notna(), None).to_dict("records")

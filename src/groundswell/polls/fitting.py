@@ -12,11 +12,11 @@ from groundswell.engine.inference import DRAWS, generator, infer, one_thread
 from groundswell.engine.posterior import Diagnostics, Posterior
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates
-from groundswell.polls.estimates import Estimates
+from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
 from groundswell.polls.options import PollOptions
-from groundswell.polls.outliers import Settled, settle
+from groundswell.polls.outliers import AtMode, discount_wild_polls
 from groundswell.polls.shares import Link, join_parts
 from groundswell.progress import progress
 
@@ -28,7 +28,7 @@ _ERRORS = ("lasting_error", "passing_error")
 
 @dataclass(frozen=True, eq=False)
 class _Series:
-    """One series' part of `Estimates`, but for its trend."""
+    """One series' part of `PollPosterior`, but for its trend."""
 
     wander: Floats
     house: Floats
@@ -40,7 +40,7 @@ class _Series:
     diagnostics: Diagnostics
 
 
-def estimate(data: PollData, options: PollOptions) -> Estimates:
+def fit_model(data: PollData, options: PollOptions) -> PollPosterior:
     """Fit every series, and join those that are parts of one vote."""
     layout, rng = Layout(data, options), generator(options.seed)
     knots, draws = layout.knots, options.draws
@@ -52,25 +52,22 @@ def estimate(data: PollData, options: PollOptions) -> Estimates:
     with one_thread():
         for k, name in enumerate(progress(list(options.series), "series")):
             series = SeriesModel(layout, name)
-            settled = settle(series)
+            at_mode = discount_wild_polls(series)
             posterior = infer(
-                settled.solver.model,
+                at_mode.solver.model,
                 method=options.method,
                 draws=draws,
                 seed=rng,
                 min_ess=max(draws / _DRAWS_PER_ESS, _LEAST_ESS) if isinstance(draws, int) else None,
-                start=settled.scales,
+                start=at_mode.scales,
             )
             found = _levels(series, posterior)
             shape = (len(options.series), len(knots), found[0].shape[1])
-            if shape == (1, *found[0].shape):
-                levels = [level[None] for level in found]
-            else:
-                levels = levels or [np.full(shape, np.nan, np.float32) for _ in found]
-                for target, level in zip(levels, found, strict=True):
-                    target[k, -len(level) :] = level
-            fitted.append(_in_points(series, settled, posterior, found[0].mean(axis=1)))
-        link, parts = Link(options.bounded), joined_parts(options)
+            levels = levels or [np.full(shape, np.nan, np.float32) for _ in found]
+            for target, level in zip(levels, found, strict=True):
+                target[k, -len(level) :] = level
+            fitted.append(_in_points(series, at_mode, posterior, found[0].mean(axis=1)))
+        link, parts = Link(options.bounded), options.joined
         for level in levels:
             for k in set(range(len(level))) - set(parts):
                 level[k] = link.to_percent(level[k])
@@ -81,7 +78,7 @@ def estimate(data: PollData, options: PollOptions) -> Estimates:
     polls = data.polls.iloc[residuals.pop("poll")]
     about = polls[["pollster", "start", "end", "sample_size"]].reset_index(drop=True)
     about.insert(0, "row", polls.index.to_flat_index())
-    return Estimates(
+    return PollPosterior(
         days=knots,
         opinion=levels[-1],
         polled=levels[0],
@@ -97,12 +94,6 @@ def estimate(data: PollData, options: PollOptions) -> Estimates:
         priors={name: prior for each in fitted for name, prior in each.priors.items()},
         diagnostics={name: e.diagnostics for name, e in zip(options.series, fitted, strict=True)},
     )
-
-
-def joined_parts(options: PollOptions) -> list[int]:
-    """The positions of the series that share one vote."""
-    parts = [k for k, name in enumerate(options.series) if name in options.parts]
-    return parts if len(parts) > 1 else []
 
 
 def _stack(tables: list[dict[str, Any]]) -> pd.DataFrame:
@@ -123,7 +114,7 @@ def _levels(series: SeriesModel, posterior: Posterior) -> list[Floats]:
 
 
 def _in_points(
-    series: SeriesModel, settled: Settled, posterior: Posterior, level: Floats
+    series: SeriesModel, at_mode: AtMode, posterior: Posterior, level: Floats
 ) -> _Series:
     layout, draws = series.layout, posterior.coefficients
     count, (codes, names) = len(draws["trend"]), layout.pollsters
@@ -132,7 +123,7 @@ def _in_points(
 
     wander = np.zeros(len(layout.knots), np.float32)
     if layout.options.trend == "walk":
-        variance = series.step_variance(settled.solver.model.named(settled.scales))
+        variance = series.step_variance(at_mode.solver.model.named(at_mode.scales))
         daily = np.sqrt(variance[1:] / np.diff(series.knots)) * slope[1:]
         wander[len(wander) - len(daily) :] = daily
 
@@ -149,9 +140,9 @@ def _in_points(
         house=house.astype(np.float32, copy=False),
         effects=(draws.get("effects", np.empty((count, 0))).T * slopes.mean()).astype(np.float32),
         drift=_drift(series, coefficients, slope),
-        residuals=_residuals(series, settled, slopes, slope[-1]),
+        residuals=_residuals(series, at_mode, slopes, slope[-1]),
         scales=posterior.scales,
-        priors={scale.name: str(scale.prior) for scale in settled.solver.model.scales},
+        priors={scale.name: str(scale.prior) for scale in at_mode.solver.model.scales},
         diagnostics=posterior.diagnostics,
     )
 
@@ -181,10 +172,10 @@ def _drift(series: SeriesModel, coefficients: Floats, slope: Floats) -> dict[str
 
 
 def _residuals(
-    series: SeriesModel, settled: Settled, slopes: Floats, last_slope: float
+    series: SeriesModel, at_mode: AtMode, slopes: Floats, last_slope: float
 ) -> dict[str, Any]:
     """Each poll against what the others expect of it, with the scales at their mode."""
-    solver, scales, polls = settled.solver, settled.scales, series.polls
+    solver, scales, polls = at_mode.solver, at_mode.scales, series.polls
     model, used, count = solver.model, series.fresh > 0, len(series.used)
     mean = solver.mean(scales)
     parts = {name: t.at_rows(mean[model.slices[name]])[polls] for name, t in series.terms.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,12 @@ import pandas as pd
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.posterior import Diagnostics
 from groundswell.engine.timeseries import locate
+from groundswell.polls.options import PollOptions
 from groundswell.polls.shares import cap
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class PollPosterior:
     """Arrays have the series first and the draws last, and hold NaN where a series has no value.
 
     Attributes
@@ -47,13 +49,7 @@ class Estimates:
     diagnostics: Mapping[str, Diagnostics]
 
     def on_days(
-        self,
-        days: Ints,
-        *,
-        shared_error: bool,
-        picks: slice | Ints = slice(None),
-        bounded: bool,
-        parts: list[int],
+        self, days: Ints, options: PollOptions, shared_error: bool, picks: Any = slice(None)
     ) -> Floats:
         """(series, days, draws) shares on any days, with a Brownian bridge between two knots."""
         held = self.opinion if shared_error else self.polled
@@ -72,9 +68,9 @@ class Estimates:
             walk = rng.standard_normal((len(held), gap, shares.shape[2]), np.float32).cumsum(axis=1)
             bridge = walk[:, days[here] - self.days[knot] - 1] - part * walk[:, -1:]
             filled = start + part * (end - start) + self.wander[:, knot + 1, None, None] * bridge
-            if bounded:
+            if options.bounded:
                 filled = np.clip(filled, 0, 100)
-            if parts:
+            if parts := options.joined:
                 filled[parts] = cap(filled[parts], filled[parts].std(axis=2))
             shares[:, here] = filled
         return shares
