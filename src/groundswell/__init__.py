@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from groundswell.demo import demo_survey as demo_survey
     from groundswell.loading import load as load
     from groundswell.polls.api import fit_polls as fit_polls
+    from groundswell.polls.backtest import Backtest as Backtest
     from groundswell.polls.backtest import backtest as backtest
     from groundswell.polls.fit import PollFit as PollFit
+    from groundswell.polls.simulate import SimulatedPolls as SimulatedPolls
     from groundswell.polls.simulate import simulate_polls as simulate_polls
     from groundswell.present.cohorts import small_multiples as small_multiples
     from groundswell.present.figures.saving import save_figure as save_figure
@@ -49,6 +51,8 @@ _HOMES = {
     "fit_polls": "polls.api",
     "PollFit": "polls.fit",
     "simulate_polls": "polls.simulate",
+    "SimulatedPolls": "polls.simulate",
+    "Backtest": "polls.backtest",
     "backtest": "polls.backtest",
     "read_polls": "readers.polls",
     "read_results": "readers.polls",

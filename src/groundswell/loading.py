@@ -7,7 +7,7 @@ from typing import Any
 from groundswell.errors import InputError
 from groundswell.store.netcdf import read_fit
 
-_RESTORERS = {"cohorts": "cohorts.fit", "groups": "cohorts.groups", "polls": "polls.saved"}
+_RESTORERS = {"cohorts": "cohorts.fit", "groups": "cohorts.groups", "polls": "polls.fit"}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -1,15 +1,14 @@
 """One call from a table of polls to a fit."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
 from groundswell.engine.arrays import Seed
 from groundswell.polls.data import clean, prepare
-from groundswell.polls.fitting import fit_model
 from groundswell.polls.fit import PollFit
-from groundswell.polls.options import resolve
+from groundswell.polls.fitting import fit_model
+from groundswell.polls.options import Date, Size, resolve
 
 
 def fit_polls(
@@ -17,19 +16,35 @@ def fit_polls(
     series: str | Sequence[str],
     *,
     results: pd.DataFrame | None = None,
-    until: Any = None,
+    until: Date | None = None,
+    elections: Date | Sequence[Date] | None = None,
     parts: bool | Sequence[str] | None = None,
     trend: str | None = None,
     preset: str | None = None,
     aliases: Mapping[str, str] | None = None,
-    method_changes: Mapping[str, Any] | None = None,
+    method_changes: Mapping[str, Date | Sequence[Date]] | None = None,
     reference: str | Sequence[str] | None = None,
     effects: str | Sequence[str] | Mapping[str, str] | None = None,
     undecided: str | None = None,
+    campaign: int | None = None,
+    step: Size | None = None,
+    kernel: str | None = None,
+    length_scale: Size | None = None,
+    amplitude: Size | None = None,
+    revert: bool | None = None,
+    noise: Size | None = None,
+    fieldwork: bool | None = None,
+    robust: bool | None = None,
+    bounded: bool | None = None,
+    house_sd: Size | None = None,
+    drift: float | None = None,
+    zero_sum: bool | None = None,
+    shared_error: float | None = None,
+    carry_over: float | None = None,
+    unit: str | None = None,
     method: str = "exact",
     draws: int | None = None,
     seed: Seed = 0,
-    **settings: Any,
 ) -> PollFit:
     """Estimate opinion on every day from polls, and each pollster's lean.
 
@@ -47,6 +62,8 @@ def fit_polls(
     until
         The last day to estimate. Later polls and results are left out. It is taken as an election
         day, with a campaign before it, unless ``elections`` says otherwise.
+    elections
+        Coming election days, or ``[]`` for none. Those of the results always count.
     parts
         Which series are parts of one vote, and so add up to at most 100: all (the default), none
         (False), or a list.
@@ -67,16 +84,28 @@ def fit_polls(
         The column of undecided voters to take out; ``"rescale"`` to make the parts add up to 100;
         or ``"keep"``. By default polls are rescaled, with a warning, only where the results show
         that they include undecided voters.
+    campaign
+        The days of faster movement before each election: by default 45.
+    step, noise, house_sd
+        The sds of the walk's daily step, of every poll and of house effects. Learnt by default.
+    kernel, length_scale, amplitude, revert
+        The Gaussian process's shape, days and size, and whether it returns to the mean.
+    fieldwork, robust, bounded
+        False stops reading polls over their fieldwork, discounting wild ones, or keeping shares
+        within 0 to 100.
+    drift, zero_sum
+        How many days house effects last (600; 0 is for ever), and whether they sum to zero.
+    shared_error, carry_over
+        The sd of the error that all pollsters share (1.9), and its correlation over four years.
+    unit
+        ``"percent"`` or ``"fraction"``, for a table with no share above 1.
     method
         ``"exact"`` integrates over the scales, ``"laplace"`` keeps them at their mode, and
         ``"nuts"`` samples the PyMC export.
     draws
         By default 4,000, falling to 1,000 for many series over many years.
-    **settings
-        The model's own settings, which docs/poll-model.md describes: ``elections``, ``campaign``,
-        ``step``, ``kernel``, ``length_scale``, ``amplitude``, ``revert``, ``noise``,
-        ``fieldwork``, ``robust``, ``bounded``, ``house_sd``, ``drift``, ``zero_sum``,
-        ``shared_error``, ``carry_over`` and ``unit``.
+    seed
+        The same seed gives the same draws.
 
     Examples
     --------
@@ -85,20 +114,7 @@ def fit_polls(
     >>> gs.fit_polls(polls, ["Red", "Blue"]).trend().columns.tolist()
     ['date', 'series', 'mean', 'sd', 'lower', 'upper']
     """
-    given = {
-        "until": until,
-        "parts": parts,
-        "trend": trend,
-        "preset": preset,
-        "aliases": aliases,
-        "method_changes": method_changes,
-        "reference": reference,
-        "effects": effects,
-        "undecided": undecided,
-        "method": method,
-        "draws": draws,
-        "seed": seed,
-    }
-    options = resolve(series, given | settings)
+    given = {k: v for k, v in locals().items() if k not in ("polls", "series", "results")}
+    options = resolve(series, given)
     data = prepare(clean(polls, results, options), options)
     return PollFit(data, options, fit_model(data, options))

@@ -1,25 +1,26 @@
 """How the model would have done at past elections, knowing only what was known then."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from groundswell.engine.arrays import Seed
 from groundswell.engine.gaussian import GaussianSolver
 from groundswell.engine.inference import one_thread
 from groundswell.errors import InputError
+from groundswell.options import number
 from groundswell.polls import tabulate
 from groundswell.polls.data import PollData, clean, prepare
 from groundswell.polls.dates import parse_date, show, to_dates, to_days
-from groundswell.polls.fitting import fit_model
 from groundswell.polls.fit import PollFit
+from groundswell.polls.fitting import fit_model
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
-from groundswell.polls.options import PollOptions, resolve
+from groundswell.polls.options import Date, PollOptions, Size, resolve
 from groundswell.polls.scoring import predict_next, simple_average
 from groundswell.polls.text import plain_table
 from groundswell.progress import progress
@@ -137,11 +138,36 @@ def backtest(
     series: str | Sequence[str],
     results: pd.DataFrame,
     *,
-    since: Any = None,
+    since: Date | None = None,
     history: float = 13,
     level: float = LEVEL,
+    parts: bool | Sequence[str] | None = None,
+    trend: str | None = None,
+    preset: str | None = None,
+    aliases: Mapping[str, str] | None = None,
+    method_changes: Mapping[str, Date | Sequence[Date]] | None = None,
+    reference: str | Sequence[str] | None = None,
+    effects: str | Sequence[str] | Mapping[str, str] | None = None,
+    undecided: str | None = None,
+    campaign: int | None = None,
+    step: Size | None = None,
+    kernel: str | None = None,
+    length_scale: Size | None = None,
+    amplitude: Size | None = None,
+    revert: bool | None = None,
+    noise: Size | None = None,
+    fieldwork: bool | None = None,
+    robust: bool | None = None,
+    bounded: bool | None = None,
+    house_sd: Size | None = None,
+    drift: float | None = None,
+    zero_sum: bool | None = None,
+    shared_error: float | None = None,
+    carry_over: float | None = None,
+    unit: str | None = None,
     method: str = "laplace",
-    **options: Any,
+    draws: int | None = None,
+    seed: Seed = 0,
 ) -> Backtest:
     """Refit on the eve of each election, and compare with the classic walk and a simple average.
 
@@ -156,17 +182,15 @@ def backtest(
         How many years of earlier polls each fit sees.
     method
         ``"laplace"`` is quick, and its estimates are all but those of ``"exact"``.
-    **options
-        Any other option of `fit_polls`, but for ``until`` and ``elections``.
+
+    The other options are those of `fit_polls`.
     """
+    given = {k: v for k, v in locals().items() if k in PollOptions.__annotations__}
     tails(level)
-    for name in {"until", "elections"} & {k for k, value in options.items() if value is not None}:
-        raise InputError(f"A backtest sets {name} itself, for each election. Leave it out.")
     if results is None:
         raise InputError("A backtest needs results: a table of date and one column a series.")
-    if not isinstance(history, Real) or not float(history) > 0:
-        raise InputError(f"history is {history!r}. Give a positive number of years.")
-    chosen = resolve(series, options | {"method": method})
+    number("history", history, 0.01, 1000)
+    chosen = resolve(series, given)
     data = clean(polls, results, chosen)
     ended, days = to_days(data.polls["end"]), to_days(data.results["date"])
     first = -np.inf if since is None else parse_date(since, "since")

@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from groundswell.engine.arrays import Floats
 from groundswell.engine.inference import one_thread
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Diagnostics
 from groundswell.polls import saved, tabulate
-from groundswell.polls.data import PollData, select
+from groundswell.polls.data import select
 from groundswell.polls.dates import parse_date, show, to_dates
 from groundswell.polls.fitting import fit_model
-from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
-from groundswell.polls.options import PollOptions
 from groundswell.polls.outliers import discount_wild_polls
 from groundswell.polls.questions import PollQuestions
 from groundswell.polls.text import describe
@@ -157,7 +154,10 @@ class PollFit(PollQuestions):
         """The engine's model of each series, on the scale that docs/poll-model.md describes."""
         layout = Layout(self.data, self.options)
         with one_thread():
-            return {name: discount_wild_polls(SeriesModel(layout, name)).solver.model for name in self.series}
+            return {
+                name: discount_wild_polls(SeriesModel(layout, name)).solver.model
+                for name in self.series
+            }
 
     def to_pymc(self) -> Any:
         """The same model in PyMC. With several series, names start with the series' own."""

@@ -1,19 +1,23 @@
 """The choices that define a poll model, and the presets that supply them."""
 
-import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
-from typing import Any
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Literal
 
 import numpy as np
 
+from groundswell.engine.inference import METHODS
 from groundswell.engine.timeseries import SMOOTHNESS
-from groundswell.errors import InputError, unknown
+from groundswell.errors import InputError
 from groundswell.names import name_key
+from groundswell.options import checked, mapping, number, one_of, option, several, switch, whole
 from groundswell.polls.dates import parse_date, show
 
 LEARN = "learn"
+Date = str | datetime.date | np.datetime64
+Size = float | Literal["learn"]
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -32,6 +36,26 @@ PRESETS: dict[str, dict[str, Any]] = {
         "bounded": False,
     },
 }
+_TREND_OF = {"step": "walk"} | dict.fromkeys(
+    ("kernel", "length_scale", "amplitude", "revert"), "gp"
+)
+
+
+def names(value: Any) -> tuple[Any, ...]:
+    """One name or several, as a tuple without repeats."""
+    return tuple(dict.fromkeys(several("", value)))
+
+
+def _date(name: str, value: Any) -> str:
+    return show(parse_date(value, name))
+
+
+def _dates(name: str, value: Any) -> list[str]:
+    return sorted(several(f"the date for {name}", value, _date))
+
+
+def _effects(name: str, value: Any) -> dict[str, Any]:
+    return dict(value) if isinstance(value, Mapping) else dict.fromkeys(names(value))
 
 
 @dataclass(frozen=True)
@@ -41,129 +65,59 @@ class PollOptions:
     series: tuple[str, ...]
     preset: str = "default"
     parts: Any = True
-    until: str | None = None
-    elections: Any = None
-    trend: str = "walk"
-    step: float | str = LEARN
-    campaign: int = 45
-    kernel: str = "expquad"
-    length_scale: float | str = LEARN
-    amplitude: float | str = LEARN
-    revert: bool = False
-    noise: float | str = LEARN
-    fieldwork: bool = True
-    robust: bool = True
-    bounded: bool = True
-    house_sd: float | str = LEARN
-    drift: float = 600
-    zero_sum: bool = False
-    reference: Any = ()
-    shared_error: float = 1.9
-    carry_over: float = 0.4
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    method_changes: Mapping[str, Any] = field(default_factory=dict)
-    effects: Any = field(default_factory=dict)
+    until: str | None = option(None, _date)
+    elections: Any = option(None, several, _date)
+    trend: str = option("walk", one_of, ("walk", "gp"))
+    step: float | str = option(LEARN, number, 1e-4, 20, LEARN)
+    campaign: int = option(45, whole, 0, 730)
+    kernel: str = option("expquad", one_of, SMOOTHNESS)
+    length_scale: float | str = option(LEARN, number, 1, 1e4, LEARN)
+    amplitude: float | str = option(LEARN, number, 1e-3, 100, LEARN)
+    revert: bool = option(False, switch)
+    noise: float | str = option(LEARN, number, 1e-2, 50, LEARN)
+    fieldwork: bool = option(True, switch)
+    robust: bool = option(True, switch)
+    bounded: bool = option(True, switch)
+    house_sd: float | str = option(LEARN, number, 1e-3, 50, LEARN)
+    drift: float = option(600, number, 0, 1e5)
+    zero_sum: bool = option(False, switch)
+    reference: tuple[str, ...] = option((), several)
+    shared_error: float = option(1.9, number, 0, 20)
+    carry_over: float = option(0.4, number, 0, 0.95)
+    aliases: Mapping[str, str] = option({}, mapping, '{"Morgan": "Roy Morgan"}')
+    method_changes: Mapping[str, Any] = option({}, mapping, '{"Essential": "2023-10-24"}', _dates)
+    effects: Mapping[str, Any] = option({}, _effects)
     undecided: str = "auto"
-    unit: str | None = None
-    method: str = "exact"
-    draws: int | None = None
+    unit: str | None = option(None, one_of, ("percent", "fraction"))
+    method: str = option("exact", one_of, METHODS)
+    draws: int | None = option(None, whole)
     seed: Any = 0
+
+    @property
+    def joined(self) -> list[int]:
+        """The positions of the series that share one vote."""
+        parts = [k for k, name in enumerate(self.series) if name in self.parts]
+        return parts if len(parts) > 1 else []
 
     def plain(self) -> dict[str, Any]:
         """The options as JSON can hold them. A seed that was a generator becomes None."""
         return vars(self) | {"seed": int(self.seed) if isinstance(self.seed, Integral) else None}
 
 
-def names(value: Any) -> tuple[Any, ...]:
-    """One name or several, as a tuple without repeats."""
-    single = isinstance(value, str) or not isinstance(value, Iterable)
-    return (value,) if single else tuple(dict.fromkeys(value))
-
-
 def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
     """Check the options that were given (None means not given), and fill in the rest."""
-    defaults = vars(PollOptions(()))
-    for name in given.keys() - {each.name for each in fields(PollOptions)}:
-        raise unknown("option", name, [known for known in defaults if known != "series"])
-    given = {name: value for name, value in given.items() if value is not None}
-    preset = given.get("preset", "default")
-    if preset not in PRESETS:
-        raise unknown("preset", preset, PRESETS)
-    chosen: dict[str, Any] = defaults | PRESETS[preset] | given | {"series": names(series)}
-    if series is None or not chosen["series"]:
+    if series is None or not names(series):
         raise InputError("Name at least one series: a column of the polls, such as a party.")
-    _check_choices(chosen, given)
-    _check_numbers(chosen)
-
-    parts = chosen["parts"]
+    options = checked(PollOptions, {**given, "series": names(series)}, PRESETS)
+    for name, trend in _TREND_OF.items():
+        if given.get(name) is not None and trend != options.trend:
+            raise InputError(f'{name} applies only to trend="{trend}". Set that, or drop {name}.')
+    parts = options.parts
     if isinstance(parts, bool | np.bool_):
-        parts = chosen["series"] if parts else ()
-    spelt = {name_key(name): name for name in chosen["series"]}
-    chosen["parts"] = names(
-        name if name in chosen["series"] else spelt.get(name_key(name), name)
-        for name in names(parts)
-    )
-    chosen["reference"] = names(chosen["reference"])
-    if chosen["until"] is not None:
-        chosen["until"] = _iso(chosen["until"], "until")
-    if chosen["elections"] is None:
-        chosen["elections"] = chosen["until"] or ()
-    chosen["elections"] = tuple(_iso(day, "elections") for day in names(chosen["elections"]))
-    for name, example in (("aliases", "its name"), ("method_changes", "a date, or several")):
-        if not isinstance(chosen[name], Mapping):
-            raise InputError(f"{name} must be a dictionary from a pollster to {example}.")
-    chosen["aliases"] = dict(chosen["aliases"])
-    chosen["method_changes"] = {
-        firm: sorted(_iso(day, "method_changes") for day in names(days))
-        for firm, days in chosen["method_changes"].items()
-    }
-    effects = chosen["effects"]
-    chosen["effects"] = (
-        dict(effects) if isinstance(effects, Mapping) else dict.fromkeys(names(effects))
-    )
-    return PollOptions(**chosen)
-
-
-def _iso(value: Any, option: str) -> str:
-    return show(parse_date(value, option))
-
-
-def _check_choices(chosen: dict[str, Any], given: Mapping[str, Any]) -> None:
-    choices = {
-        "trend": ("walk", "gp"),
-        "kernel": tuple(SMOOTHNESS),
-        "unit": ("percent", "fraction"),
-    }
-    for name, known in choices.items():
-        if name in given and chosen[name] not in known:
-            raise unknown(name, chosen[name], known)
-    owners = {"walk": ["step"], "gp": ["kernel", "length_scale", "amplitude", "revert"]}
-    for trend, options in owners.items():
-        for name in options:
-            if name in given and trend != chosen["trend"]:
-                raise InputError(
-                    f'{name} applies only to trend="{trend}". Set that, or drop {name}.'
-                )
-
-
-def _check_numbers(chosen: dict[str, Any]) -> None:
-    ranges = {
-        "step": (1e-4, 20),
-        "length_scale": (1, 1e4),
-        "amplitude": (1e-3, 100),
-        "noise": (1e-2, 50),
-        "house_sd": (1e-3, 50),
-        "campaign": (0, 730),
-        "drift": (0, 1e5),
-        "shared_error": (0, 20),
-        "carry_over": (0, 0.95),
-    }
-    for name, (low, high) in ranges.items():
-        value, learnable = chosen[name], getattr(PollOptions, name) == LEARN
-        if learnable and isinstance(value, str) and value == LEARN:
-            continue
-        number = float(value) if isinstance(value, Real) and value is not True else math.nan
-        if not low <= number <= high:
-            extra = f', or "{LEARN}"' if learnable else ""
-            raise InputError(f"{name} is {value!r}. Give a number from {low:g} to {high:g}{extra}.")
-        chosen[name] = round(number) if name == "campaign" else number
+        parts = options.series if parts else ()
+    spelt = {name_key(name): name for name in options.series}
+    parts = names(n if n in options.series else spelt.get(name_key(n), n) for n in names(parts))
+    if "date" in (*options.series, *parts):
+        raise InputError("A series cannot be named 'date', as results are dated. Rename it.")
+    elections = names(options.until or ()) if options.elections is None else options.elections
+    return replace(options, parts=parts, elections=elections)

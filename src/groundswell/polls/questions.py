@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,12 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError
+from groundswell.names import find_name
+from groundswell.options import number, whole
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import parse_date, show, to_dates
 from groundswell.polls.options import PollOptions, names
 from groundswell.polls.posterior import PollPosterior
-from groundswell.polls.table import find_label
 from groundswell.summaries import LEVEL, summarise
 
 Side = str | Sequence[str]
@@ -72,8 +72,7 @@ class PollQuestions:
         shared_error: bool = True,
     ) -> pd.Series:
         """The share of a party or coalition, and the ``chance`` that it passes a threshold."""
-        if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 100:
-            raise InputError(f"threshold is {threshold!r}. Give a percentage, from 0 to 100.")
+        number("threshold", threshold, 0, 100)
         total = self._side(self.draws_on(date, shared_error=shared_error), side)
         return _answer(total, threshold, f"{total.name} above {threshold:g}%", level)
 
@@ -92,8 +91,7 @@ class PollQuestions:
     def paths(self, count: int = 100, *, shared_error: bool = True) -> pd.DataFrame:
         """Daily sample paths: the index is ``date``, and the columns are ``(series, path)``."""
         knots, draws = self.posterior.days, self.posterior.opinion.shape[2]
-        if not isinstance(count, int | np.integer) or not 1 <= count <= draws:
-            raise InputError(f"count is {count!r}. Give a whole number from 1 to {draws}.")
+        count = whole("count", count, 1, draws)
         days, picks = np.arange(knots[0], knots[-1] + 1), np.arange(count) * draws // count
         shares = self.posterior.on_days(days, self.options, shared_error, picks)
         return pd.DataFrame(
@@ -118,9 +116,9 @@ class PollQuestions:
         """The series as the fit spells them."""
         if not names(side):
             raise InputError("A coalition needs at least one series.")
-        kind = "series in this fit named"
-        found = (n if n in self.series else find_label(n, self.series, kind) for n in names(side))
-        return list(dict.fromkeys(found))
+        return list(
+            names(find_name(n, self.series, "series in this fit named") for n in names(side))
+        )
 
     def _side(self, draws: pd.DataFrame, side: Side) -> pd.Series:
         """The draws of a party's or a coalition's share, under its name."""

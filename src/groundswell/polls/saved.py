@@ -9,8 +9,8 @@ import numpy as np
 from groundswell.engine.posterior import Diagnostics
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates, to_days
-from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.options import PollOptions
+from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.questions import PollQuestions
 from groundswell.store.netcdf import Arrays, dataset_to_frame, frame_to_arrays, write_fit
 
@@ -76,7 +76,8 @@ def save(fit: PollQuestions, path: str | os.PathLike[str]) -> None:
         "priors": found.priors,
         "scales": [list(found.scales[name]) for name in fit.series],
         "diagnostics": [
-            {check: getattr(each, check) for check in _CHECKS} for each in found.diagnostics.values()
+            {check: getattr(each, check) for check in _CHECKS}
+            for each in found.diagnostics.values()
         ],
     }
     write_fit(path, "polls", {"posterior": draws(fit), **groups}, specification)

@@ -10,6 +10,7 @@ import pandas as pd
 from groundswell.engine.arrays import Seed
 from groundswell.engine.inference import generator
 from groundswell.errors import InputError
+from groundswell.options import whole
 from groundswell.polls.dates import parse_date, to_dates
 from groundswell.polls.options import names
 from groundswell.polls.validation import MOST_DAYS, MOST_POLLS, MOST_POLLSTERS
@@ -66,15 +67,9 @@ def simulate_polls(
         raise InputError(
             f"shares is {shares}. Give positive percentages that add up to 100 or less."
         )
-    counts = {
-        "polls": (polls, MOST_POLLS),
-        "pollsters": (pollsters, MOST_POLLSTERS),
-        "days": (days, MOST_DAYS),
-        "sample_size": (sample_size, 10**8),
-    }
-    for name, (count, most) in counts.items():
-        if not isinstance(count, int | np.integer) or not 1 <= count <= most:
-            raise InputError(f"{name} is {count!r}. Give a whole number from 1 to {most:,}.")
+    polls, days = whole("polls", polls, 1, MOST_POLLS), whole("days", days, 1, MOST_DAYS)
+    pollsters = whole("pollsters", pollsters, 1, MOST_POLLSTERS)
+    sample_size = whole("sample_size", sample_size, 1, 10**8)
     rng, origin = generator(seed), parse_date(start, "start")
     votes = np.array([parse_date(day, "elections") - origin for day in names(elections)], int)
     if ((votes < 0) | (votes >= days)).any():

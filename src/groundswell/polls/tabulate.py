@@ -1,7 +1,6 @@
 """Tables made from a poll fit's draws."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd

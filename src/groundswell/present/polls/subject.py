@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from groundswell.errors import InputError, unknown
+from groundswell.errors import InputError
+from groundswell.names import find_name
 from groundswell.polls.options import names
 from groundswell.present.figures.colours import assign
 from groundswell.present.figures.sheet import Plots
@@ -43,10 +44,7 @@ class FitPlots(Plots):
         chosen = list(self._fit.series if series is None else names(series))
         if not chosen:
             raise InputError("series is empty. Name at least one, or leave it out for all.")
-        for name in chosen:
-            if name not in self._fit.series:
-                raise unknown("series in this fit named", name, self._fit.series)
-        return chosen
+        return [find_name(name, self._fit.series, "series in this fit named") for name in chosen]
 
     def _one(self, series: Any) -> str:
         """The series asked for, or the first."""

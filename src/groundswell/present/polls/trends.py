@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from groundswell.errors import InputError
 from groundswell.polls.dates import parse_date, to_dates
-from groundswell.polls.estimate import estimate
+from groundswell.polls.fitting import fit_model
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import (
     BLUE,
@@ -141,7 +141,7 @@ class TrendPlots(FitPlots):
         fit, name = self._fit, self._one(series)
         if other is None:
             options = replace(fit.options, trend="gp" if fit.options.trend == "walk" else "walk")
-            other = replace(fit, options=options, estimates=estimate(fit.data, options))
+            other = replace(fit, options=options, posterior=fit_model(fit.data, options))
         if other.options.trend == fit.options.trend or name not in other.series:
             raise InputError(
                 f"other must be a fit of {name} with the other kind of trend. Leave it out to "
