@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import groundswell as gs
-from groundswell.polls.saved import restore
+from groundswell.polls.fit import restore
 from groundswell.store.netcdf import read_fit
 
 PARTIES = ["Red", "Blue", "Green"]
