@@ -1,16 +1,20 @@
 """Turning draws into the columns that every table shares: mean, sd, lower, upper."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from groundswell.engine.arrays import Floats
-from groundswell.engine.posterior import Diagnostics
 from groundswell.errors import InputError
+
+if TYPE_CHECKING:
+    from groundswell.engine.arrays import Floats
+    from groundswell.engine.posterior import Diagnostics
 
 LEVEL = 0.9
 COLUMNS = ("mean", "sd", "lower", "upper")
@@ -59,5 +63,6 @@ def scale_table(
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """A table's rows as JSON holds them, with None for what is missing."""
-    return list(json.loads(table.to_json(orient="records", date_format="iso", double_precision=8)))
+    """A table's rows as JSON holds them: dates as year-month-day, and None for what is missing."""
+    dates = {name: str for name, column in table.items() if column.dtype.kind == "M"}
+    return list(json.loads(table.astype(dates).to_json(orient="records", double_precision=10)))

@@ -43,7 +43,7 @@ def clean(polls: Any, results: Any, options: PollOptions) -> PollData:
 
 
 def select(data: PollData, options: PollOptions) -> PollData:
-    """Keep what bears on the days up to ``until``."""
+    """Keep the polls and results that matter up to ``until``."""
     polls, results, dropped, notes = data.polls, data.results, dict(data.dropped), data.notes
     end = to_days(polls["end"])
     last = end[-1] + _RESULT_AFTER_POLLS
@@ -85,7 +85,7 @@ def prepare(data: PollData, options: PollOptions) -> PollData:
 def _without_false_zeros(
     polls: pd.DataFrame, options: PollOptions
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Blank a 0 that stands for "not asked": no sample could give it, beside the polls around."""
+    """Blank a 0 that stands for "not asked", as the polls around it give the party far more."""
     notes = []
     for name in validation.share_columns(options) if options.robust else ():
         share = polls[name].to_numpy()

@@ -28,7 +28,7 @@ _ERRORS = ("lasting_error", "passing_error")
 
 @dataclass(frozen=True, eq=False)
 class _Series:
-    """One series' part of `PollPosterior`, but for its trend."""
+    """One series' part of `PollPosterior`, other than its trend."""
 
     wander: Floats
     house: Floats

@@ -268,7 +268,7 @@ class SeriesModel:
         )
 
     def _drift_clock(self, days: Ints) -> Floats:
-        """Time that all but stops while one pollster is alone, when drift would pass for trend."""
+        """Time, nearly stopped while a pollster is alone and its drift would look like trend."""
         knots, (codes, names) = self.house_knots, self.layout.pollsters
         seen = np.zeros((len(knots) + 2, len(names)), bool)
         seen[np.searchsorted(knots, self.layout.published[self.used]) + 1, codes[self.used]] = True
