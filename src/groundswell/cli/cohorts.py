@@ -15,56 +15,51 @@ EXAMPLES = """\
   groundswell cohorts gss7224.dta premarsx --ordered 1 2 3 4 --by sex --adjust mode
   groundswell cohorts counts.csv agreed --trials asked
 """
-_MODEL_OPTIONS = (
-    *("yes", "no", "ordered", "trials", "weight", "year", "age", "cohort", "strata", "cluster"),
-    *("adjust", "reference", "structure", "cadence", "cohorts", "min_cell", "preset"),
-    *("method", "draws", "seed"),
-)
+_CODES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "CODE"}
+_COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
+# By heading: each flag, how argparse reads it, and its help.
+FLAGS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
+    "the outcome (codes or labels)": [
+        ("--yes", _CODES, "answers that count as yes"),
+        ("--no", _CODES, "answers that count as no (default: all others)"),
+        ("--ordered", _CODES, "answers from low to high, for an ordered model"),
+        ("--trials", _COLUMN, "trials, if the item holds successes"),
+    ],
+    "columns": [
+        ("--weight", _COLUMN, "survey weights (default: a well-known one, such as wtssps)"),
+        ("--no-weight", {"dest": "weight", "action": "store_false"}, "do not weight"),
+        ("--year", _COLUMN, "survey years (default: year)"),
+        ("--age", _COLUMN, "ages (default: age)"),
+        ("--cohort", _COLUMN, "birth years, in place of ages"),
+        ("--adjust", _COLUMN, "estimate a shift for each level, such as the survey's mode"),
+        ("--reference", {"metavar": "CODE"}, "the level of --adjust to report"),
+        ("--strata", _COLUMN, "sampling strata"),
+        ("--cluster", _COLUMN, "sampling clusters, whose design effect widens the intervals"),
+    ],
+    "the model": [
+        ("--preset", {"choices": ["classic"]}, "Downey's Version 10"),
+        ("--structure", {"choices": ["full", "additive", "age", "surface"]}, "(default: full)"),
+        ("--cadence", {"type": int, "metavar": "YEARS"}, "the grid's step (default: 1)"),
+        ("--cohorts", {"type": int, "nargs": 2, "metavar": "YEAR"}, "first and last birth year"),
+        ("--min-cell", {"type": int, "metavar": "N"}, "drop smaller cells (default: 1)"),
+        ("--prior", {"action": "append", "metavar": "NAME=VALUE"}, "such as sigma_cohort=0.05"),
+    ],
+}
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """Offer the options of `fit_cohorts`."""
-    codes: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "CODE"}
-    group = parser.add_argument_group("the outcome (codes or labels)")
-    group.add_argument("--yes", **codes, help="answers that count as yes")
-    group.add_argument("--no", **codes, help="answers that count as no (default: all others)")
-    group.add_argument("--ordered", **codes, help="answers from low to high, for an ordered model")
-    group.add_argument("--trials", metavar="COLUMN", help="trials, if the item holds successes")
-
-    group = parser.add_argument_group("columns")
-    for name, meaning in {
-        "weight": "survey weights (default: a well-known one, such as wtssps)",
-        "year": "survey years (default: year)",
-        "age": "ages (default: age)",
-        "cohort": "birth years, in place of ages",
-        "adjust": "estimate a shift for each level, such as the survey's mode",
-        "strata": "sampling strata",
-        "cluster": "sampling clusters, whose design effect widens the intervals",
-    }.items():
-        group.add_argument(f"--{name}", metavar="COLUMN", help=meaning)
-    group.add_argument(
-        "--no-weight", dest="weight", action="store_const", const=False, help="do not weight"
-    )
-    group.add_argument("--reference", metavar="CODE", help="the level of --adjust to report")
-
-    group = parser.add_argument_group("the model")
-    group.add_argument("--preset", choices=["classic"], help="Downey's Version 10")
-    group.add_argument(
-        "--structure", choices=["full", "additive", "age", "surface"], help="(default: full)"
-    )
-    group.add_argument("--cadence", type=int, metavar="YEARS", help="the grid's step (default: 1)")
-    group.add_argument(
-        "--cohorts", type=int, nargs=2, metavar=("FIRST", "LAST"), help="birth years to keep"
-    )
-    group.add_argument("--min-cell", type=int, metavar="N", help="drop smaller cells (default: 1)")
-    group.add_argument(
-        "--prior", action="append", metavar="NAME=VALUE", help="such as sigma_cohort=0.05"
-    )
+    """Offer the options of `fit_cohorts`. Those not given are None."""
+    actions = []
+    for heading, flags in FLAGS.items():
+        group = parser.add_argument_group(heading)
+        for flag, reading, meaning in flags:
+            actions.append(group.add_argument(flag, **reading, default=None, help=meaning))
+    parser.set_defaults(model_flags=[action.dest for action in actions])
 
 
 def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `fit_cohorts` that the user gave."""
-    options = given(arguments, *_MODEL_OPTIONS)
+    options = given(arguments, *arguments.model_flags, "method", "draws", "seed")
     for name in options.keys() & {"yes", "no", "ordered"}:
         # "1,2" is two codes, but a label may hold a comma.
         options[name] = [
@@ -73,7 +68,7 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
             for code in ([text] if text.strip("-0123456789, ") else text.split(","))
             if code
         ]
-    for entry in arguments.prior or ():
+    for entry in options.pop("prior", ()):
         name, _, value = entry.partition("=")
         try:
             options.setdefault("priors", {})[name] = float(value)

@@ -1,6 +1,7 @@
 """`fit_cohorts`: from a survey to a fit in one call."""
 
-from typing import Any, overload
+import inspect
+from typing import Any, Unpack, overload
 
 import pandas as pd
 
@@ -9,17 +10,19 @@ from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.groups import GroupFits, fit_groups
 from groundswell.cohorts.items import WEIGHTS
 from groundswell.cohorts.respondents import Screened
-from groundswell.cohorts.specification import Specification, specify
+from groundswell.cohorts.specification import CohortOptions, Specification, specify
 
 
 @overload
 def fit_cohorts(
-    survey: pd.DataFrame, item: str, *, by: None = None, **options: Any
+    survey: pd.DataFrame, item: str, *, by: None = None, **options: Unpack[CohortOptions]
 ) -> CohortFit: ...
 @overload
-def fit_cohorts(survey: pd.DataFrame, item: str, *, by: str, **options: Any) -> GroupFits: ...
 def fit_cohorts(
-    survey: pd.DataFrame, item: str, *, by: str | None = None, **options: Any
+    survey: pd.DataFrame, item: str, *, by: str, **options: Unpack[CohortOptions]
+) -> GroupFits: ...
+def fit_cohorts(
+    survey: pd.DataFrame, item: str, *, by: str | None = None, **options: Unpack[CohortOptions]
 ) -> CohortFit | GroupFits:
     """Fit how answers to one question vary by year of birth and year of survey.
 
@@ -83,15 +86,22 @@ def fit_cohorts(
     return fit_tally(tally(respondents), respondents)
 
 
-def columns_used(specification: Specification) -> tuple[list[str], list[str]]:
-    """The columns that a file must have for a fit, and those that it uses if they are there."""
-    named: list[Any] = [
-        specification.item,
-        specification.year,
-        specification.age,
-        specification.cohort,
+def _with_options_named(signature: inspect.Signature) -> inspect.Signature:
+    """Type checkers read `CohortOptions`, but ``help`` and notebooks read only the signature."""
+    keyword, usual = inspect.Parameter.KEYWORD_ONLY, vars(Specification)
+    options = [
+        inspect.Parameter(name, keyword, default=usual.get(name), annotation=kind)
+        for name, kind in CohortOptions.__annotations__.items()
     ]
-    named += [specification.trials, specification.strata, specification.cluster]
-    named += [specification.adjust, specification.weight, *specification.missing]
-    optional = ["age", "cohort", *(["respondents"] if specification.trials else WEIGHTS)]
+    return signature.replace(parameters=[*list(signature.parameters.values())[:-1], *options])
+
+
+vars(fit_cohorts)["__signature__"] = _with_options_named(inspect.signature(fit_cohorts))
+
+
+def columns_used(chosen: Specification) -> tuple[list[str], list[str]]:
+    """The columns that a file must have for a fit, and those that it uses if they are there."""
+    named: list[Any] = [chosen.item, chosen.year, chosen.age, chosen.cohort, chosen.trials]
+    named += [chosen.strata, chosen.cluster, chosen.adjust, chosen.weight, *chosen.missing]
+    optional = ["age", "cohort", *(["respondents"] if chosen.trials else WEIGHTS)]
     return [name for name in dict.fromkeys(named) if isinstance(name, str)], optional

@@ -23,6 +23,8 @@ from groundswell.summaries import LEVEL, records
 if TYPE_CHECKING:
     import xarray as xr
 
+    from groundswell.present.cohorts import CohortPlots
+
 
 class CohortFit(Questions, Effects, Checks, Bootstrap):
     """A fitted cohort model. Print it for the model, the rows used and the diagnostics.
@@ -45,7 +47,7 @@ class CohortFit(Questions, Effects, Checks, Bootstrap):
         return saved.posterior(self).to_dataset()
 
     @property
-    def plot(self) -> Any:
+    def plot(self) -> "CohortPlots":
         """The figures, as ``fit.plot.<name>(ax=...)``."""
         from groundswell.present.cohorts import CohortPlots
 

@@ -1,6 +1,5 @@
 """From a survey's rows to clean arrays, with every dropped row counted."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -9,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Coded, Columns, declare_missing
-from groundswell.cohorts.items import WEIGHTS
 from groundswell.cohorts.outcome import BLANK, UNLISTED, Outcome, code_answers, counted_outcome
 from groundswell.cohorts.specification import Specification
+from groundswell.cohorts.weight_column import choose_weight
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, account, listing
+from groundswell.errors import InputError, account
 
 _MOST_LEVELS = 30
-_BODY_WEIGHT = re.compile(r"\b(weighs?|body|pounds|lbs|kg|kilo\w*)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +77,11 @@ class Screened:
             self._read_counts(specification.trials)
         else:
             self._answer, self._outcome = code_answers(columns, specification)
-            self._weight = self._weights()
+            asked = (self._answer >= 0) & ~np.isnan(self._year)
+            weight, self._weight, self._notes = choose_weight(
+                columns, specification.weight, specification.item, self._year, asked
+            )
+            self.specification = replace(self.specification, weight=weight)
         self._levels = self._coded(specification.adjust)
         if self._levels and len(self._levels.codes) > _MOST_LEVELS:
             raise InputError(
@@ -131,38 +133,6 @@ class Screened:
             stated = columns.numbers("respondents", "counts")
             self._people = np.where(np.isnan(stated), self._weight, stated)
 
-    def _weights(self) -> Floats:
-        named, item = self.specification.weight, self.specification.item
-        usual = [name for name in WEIGHTS if name in self.columns and name != str(item).lower()]
-        # The GSS's own "weight" is the respondent's, in pounds.
-        usual = [name for name in usual if not _BODY_WEIGHT.search(self.columns.title(name) or "")]
-        if named is False or (not usual and named is None):
-            self.specification = replace(self.specification, weight=False)
-            return np.ones(len(self._year))
-        candidates = usual or ["weight"] if named is None or named is True else [named]
-        asked = (self._answer >= 0) & ~np.isnan(self._year)
-        years = self._year[asked].astype(int)
-        lost = []
-        for name in candidates:
-            weight = self.columns.numbers(name, "weights")
-            weighted = np.bincount(years, weight[asked] > 0)
-            lost.append(np.flatnonzero((np.bincount(years) > 0) & (weighted == 0)))
-            if not len(lost[-1]):
-                if name != named:
-                    self._notes.append(
-                        f"No weight was named, so {name!r} is used. "
-                        "For unweighted estimates, pass weight=False (--no-weight)."
-                    )
-                self.specification = replace(self.specification, weight=name)
-                return weight
-        others = [name for name in usual if name not in candidates]
-        example = f", such as {others[0]!r}" if others else ""
-        raise InputError(
-            f"The weight {candidates[0]!r} is missing or zero for all of {listing(lost[0])}, "
-            f"so those surveys would be lost. Name a weight that covers every year{example}, "
-            "remove those years yourself, or pass weight=False (--no-weight)."
-        )
-
     def select(self, within: Any = True) -> Respondents:
         """The usable rows, of all or of those in a mask."""
         specification = self.specification
@@ -212,7 +182,7 @@ class Screened:
 
 
 def _question_top_ages(name: str, ages: Floats) -> None:
-    """Old GSS files stop at 89 and use 98 and 99 for no answer. A few real ones are no pile."""
+    """Ask about many ages of 98 or 99 and none from 90 to 97: old GSS files mean no answer."""
     top = ages[ages >= 89]
     coded = (top == 98) | (top == 99)
     if coded.sum() >= 10 and (top == 89).any() and (coded | (top == 89)).all():

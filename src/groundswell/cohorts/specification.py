@@ -1,18 +1,32 @@
 """What to fit: every option of `fit_cohorts`, checked and frozen."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
+from groundswell.engine.arrays import Seed
 from groundswell.engine.inference import DRAWS, check_options
 from groundswell.errors import InputError, listing, unknown
+from groundswell.options import (
+    checked,
+    column_name,
+    mapping,
+    number,
+    one_of,
+    option,
+    random_seed,
+    several,
+    whole,
+)
 
 Code: TypeAlias = int | float | str
+Codes: TypeAlias = Code | Iterable[Code]
 
+# The options that say what kind of answer the item holds. A fit takes one, or yes with no.
+OUTCOMES = ("yes", "no", "ordered", "trials")
 STRUCTURES = {
     "full": ("age", "surface"),
     "additive": (),
@@ -37,32 +51,92 @@ PRIORS = {
 }
 
 
+class CohortOptions(TypedDict, total=False):
+    """The options as a user may give them. `fit_cohorts` describes each."""
+
+    yes: Codes | None
+    no: Codes | None
+    ordered: Iterable[Code] | None
+    trials: str | None
+    missing: Codes | Mapping[str, Codes] | None
+    weight: str | bool | None
+    year: str
+    age: str | None
+    cohort: str | None
+    strata: str | None
+    cluster: str | None
+    adjust: str | None
+    reference: Code | None
+    structure: Literal["full", "additive", "age", "surface"]
+    cadence: int
+    cohorts: tuple[int, int] | None
+    min_cell: int
+    priors: Mapping[str, float] | None
+    preset: Literal["classic"] | None
+    method: Literal["exact", "laplace", "nuts"]
+    draws: int
+    seed: Seed
+
+
+def plain(value: Any) -> Code:
+    """A code as Python's own int, float or str, so that it prints and saves cleanly."""
+    if isinstance(value, Real | np.bool_):
+        return int(float(value)) if float(value).is_integer() else float(value)
+    return str(value)
+
+
+def _codes(name: str, codes: Any) -> tuple[Code, ...]:
+    if not (found := tuple(map(plain, several(name, codes)))):
+        raise InputError(f"{name} is empty. List at least one code or label.")
+    return found
+
+
+def _codes_by_column(name: str, given: Any) -> dict[str, tuple[Code, ...]]:
+    by_column = mapping(name, given, "{'region': [8, 9]}", several)
+    return {str(column): tuple(map(plain, codes)) for column, codes in by_column.items()}
+
+
+def _cohort_range(name: str, cohorts: Any) -> tuple[int, int]:
+    ends = several(name, cohorts, whole)
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise InputError(
+            f"{name} is {cohorts!r}. Give the first and the last birth year, as in (1900, 2000)."
+        )
+    return ends[0], ends[1]
+
+
+def _prior(name: str, value: Any) -> float:
+    if name not in PRIORS:
+        raise unknown("prior", name, PRIORS)
+    return number(f"The prior {name}", value, 1e-6, 100)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Specification:
-    """The options of one fit, as `fit_cohorts` describes them."""
+    """The options of one fit, each in its plain form, with the defaults filled in."""
 
     item: str
-    yes: tuple[Code, ...] | None = None
-    no: tuple[Code, ...] | None = None
-    ordered: tuple[Code, ...] | None = None
-    trials: str | None = None
-    missing: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
-    weight: str | bool | None = None
-    year: str = "year"
-    age: str | None = None
-    cohort: str | None = None
-    strata: str | None = None
-    cluster: str | None = None
-    adjust: str | None = None
-    reference: Code | None = None
-    structure: str = "full"
-    cadence: int = 1
-    cohorts: tuple[int, int] | None = None
-    min_cell: int = 1
-    priors: Mapping[str, float] = field(default_factory=dict)
+    yes: tuple[Code, ...] | None = option(None, _codes)
+    no: tuple[Code, ...] | None = option(None, _codes)
+    ordered: tuple[Code, ...] | None = option(None, _codes)
+    trials: str | None = option(None, column_name)
+    missing: Mapping[str, tuple[Code, ...]] = option({}, _codes_by_column)
+    weight: str | bool | None = option(None, column_name)
+    year: str = option("year", column_name)
+    age: str | None = option(None, column_name)
+    cohort: str | None = option(None, column_name)
+    strata: str | None = option(None, column_name)
+    cluster: str | None = option(None, column_name)
+    adjust: str | None = option(None, column_name)
+    reference: Code | None = option(None, lambda name, code: _codes(name, code)[0])
+    structure: str = option("full", one_of, STRUCTURES)
+    cadence: int = option(1, whole, 1)
+    cohorts: tuple[int, int] | None = option(None, _cohort_range)
+    min_cell: int = option(1, whole, 1)
+    priors: Mapping[str, float] = option({}, mapping, "{'sigma_cohort': 0.05}", _prior)
     method: str = "exact"
-    draws: int = DRAWS
-    seed: int = 0
+    draws: int = option(DRAWS, whole, 1)
+    seed: int = option(0, random_seed)
 
     @property
     def extra_terms(self) -> tuple[str, ...]:
@@ -76,88 +150,25 @@ class Specification:
         return setting * (self.cadence / 2) ** 1.5 if name == "sigma_period" else setting
 
 
-def specify(item: str, *, preset: str | None = None, **options: Any) -> Specification:
-    """A checked specification. Options win over the preset."""
-    known = [each.name for each in fields(Specification) if each.name != "item"]
-    for name in options.keys() - set(known):
-        raise unknown("option", name, [*known, "preset", "by"])
-    if preset is not None and preset not in PRESETS:
-        raise unknown("preset", preset, PRESETS)
-    given = PRESETS.get(preset or "", {}) | options
-    given = {name: value for name, value in given.items() if value is not None}
-
-    for name in given.keys() & {"yes", "no", "ordered"}:
-        given[name] = _codes(name, given[name])
-    outcomes = [name for name in ("yes", "ordered", "trials") if name in given]
-    if len(outcomes) > 1 or ("no" in given and outcomes not in ([], ["yes"])):
+def specify(item: str, **options: Any) -> Specification:
+    """Check each option, and then that they agree with each other."""
+    if not isinstance(missing := options.get("missing"), Mapping | None):
+        options["missing"] = {item: missing}
+    # Even None wins over the preset: cohorts=None keeps every cohort.
+    presets = {name: {k: own[k] for k in own.keys() - options} for name, own in PRESETS.items()}
+    chosen = checked(Specification, {"item": item} | options, presets)
+    check_options(chosen.method, chosen.draws)
+    outcomes = [name for name in OUTCOMES if getattr(chosen, name)]
+    if len(outcomes) > 1 and outcomes != ["yes", "no"]:
         raise InputError(
-            f"The outcome is given twice, by {listing(outcomes + ['no'] * ('no' in given))}. "
+            f"The outcome is given twice, by {listing(outcomes)}. "
             "Use one of yes (with or without no), ordered and trials."
         )
-    if not isinstance(missing := given.get("missing", {}), Mapping):
-        missing = {item: missing}
-    given["missing"] = {str(name): _codes("missing", codes) for name, codes in missing.items()}
-    if "reference" in given:
-        given["reference"] = _codes("reference", given["reference"])[0]
-    if isinstance(given.get("seed"), np.random.Generator):
-        given["seed"] = given["seed"].integers(2**63)
-    for name, least in (("cadence", 1), ("min_cell", 1), ("seed", 0), ("draws", 1)):
-        if name in given:
-            given[name] = whole(name, given[name], least)
-    if "cohorts" in given:
-        given["cohorts"] = _cohort_range(given["cohorts"])
-    given["priors"] = {name: _prior(name, value) for name, value in given.get("priors", {}).items()}
-
-    specification = Specification(item=item, **given)
-    if specification.structure not in STRUCTURES:
-        raise unknown("structure", specification.structure, STRUCTURES)
-    check_options(specification.method, specification.draws)
-    for option, needs in (("reference", "adjust"), ("strata", "cluster")):
-        if option in given and needs not in given:
-            raise InputError(f"{option} has no effect without {needs}. Name that column too.")
-    if "trials" in given and (given.get("weight") or "cluster" in given):
+    for name, needs in (("reference", "adjust"), ("strata", "cluster")):
+        if options.get(name) is not None and not getattr(chosen, needs):
+            raise InputError(f"{name} has no effect without {needs}. Name that column too.")
+    if chosen.trials and (chosen.weight or chosen.cluster):
         raise InputError(
             "Ready counts take no weight or cluster. Give respondents, or leave those out."
         )
-    return specification
-
-
-def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
-    """An option as a whole number."""
-    if not isinstance(value, Real) or value % 1 != 0 or not least <= float(value) <= most:
-        allowed = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
-        raise InputError(f"{name} is {value!r}. Give a whole number {allowed}.")
-    number: Any = value
-    return int(number)
-
-
-def plain(value: Any) -> Code:
-    """A code as Python's own int, float or str, so that it prints and saves cleanly."""
-    if isinstance(value, Real | np.bool_):
-        return int(float(value)) if float(value).is_integer() else float(value)
-    return str(value)
-
-
-def _codes(name: str, codes: Any) -> tuple[Code, ...]:
-    several = isinstance(codes, Iterable) and not isinstance(codes, str)
-    found = tuple(plain(code) for code in (codes if several else [codes]))
-    if not found and name != "missing":
-        raise InputError(f"{name} is empty. List at least one code or label.")
-    return found
-
-
-def _cohort_range(cohorts: Any) -> tuple[int, int]:
-    ends = [whole("cohorts", end) for end in _codes("cohorts", cohorts)]
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise InputError(
-            f"cohorts is {cohorts!r}. Give the first and the last birth year, as in (1900, 2000)."
-        )
-    return ends[0], ends[1]
-
-
-def _prior(name: str, value: Any) -> float:
-    if name not in PRIORS:
-        raise unknown("prior", name, PRIORS)
-    if not isinstance(value, Real) or not 1e-6 <= float(value) <= 100:
-        raise InputError(f"The prior {name} is {value!r}. Give a number from 0.000001 to 100.")
-    return float(value)
+    return chosen
