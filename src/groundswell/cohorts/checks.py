@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.bootstrap import resampled_fits
+from groundswell.cohorts.estimates import CohortEstimates
+from groundswell.cohorts.specification import whole
 from groundswell.engine.arrays import Floats
 from groundswell.errors import unknown
 from groundswell.summaries import LEVEL, normal_reach, summarise
@@ -11,7 +13,7 @@ from groundswell.summaries import LEVEL, normal_reach, summarise
 _REPLICATES = 200
 
 
-class Checks(Estimates):
+class CheckTables(CohortEstimates):
     """Comparisons of the cells with the fit, each cell at its own level of any adjusted column."""
 
     def predictive_check(self, *, level: float = LEVEL) -> pd.DataFrame:
@@ -59,15 +61,46 @@ class Checks(Estimates):
         places, group = np.unique(getattr(cells, by), return_inverse=True)
         trials = np.bincount(group, cells.trials)[:, None]
         counts = np.column_stack([np.bincount(group, each) for each in cells.counts.T])
-        draws = self._averages(
-            cells.cohort, cells.year, group, cells.trials[None], shift=cells.level
-        )[0]
+        draws = self._averages(cells.cohort, cells.year, group, cells.trials, shift=cells.level)
         observed, fitted = self._shown(counts / trials), draws.mean(axis=-1, dtype=float)
         sd = np.sqrt(np.maximum(fitted * (1 - fitted), 1e-12) / trials)
         reach = normal_reach(level) * sd
         columns = {"observed": observed, "fitted": fitted, "residual": observed - fitted}
         columns |= {"lower": -reach, "upper": reach, "z": (observed - fitted) / sd}
         return self._table({by: places, "trials": trials[:, 0]}, columns)
+
+    def bootstrap(
+        self,
+        replicates: int = 100,
+        *,
+        resample: str | None = None,
+        survey: pd.DataFrame | None = None,
+        level: float = LEVEL,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """The surface, beside the spread of its estimate over refits of resampled data.
+
+        Parameters
+        ----------
+        resample
+            ``"respondents"`` draws them by weight within each survey year. ``"clusters"`` draws
+            clusters within strata (Rao and Wu, 1988), and is the default for a fit that has them.
+        survey
+            The data frame that was fitted. Only a loaded fit needs it.
+
+        Returns
+        -------
+        The surface, with ``bootstrap_sd``, ``bootstrap_lower``, ``bootstrap_upper`` and ``ratio``,
+        the bootstrap's sd over the posterior's. Expect a ratio a little under 1, because the
+        posterior also allows for what smoothing may hide. Well over 1, intervals are too narrow.
+        """
+        replicates = whole("replicates", replicates, 2)
+        fits = resampled_fits(self._respondents(survey), replicates, resample, seed)
+        means = [self._shown(fit._mean_chances(*self._domain)) for fit in fits]
+        spread, table = summarise(np.stack(means, axis=-1), level), self.surface(level=level)
+        for name in ("sd", "lower", "upper"):
+            table[f"bootstrap_{name}"] = spread[name].ravel()
+        return table.assign(ratio=table["bootstrap_sd"] / table["sd"])
 
     @property
     def _observed(self) -> Floats:

@@ -1,13 +1,14 @@
 """Which fit predicts unseen respondents best?"""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from groundswell.cohorts.columns import Coded
-from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.cohorts.fitting import refit
 from groundswell.cohorts.respondents import Rows
 from groundswell.cohorts.specification import whole
@@ -19,7 +20,7 @@ _DRAWS = 1000
 
 
 def compare(
-    *fits: Estimates | Mapping[str, Estimates] | list[Estimates],
+    *fits: CohortEstimates | Mapping[str, CohortEstimates] | list[CohortEstimates],
     folds: int = 5,
     survey: pd.DataFrame | None = None,
     method: str = "laplace",
@@ -42,7 +43,7 @@ def compare(
     ``difference_se``; and the ``correlation`` and ``mean_gap`` between its probabilities and the
     best fit's, over the observed cells.
     """
-    named = _name(fits)
+    named = _by_name(fits)
     folds = whole("folds", folds, 2)
     respondents = {name: fit._respondents(survey) for name, fit in named.items()}
     scored = _shared_rows({name: each.rows for name, each in respondents.items()})
@@ -77,10 +78,10 @@ def compare(
     return pd.DataFrame(table).T.rename_axis("fit").sort_values("log_score", ascending=False)
 
 
-def _name(fits: tuple[Any, ...]) -> dict[str, Estimates]:
+def _by_name(fits: tuple[Any, ...]) -> dict[str, CohortEstimates]:
     given = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping | list | tuple) else fits
     pairs = list(given.items() if isinstance(given, Mapping) else enumerate(given, 1))
-    if len(pairs) < 2 or not all(isinstance(fit, Estimates) for _, fit in pairs):
+    if len(pairs) < 2 or not all(isinstance(fit, CohortEstimates) for _, fit in pairs):
         raise InputError("compare takes two or more cohort fits. For polls, use backtest.")
     if isinstance(given, Mapping):
         return dict(given)
@@ -91,10 +92,7 @@ def _name(fits: tuple[Any, ...]) -> dict[str, Estimates]:
 
 
 def _shared_rows(rows: Mapping[str, Rows]) -> dict[str, Rows]:
-    first = next(iter(rows.values()))
-    common = first.position
-    for each in rows.values():
-        common = common[np.isin(common, each.position)]
+    common = reduce(np.intersect1d, (each.position for each in rows.values()))
     shared = {name: each.take(np.isin(each.position, common)) for name, each in rows.items()}
     first = next(iter(shared.values()))
     if not len(common) or not all(
@@ -108,7 +106,7 @@ def _shared_rows(rows: Mapping[str, Rows]) -> dict[str, Rows]:
     return shared
 
 
-def _chances(fit: Estimates, rows: Rows, levels: Coded | None) -> Floats:
+def _chances(fit: CohortEstimates, rows: Rows, levels: Coded | None) -> Floats:
     """Every answer's chance for each row, at its own level if the levels' column is given."""
     shift = np.zeros(len(rows), dtype=int)
     if levels is not None:
@@ -119,6 +117,6 @@ def _chances(fit: Estimates, rows: Rows, levels: Coded | None) -> Floats:
 
 
 def _standard_error(differences: Floats, rows: Rows) -> float:
-    """Of a sum over the survey's rows. A ready count's yeses and noes are one row."""
+    """The standard error of a sum over rows, where a ready count's yeses and noes are one row."""
     by_row = np.bincount(np.unique(rows.position, return_inverse=True)[1], differences)
     return float(np.sqrt(len(by_row)) * by_row.std())

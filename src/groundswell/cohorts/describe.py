@@ -2,13 +2,13 @@
 
 import textwrap
 
-from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.errors import account
 
 _TERMS = {"age": "age curve", "surface": "cohort x period surface"}
 
 
-def facts(fit: Estimates) -> dict[str, str]:
+def facts(fit: CohortEstimates) -> dict[str, str]:
     """What was fitted, to what, and how well it was sampled, under short headings."""
     tally, specification, grids = fit.tally, fit.specification, fit.curves.grids
     terms = ["cohort curve", "period curve", "year noise"]
@@ -42,7 +42,7 @@ def facts(fit: Estimates) -> dict[str, str]:
     }
 
 
-def heading(fit: Estimates) -> str:
+def heading(fit: CohortEstimates) -> str:
     """The item's name, and its topic where that says more."""
     item, title = fit.specification.item, fit.tally.outcome.title
     return str(item) if title.casefold() == str(item).casefold() else f"{item}: {title}"

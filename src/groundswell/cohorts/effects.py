@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.engine.arrays import Floats
 from groundswell.engine.terms import bending_modes
 from groundswell.errors import InputError, unknown
@@ -24,7 +24,7 @@ _TILT = {"cohort": 1, "period": -1, "age": 1}
 _SURFACE_MODES = 10
 
 
-class Effects(Estimates):
+class EffectTables(CohortEstimates):
     """Effects in logits, each centred over its grid.
 
     ``assume`` fixes one of the three slopes, in logits a year, such as ``{"age": 0}``. Without

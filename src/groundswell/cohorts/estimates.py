@@ -1,6 +1,6 @@
-"""The tables that every cohort fit gives, and the means of building more."""
+"""A cohort fit's estimates at any cohort and year, and the averages that tables are made of."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -21,8 +21,8 @@ from groundswell.summaries import COLUMNS, LEVEL, scale_table, summarise
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimates:
-    """Posterior draws for a tally. `CohortFit` adds questions, effects and checks.
+class CohortEstimates:
+    """The fitted cells and their posterior draws. `CohortFit` adds trends, effects and checks.
 
     Probabilities are of a yes. For an ordered outcome, tables have a row for each ``category``,
     and ``cumulative=True`` gives the chance of that category or a lower one. ``noise=False``
@@ -153,11 +153,9 @@ class Estimates:
             )
         return self.respondents
 
-    def _shown(self, shares: Floats, cumulative: bool = False) -> Floats:
+    def _shown(self, shares: Floats) -> Floats:
         """Of every answer's share (rows, answers), those that tables show."""
-        if not self.tally.outcome.categories:
-            return shares[:, 1:]
-        return np.cumsum(shares, axis=1) if cumulative else shares
+        return shares if self.tally.outcome.categories else shares[:, 1:]
 
     def _mean_chances(self, cohort: Ints, year: Ints, shift: Ints | None = None) -> Floats:
         """Every answer's posterior mean chance: (points, answers)."""
@@ -172,6 +170,16 @@ class Estimates:
             return (curves or self.curves).chances(logits, cumulative)
         return logistic(logits)[:, None]
 
+    def _draws_at(
+        self, cohort: Ints, year: Ints, shift: Ints | None, noise: bool = True
+    ) -> Callable[[slice], Floats]:
+        """A function from a run of these points to their draws: (points, yes or categories, draws).
+
+        Every table is a summary of these draws, or of their weighted means.
+        """
+        logits = self.curves.logits(cohort, year, noise=noise, level=shift)
+        return lambda run: self._reported(logits(run), False)
+
     def _pointwise(
         self,
         cohort: Ints,
@@ -182,43 +190,43 @@ class Estimates:
         cumulative: bool = False,
     ) -> dict[str, Floats]:
         """Mean, sd and bounds at each point, each as (points, yes or categories)."""
-        logits = self.curves.logits(cohort, year, noise=noise, level=shift)
+        draws = self._draws_at(cohort, year, shift, noise)
         return self.curves.summarised(
-            len(cohort), lambda run: self._reported(logits(run), cumulative), level
+            len(cohort), lambda run: accumulate(draws(run), cumulative), level
         )
 
     def _averages(
         self,
         cohort: Ints,
         year: Ints,
-        group: Ints,
-        weights: Floats,
+        row: Ints,
+        weights: Floats | None = None,
         *,
         shift: Ints | None = None,
         noise: bool = True,
-        cumulative: bool = False,
     ) -> Floats:
-        """Weighted means of the points' probabilities within groups 0, 1, ..., inside each draw.
+        """Draws of the mean of the points in each row of a table: (rows, categories, draws).
 
-        ``weights`` is (weightings, points); the result is (weightings, groups, categories, draws).
+        ``weights`` is (points,), or (weightings, points) to put that axis first in the result.
         """
-        order = np.argsort(group, kind="stable")
-        totals = np.array([np.bincount(group, each) for each in weights])
-        shares = (weights / np.where(totals > 0, totals, 1)[:, group])[:, order].astype("f4")
-        group, shift = group[order], None if shift is None else shift[order]
-        logits = self.curves.logits(cohort[order], year[order], noise=noise, level=shift)
+        given = np.ones(len(row)) if weights is None else weights
+        order, weights = np.argsort(row, kind="stable"), np.atleast_2d(given)
+        totals = np.array([np.bincount(row, each) for each in weights])
+        shares = (weights / np.where(totals > 0, totals, 1)[:, row])[:, order].astype("f4")
+        row, shift = row[order], None if shift is None else shift[order]
+        draws = self._draws_at(cohort[order], year[order], shift, noise)
         width = max(len(self.tally.outcome.categories), 1)
         means = np.zeros((*totals.shape, width * self.curves.draws), "f4")
 
         def partial_sums(run: slice) -> tuple[slice, Floats]:
-            first, last = group[run][[0, -1]]
-            members = group[run] == np.arange(first, last + 1)[:, None]
-            chances = self._reported(logits(run), cumulative).reshape(members.shape[1], -1)
-            return slice(first, last + 1), (members * shares[:, None, run]) @ chances
+            first, last = row[run][[0, -1]]
+            members = row[run] == np.arange(first, last + 1)[:, None]
+            flat = draws(run).reshape(members.shape[1], -1)
+            return slice(first, last + 1), (members * shares[:, None, run]) @ flat
 
-        for groups, sums in self.curves.in_runs(len(group), partial_sums):
-            means[:, groups] += sums
-        return means.reshape(*totals.shape, width, -1)
+        for rows, sums in self.curves.in_runs(len(row), partial_sums):
+            means[:, rows] += sums
+        return means.reshape(*given.shape[:-1], totals.shape[1], width, -1)
 
     def _table(self, keys: Mapping[str, Any], columns: Mapping[str, Any]) -> pd.DataFrame:
         """Keys (rows,) and columns (rows, yes or categories) as one long table."""
@@ -233,3 +241,8 @@ class Estimates:
         """A table of draws of a difference, with the chance that it is positive."""
         columns = summarise(draws, level) | {"chance_positive": (draws > 0).mean(axis=-1)}
         return self._table(keys, columns)
+
+
+def accumulate(shares: Floats, cumulative: bool) -> Floats:
+    """If ``cumulative``, add to each category's share (on axis 1) those of the lower ones."""
+    return np.cumsum(shares, axis=1) if cumulative else shares

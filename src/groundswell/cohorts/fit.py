@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts import describe, saved
-from groundswell.cohorts.bootstrap import Bootstrap
 from groundswell.cohorts.cells import Tally
-from groundswell.cohorts.checks import Checks
-from groundswell.cohorts.effects import Effects
+from groundswell.cohorts.checks import CheckTables
+from groundswell.cohorts.effects import EffectTables
 from groundswell.cohorts.fitting import draw_curves
 from groundswell.cohorts.model import build_model
-from groundswell.cohorts.questions import Questions
+from groundswell.cohorts.questions import TrendTables
 from groundswell.cohorts.respondents import Respondents
 from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records
@@ -26,11 +25,11 @@ if TYPE_CHECKING:
     from groundswell.present.cohorts import CohortPlots
 
 
-class CohortFit(Questions, Effects, Checks, Bootstrap):
+class CohortFit(TrendTables, EffectTables, CheckTables):
     """A fitted cohort model. Print it for the model, the rows used and the diagnostics.
 
     Tables have the columns mean, sd, lower and upper, and intervals are 90% unless ``level``
-    says otherwise. See `Estimates` for the options that they share.
+    says otherwise. See `CohortEstimates` for the options that they share.
     """
 
     @property

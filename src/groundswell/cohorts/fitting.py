@@ -5,7 +5,7 @@ from typing import Any
 
 from groundswell.cohorts.cells import Tally, tally
 from groundswell.cohorts.curves import Curves
-from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.cohorts.model import build_model
 from groundswell.cohorts.respondents import Respondents, Rows
 from groundswell.engine.inference import infer, one_thread
@@ -23,8 +23,8 @@ def draw_curves(cells: Tally) -> tuple[Curves, Diagnostics]:
         return Curves.of(cells, model, bumps, posterior), posterior.diagnostics
 
 
-def refit(respondents: Respondents, rows: Rows, **changes: Any) -> Estimates:
+def refit(respondents: Respondents, rows: Rows, **changes: Any) -> CohortEstimates:
     """The same model on other rows, with any options changed."""
     specification = replace(respondents.specification, **changes)
     cells = tally(replace(respondents, rows=rows, specification=specification))
-    return Estimates(cells, *draw_curves(cells))
+    return CohortEstimates(cells, *draw_curves(cells))

@@ -1,4 +1,4 @@
-"""The questions that people ask of a fit, each answered inside the draws."""
+"""Trends, differences and the split of a change, each worked out inside the draws."""
 
 from typing import TypeAlias
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS
-from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.estimates import CohortEstimates, accumulate
 from groundswell.cohorts.specification import whole
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, unknown
@@ -16,7 +16,7 @@ Born: TypeAlias = int | tuple[int, int]
 PARTS = ("total", "within_cohorts", "replacement")
 
 
-class Questions(Estimates):
+class TrendTables(CohortEstimates):
     """Averages and differences of the surface.
 
     A population's make-up by age is that of the weighted sample: interpolated between surveys,
@@ -44,8 +44,7 @@ class Questions(Estimates):
 
         cohort, year = self._domain
         places, group = np.unique(place(cohort, year), return_inverse=True)
-        equal = np.ones((1, len(group)))
-        draws = self._averages(cohort, year, group, equal, noise=noise, cumulative=cumulative)[0]
+        draws = accumulate(self._averages(cohort, year, group, noise=noise), cumulative)
         member = np.searchsorted(places, place(cells.cohort, cells.year))
         keys = {"cohort": places // 10_000 * width, by: places % 10_000}
         return self._with_sample(keys, draws, member, level, cumulative, cohorts=np.bincount(group))
@@ -121,10 +120,8 @@ class Questions(Estimates):
                     "Choose other years."
                 )
             group = np.repeat([0, 1], len(born))
-            equal = np.ones((1, len(group)))
-            draws = self._averages(
-                np.tile(born, 2), years[group], group, equal, noise=noise, cumulative=cumulative
-            )[0]
+            means = self._averages(np.tile(born, 2), years[group], group, noise=noise)
+            draws = accumulate(means, cumulative)
         return self._differences(
             {"start": years[:1], "end": years[1:]}, draws[1:] - draws[:1], level
         )
@@ -159,7 +156,8 @@ class Questions(Estimates):
         weights = np.stack(
             [shares, np.vstack([shares[:1], between]), np.vstack([between, shares[-1:]])]
         )
-        own, arriving, leaving = self._by_year(cohorts, years, weights, noise, cumulative)
+        means = self._by_year(cohorts, years, weights, noise)
+        own, arriving, leaving = (accumulate(each, cumulative) for each in means)
         total, within = own - own[0], np.zeros_like(own)
         within[1:] = np.cumsum(arriving[1:] - leaving[:-1], axis=0)
         shown = slice(None) if yearly else slice(-1, None)
@@ -179,9 +177,7 @@ class Questions(Estimates):
             )
         cohort, year = cohort[inside], year[inside]
         places, group = np.unique(_axis(by, cohort, year), return_inverse=True)
-        equal = np.ones((1, len(group)))
-        means = self._averages(cohort, year, group, equal, noise=noise, cumulative=cumulative)
-        return places, means[0]
+        return places, accumulate(self._averages(cohort, year, group, noise=noise), cumulative)
 
     def _make_up(self, years: Ints) -> tuple[Ints, Floats]:
         """Cohorts, and their shares of the population in each year: (years, cohorts)."""
@@ -196,19 +192,14 @@ class Questions(Estimates):
         np.put_along_axis(shares, years[:, None] - ages - cohorts[0], blend @ by_age, axis=1)
         return cohorts, shares
 
-    def _by_year(
-        self, cohorts: Ints, years: Ints, weights: Floats, noise: bool, cumulative: bool
-    ) -> Floats:
+    def _by_year(self, cohorts: Ints, years: Ints, weights: Floats, noise: bool) -> Floats:
         """Each year's means under weights (weightings, years, cohorts)."""
-        group, place = np.nonzero(weights.any(axis=0))
-        shares = weights[:, group, place]
-        return self._averages(
-            cohorts[place], years[group], group, shares, noise=noise, cumulative=cumulative
-        )
+        row, place = np.nonzero(weights.any(axis=0))
+        return self._averages(cohorts[place], years[row], row, weights[:, row, place], noise=noise)
 
     def _population(self, years: Ints, noise: bool, cumulative: bool) -> Floats:
         cohorts, shares = self._make_up(years)
-        return self._by_year(cohorts, years, shares[None], noise, cumulative)[0]
+        return accumulate(self._by_year(cohorts, years, shares[None], noise)[0], cumulative)
 
     def _with_sample(
         self,
@@ -224,17 +215,10 @@ class Questions(Estimates):
         weighted = cells.counts * (cells.weight / cells.trials)[:, None]
         sums = np.column_stack([np.bincount(member, each, rows) for each in weighted.T])
         with np.errstate(invalid="ignore"):
-            observed = self._shown(sums / sums.sum(axis=1, keepdims=True), cumulative)
+            observed = accumulate(self._shown(sums / sums.sum(axis=1, keepdims=True)), cumulative)
+        table = self._table(keys, summarise(draws, level) | {"observed": observed})
         extras = {"respondents": np.bincount(member, cells.respondents, rows), **more}
-        return self._table(
-            keys,
-            summarise(draws, level)
-            | {"observed": observed}
-            | {
-                name: np.broadcast_to(each[:, None], observed.shape)
-                for name, each in extras.items()
-            },
-        )
+        return table.assign(**{name: each.repeat(draws.shape[1]) for name, each in extras.items()})
 
 
 def _axis(by: str, cohort: Ints, year: Ints) -> Ints:

@@ -13,7 +13,7 @@ import numpy as np
 from groundswell.cohorts.bumps import Bumps
 from groundswell.cohorts.cells import Cells, Tally
 from groundswell.cohorts.curves import Curves
-from groundswell.cohorts.estimates import Estimates
+from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
 from groundswell.cohorts.specification import PRIORS, Specification
@@ -35,7 +35,7 @@ _VARIABLES = {
 }
 
 
-def posterior(fit: Estimates) -> Arrays:
+def posterior(fit: CohortEstimates) -> Arrays:
     """The draws in ArviZ's layout."""
     curves = fit.curves
     chains = fit.diagnostics.chains if curves.draws % fit.diagnostics.chains == 0 else 1
@@ -57,7 +57,7 @@ def posterior(fit: Estimates) -> Arrays:
     return Arrays(variables, coords)
 
 
-def pack(fit: Estimates) -> tuple[dict[str, Arrays], dict[str, Any]]:
+def pack(fit: CohortEstimates) -> tuple[dict[str, Arrays], dict[str, Any]]:
     """The groups and the specification of a saved fit."""
     tally = fit.tally
     cells = {
