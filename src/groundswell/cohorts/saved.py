@@ -5,24 +5,22 @@ fit does not depend on how a later release builds the model.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from groundswell.cohorts.bumps import Bumps
-from groundswell.cohorts.cells import Cells, Tally
+from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.estimates import CohortEstimates
-from groundswell.cohorts.grid import YearMap
-from groundswell.cohorts.outcome import Outcome
-from groundswell.cohorts.specification import PRIORS, Specification
+from groundswell.cohorts.saved_cells import pack_cells, unpack_cells
 from groundswell.engine.posterior import Diagnostics
 from groundswell.store.netcdf import Arrays
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_CHECKS = ("sampler", "ess", "pareto_k", "r_hat", "tail_ess", "divergences", "chains")
 # Each of the curves' arrays: its name among the draws, and its dimension.
 _VARIABLES = {
     "cohort": ("cohort_curve", "cohort"),
@@ -59,31 +57,17 @@ def posterior(fit: CohortEstimates) -> Arrays:
 
 def pack(fit: CohortEstimates) -> tuple[dict[str, Arrays], dict[str, Any]]:
     """The groups and the specification of a saved fit."""
-    tally = fit.tally
-    cells = {
-        name: (("cell", "answer")[: values.ndim], values)
-        for name, values in vars(tally.cells).items()
-    }
-    about = {each.name: getattr(tally, each.name) for each in fields(tally) if each.name != "cells"}
-    about |= {name: asdict(about[name]) for name in ("specification", "outcome", "year_map")}
-    # Defaults may change between releases, so every prior is written out.
-    about["specification"]["priors"] = PRIORS | dict(tally.specification.priors)
-    about["diagnostics"] = asdict(fit.diagnostics)
-    return {"posterior": posterior(fit), "constant_data": Arrays(cells)}, about
+    cells, about = pack_cells(fit.tally)
+    about["diagnostics"] = {name: getattr(fit.diagnostics, name) for name in _CHECKS}
+    return {"posterior": posterior(fit), "constant_data": cells}, about
 
 
 def unpack(
     groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]
 ) -> tuple[Tally, Curves, Diagnostics]:
     """The parts of the fit that `pack` stored."""
-    stored = _with_tuples(about)
-    diagnostics = Diagnostics(**stored.pop("diagnostics"))
-    stored["specification"] = Specification(**stored["specification"])
-    stored["outcome"] = Outcome(**stored["outcome"])
-    stored["year_map"] = YearMap(**stored["year_map"])
-    data, posterior = groups["constant_data"], groups["posterior"]
-    cells = Cells(**{each.name: data[each.name].to_numpy() for each in fields(Cells)})
-    tally = Tally(cells=cells, **stored)
+    tally, posterior = unpack_cells(groups["constant_data"], about), groups["posterior"]
+    diagnostics = Diagnostics(*(about["diagnostics"][name] for name in _CHECKS))
 
     def draws(name: str) -> Any:
         stacked = posterior[name].to_numpy()
@@ -99,9 +83,3 @@ def unpack(
         bumps = Bumps(knots[0].to_numpy(), knots[1].to_numpy(), *widths)
     values["intercept"] = draws("intercept")
     return tally, Curves(values, scales, grids, bumps, seed=tally.specification.seed), diagnostics
-
-
-def _with_tuples(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _with_tuples(each) for key, each in value.items()}
-    return tuple(value) if isinstance(value, list) else value
