@@ -42,6 +42,14 @@ def test_a_failed_group_loses_no_other_and_no_row(groups):
         fits["other"]
 
 
+def test_groups_have_the_members_of_every_fit(groups):
+    fits = groups[1]
+    assert fits.dropped == {"no sex": 4}
+    assert min(fits.diagnostics.ess.values()) == fits.summary()["ess"].min()
+    male = fits.draws["intercept"].sel(group="male")
+    np.testing.assert_array_equal(male, fits["male"].draws["intercept"])
+
+
 def test_a_mode_shift_is_recovered_and_blank_rows_stay(survey):
     rng = np.random.default_rng(1)
     web = (survey["year"] >= 2006) & (rng.random(len(survey)) < (survey["year"] - 2003) / 8)

@@ -10,7 +10,7 @@ from groundswell.batch.result import Entry
 from groundswell.batch.source import Source
 from groundswell.cohorts.api import columns_used
 from groundswell.cohorts.cells import Tally, tally
-from groundswell.cohorts.groups import group_column, tally_group
+from groundswell.cohorts.grouping import Grouping
 from groundswell.cohorts.items import ITEMS
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import specify
@@ -91,15 +91,12 @@ class Jobs:
         screened = self._screened(request)
         if by not in screened.columns:
             self._source.frame([by], [])
-        column = group_column(screened, by)
-        ungrouped = dict(screened.skipped)
-        if blank := int((column.index < 0).sum()):
-            ungrouped[f"no {column.name}"] = blank
-        return [Entry(request.name, by, c, column.label(c), ungrouped) for c in column.codes]
+        groups = Grouping(screened, by)
+        return [Entry(request.name, by, *each, groups.ungrouped) for each in groups.labels.items()]
 
     def tally(self, job: Job) -> Tally:
         """A fit's cells, just as `fit_cohorts` makes them."""
         screened, entry = self._screened(job.request), job.entry
         if entry.by is None or entry.group is None:
             return tally(screened.select())
-        return tally_group(screened, group_column(screened, entry.by), entry.group)[0]
+        return tally(Grouping(screened, entry.by).alone(entry.group))

@@ -1,9 +1,9 @@
 """One fit for each group of respondents, and the differences between them."""
 
 import os
-import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,15 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts import describe, saved
-from groundswell.cohorts.cells import Tally, tally
+from groundswell.cohorts.cells import tally
 from groundswell.cohorts.columns import Coded
+from groundswell.cohorts.estimates import accumulate
 from groundswell.cohorts.fit import CohortFit, fit_tally
-from groundswell.cohorts.respondents import Respondents, Screened
+from groundswell.cohorts.grouping import Grouping
+from groundswell.cohorts.model import build_model
+from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import Code, plain
+from groundswell.engine.posterior import Diagnostics
 from groundswell.errors import GroundswellError, InputError, account, listing
 from groundswell.progress import progress
 from groundswell.store.netcdf import write_fit
@@ -24,8 +28,8 @@ from groundswell.summaries import LEVEL, records
 if TYPE_CHECKING:
     import xarray as xr
 
-MOST_GROUPS = 200
-FEWEST_IN_GROUP = 20
+    from groundswell.present.cohorts import GroupPlots
+
 _MOST_GROUPS_FOR_PAIRS = 6
 
 
@@ -33,14 +37,8 @@ _MOST_GROUPS_FOR_PAIRS = 6
 class GroupFits(Mapping[Code, CohortFit]):
     """Independent fits by group. ``fits[1]`` or ``fits["male"]`` is that group's `CohortFit`.
 
-    Attributes
-    ----------
-    labels
-        Every group's label, by code.
-    failures
-        Why each group that could not be fitted failed.
-    ungrouped
-        Rows in no group, by reason.
+    ``labels`` has every group's label by code, ``failures`` says why any could not be fitted, and
+    ``ungrouped`` counts the rows in no group, by reason.
     """
 
     by: str
@@ -71,7 +69,7 @@ class GroupFits(Mapping[Code, CohortFit]):
         return f"{next(iter(self.fits.values())).title}, by {self.by}"
 
     @property
-    def plot(self) -> Any:
+    def plot(self) -> "GroupPlots":
         """The figures, as ``fits.plot.<name>(ax=...)``."""
         from groundswell.present.cohorts import GroupPlots
 
@@ -80,7 +78,38 @@ class GroupFits(Mapping[Code, CohortFit]):
     @property
     def cells(self) -> pd.DataFrame:
         """Every group's cells."""
-        return self._stack({code: fit.cells for code, fit in self.fits.items()})
+        return self._stack({code: fit.cells for code, fit in self.items()})
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many rows were left out, by reason."""
+        each = (Counter(fit.dropped) for fit in self.values())
+        return dict(sum(each, Counter(self.ungrouped)))
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """Those of the group with the lowest effective sample size."""
+        each = (fit.diagnostics for fit in self.values())
+        return min(each, key=lambda found: min(found.ess.values(), default=0))
+
+    @property
+    def draws(self) -> "xr.Dataset":
+        """Every group's draws, along the dimension ``group``."""
+        import xarray as xr
+
+        each = [fit.draws.reset_coords() for fit in self.values()]
+        # Groups differ in their grids and bumps, and only labelled dimensions can be padded.
+        each = [one.assign_coords({name: one[name] for name in one.dims}) for one in each]
+        return xr.concat(each, pd.Index(list(self), name="group"), join="outer")
+
+    def to_pymc(self) -> Any:
+        """All the groups' models in one, each variable under its group's number, as ``0_...``."""
+        from groundswell.engine.pymc_bridge import to_pymc
+
+        joined = None
+        for k, fit in enumerate(self.values()):
+            joined = to_pymc(build_model(fit.tally)[0], f"{k}_", joined)
+        return joined
 
     def table(self, name: str, *arguments: Any, **options: Any) -> pd.DataFrame:
         """Any table of a `CohortFit`, by its method's name, for every group."""
@@ -123,11 +152,7 @@ class GroupFits(Mapping[Code, CohortFit]):
             pairs = [(each, codes[0]) for each in codes[1:]]
         if not pairs:
             raise InputError(f"A difference needs two fitted groups; there are {listing(codes)}.")
-        gap = _population_gap if of == "population" else _surface_gap
-        tables = {
-            pair: gap(self.fits[pair[0]], self.fits[pair[1]], level, noise, cumulative)
-            for pair in pairs
-        }
+        tables = {(a, b): _gap(self[a], self[b], of, level, noise, cumulative) for a, b in pairs}
         stacked = pd.concat(tables, names=["group", "other", None], sort=False)
         return stacked.reset_index([0, 1]).reset_index(drop=True)
 
@@ -201,74 +226,41 @@ class _NoSuchGroup(InputError, KeyError):
         return str(self.args[0])
 
 
-def _population_gap(
-    one: CohortFit, other: CohortFit, level: float, noise: bool, cumulative: bool
-) -> pd.DataFrame:
-    years = np.intersect1d(one.curves.grids["year"], other.curves.grids["year"])
-    if not len(years):
-        return one._differences({"year": years}, np.empty((0, 1, 2)), level)
-    mine, theirs = (fit._population(years, noise, cumulative) for fit in (one, other))
-    return one._differences({"year": years}, mine - theirs, level)
-
-
-def _surface_gap(
-    one: CohortFit, other: CohortFit, level: float, noise: bool, cumulative: bool
+def _gap(
+    one: CohortFit, other: CohortFit, of: str, level: float, noise: bool, cumulative: bool
 ) -> pd.DataFrame:
     places = [fit._domain[0] * 10_000 + fit._domain[1] for fit in (one, other)]
     cohort, year = np.divmod(np.intersect1d(places[0], places[1]), 10_000)
-    if not len(year):
-        return one._differences({"cohort": cohort, "year": year}, np.empty((0, 1, 2)), level)
-    mine, theirs = (fit.curves.logits(cohort, year, noise=noise) for fit in (one, other))
+    years = np.intersect1d(one.curves.grids["year"], other.curves.grids["year"])
+    keys = {"year": years} if of == "population" else {"cohort": cohort, "year": year}
+    if not len(keys["year"]):
+        return one._differences(keys, np.empty((0, 1, 2)), level)
+    if of == "population":
+        ends = [fit._population(years, noise, cumulative) for fit in (one, other)]
+        return one._differences(keys, ends[0] - ends[1], level)
+    mine, theirs = (fit._draws_at(cohort, year, None, noise) for fit in (one, other))
 
-    def gap(run: slice) -> pd.DataFrame:
-        draws = one._reported(mine(run), cumulative) - other._reported(theirs(run), cumulative)
-        return one._differences({"cohort": cohort[run], "year": year[run]}, draws, level)
+    def part(run: slice) -> pd.DataFrame:
+        draws = accumulate(mine(run) - theirs(run), cumulative)
+        return one._differences({name: at[run] for name, at in keys.items()}, draws, level)
 
-    return pd.concat(one.curves.in_runs(len(year), gap), ignore_index=True)
-
-
-def group_column(screened: Screened, by: str) -> Coded:
-    """The column that defines groups."""
-    column = screened.columns.coded(by)
-    if not 1 <= len(column.codes) <= MOST_GROUPS:
-        raise InputError(
-            f"Column {column.name!r} has {len(column.codes):,} values, and by takes 1 to "
-            f"{MOST_GROUPS}. Choose a column of groups, such as sex or region."
-        )
-    return column
-
-
-def tally_group(screened: Screened, column: Coded, code: Code) -> tuple[Tally, Respondents]:
-    """One group's cells. Each group has its own seed, so that their draws are independent."""
-    respondents = screened.select(column.index == column.codes.index(code))
-    if (people := respondents.rows.people.sum()) < FEWEST_IN_GROUP:
-        raise InputError(
-            f"The group is too small to fit: {people:.0f} usable respondents, where "
-            f"{FEWEST_IN_GROUP} are needed. Merge it with another."
-        )
-    seed = respondents.specification.seed + zlib.crc32(str(code).encode())
-    respondents = replace(respondents, specification=replace(respondents.specification, seed=seed))
-    return tally(respondents), respondents
+    return pd.concat(one.curves.in_runs(len(year), part), ignore_index=True)
 
 
 def fit_groups(screened: Screened, by: str) -> GroupFits:
     """Fit every group. One that fails is recorded, and the others go on."""
-    column = group_column(screened, by)
-    fits, errors = {}, {}
-    for code in progress(column.codes, "groups"):
+    grouping, fits, errors = Grouping(screened, by), {}, {}
+    for code in progress(grouping.labels, "groups"):
         try:
-            fits[code] = fit_tally(*tally_group(screened, column, code))
+            respondents = grouping.alone(code)
+            fits[code] = fit_tally(tally(respondents), respondents)
         except GroundswellError as error:
             errors[code] = error
     if not fits:
         code, first = next(iter(errors.items()))
-        raise type(first)(f"No group of {column.name!r} could be fitted. For {code}: {first}")
-    ungrouped = dict(screened.skipped)
-    if blank := int(np.count_nonzero(column.index < 0)):
-        ungrouped[f"no {column.name}"] = blank
-    labels = {code: column.label(code) for code in column.codes}
+        raise type(first)(f"No group of {by!r} could be fitted. For {code}: {first}")
     failures = {code: str(error) for code, error in errors.items()}
-    return GroupFits(str(column.name), fits, labels, failures, ungrouped)
+    return GroupFits(str(grouping.column.name), fits, grouping.labels, failures, grouping.ungrouped)
 
 
 def restore(groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]) -> GroupFits:
