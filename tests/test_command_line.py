@@ -75,12 +75,13 @@ def test_a_failed_group_has_its_own_exit_code(file, tmp_path, capsys):
 
 def test_an_interrupt_keeps_earlier_results(file, tmp_path, capsys, monkeypatch):
     out = tmp_path / "out"
-    out.mkdir()
-    (out / "surface.csv").write_text("earlier")
+    assert main(["cohorts", file, "answer", *QUICK, "--out", str(out), "--tables-only"]) == 0
+    earlier = {path.name: path.read_text() for path in out.iterdir()}
+    capsys.readouterr()
     monkeypatch.setattr(gs.CohortFit, "save", lambda *_: signal.raise_signal(signal.SIGINT))
     assert main(["cohorts", file, "answer", *QUICK, "--out", str(out)]) == 130
     assert capsys.readouterr().err == "groundswell: interrupted\n"
-    assert {path.name: path.read_text() for path in out.iterdir()} == {"surface.csv": "earlier"}
+    assert {path.name: path.read_text() for path in out.iterdir()} == earlier
 
 
 def test_an_interrupt_that_lands_in_a_finaliser_is_not_lost(file, capsys, monkeypatch):
@@ -96,6 +97,12 @@ def test_an_interrupt_that_lands_in_a_finaliser_is_not_lost(file, capsys, monkey
     monkeypatch.setattr(gs.CohortFit, "describe", slow)
     assert main(["cohorts", file, "answer", *QUICK]) == 130
     assert capsys.readouterr().err == "groundswell: interrupted\n"
+
+
+def test_running_out_of_memory_is_one_line(file, capsys, monkeypatch):
+    monkeypatch.setattr(gs.CohortFit, "describe", lambda *_, **__: bytearray(2**62))
+    assert main(["cohorts", file, "answer", *QUICK]) == 1
+    assert capsys.readouterr().err.startswith("groundswell: Memory ran out.")
 
 
 def test_a_missing_file_is_named(tmp_path, capsys):

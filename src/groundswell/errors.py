@@ -1,5 +1,6 @@
 """The errors that groundswell raises on purpose. Each names its cause and a remedy."""
 
+import errno
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
@@ -14,6 +15,18 @@ class InputError(GroundswellError, ValueError):
 
 class InferenceError(GroundswellError, RuntimeError):
     """The engine could not produce draws that pass its own checks."""
+
+
+def explain(error: BaseException) -> str:
+    """Any error as its cause and a remedy."""
+    if isinstance(error, MemoryError):
+        return "Memory ran out. Ask for fewer draws (--draws), groups or series."
+    if isinstance(error, OSError) and error.errno:
+        cause = ": ".join(str(part) for part in (error.filename, error.strerror) if part)
+        remedy = "Free some space" if error.errno == errno.ENOSPC else "Check the path and access"
+        return f"{cause}. {remedy}, and run again."
+    expected = isinstance(error, GroundswellError | OSError)
+    return str(error) if expected else f"Unexpected {type(error).__name__}: {error}"
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

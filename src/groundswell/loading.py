@@ -1,20 +1,23 @@
 """Opening a saved fit of any kind."""
 
 import os
-from importlib import import_module
-from typing import Any
 
+from groundswell.cohorts import fit as cohort_fit
+from groundswell.cohorts import groups as group_fits
 from groundswell.errors import InputError
+from groundswell.polls import fit as poll_fit
 from groundswell.store.netcdf import read_fit
 
-_RESTORERS = {"cohorts": "cohorts.fit", "groups": "cohorts.groups", "polls": "polls.fit"}
+_KINDS = {"cohorts": cohort_fit, "groups": group_fits, "polls": poll_fit}
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The fit that ``fit.save(path)`` wrote: a `CohortFit`, a `GroupFits` or a `PollFit`."""
+def load(
+    path: str | os.PathLike[str],
+) -> cohort_fit.CohortFit | group_fits.GroupFits | poll_fit.PollFit:
+    """The fit that ``fit.save(path)`` wrote, in this release or an earlier one."""
     kind, groups, specification = read_fit(path)
     try:
-        return import_module(f"groundswell.{_RESTORERS[kind]}").restore(groups, specification)
+        return _KINDS[kind].restore(groups, specification)
     except (KeyError, TypeError) as error:
         raise InputError(
             f"{path} is not a whole groundswell fit (it lacks {error}). Was it edited? Refit it."

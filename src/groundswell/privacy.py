@@ -1,6 +1,11 @@
 """What may be shown of a survey's cells outside the analyst's own fit."""
 
-import pandas as pd
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FEWEST_SHOWN = 5
 # Columns that give the respondents' answers, or give them back when set beside an estimate.

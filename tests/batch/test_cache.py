@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import groundswell as gs
-from groundswell.batch import receipts
+from groundswell.batch import keys
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_a_changed_file_level_or_version_refits(refitted, file, monkeypatch):
     file.write_text(file.read_text().replace("\n2000,", "\n2002,", 1))
     assert refitted() == ["trust", "vote"]
     assert refitted(level=0.5) == ["trust", "vote"]
-    monkeypatch.setattr(receipts, "__version__", "99")
+    monkeypatch.setattr(keys, "__version__", "99")
     assert refitted(level=0.5) == ["trust", "vote"]
 
 
@@ -57,7 +57,7 @@ def test_a_fixed_width_files_dictionary_is_part_of_its_content(tmp_path):
 
 def test_lost_or_damaged_outputs_are_made_again(refitted, tmp_path):
     out = tmp_path / "out"
-    for name in ("fit.nc", "surface.csv", "receipt.json"):
+    for name in ("fit.nc", "surface.csv", ".groundswell.json"):
         path = out / "vote" / name
         content = bytearray(path.read_bytes())
         content[content.rindex(b"1")] ^= 2
@@ -66,7 +66,7 @@ def test_lost_or_damaged_outputs_are_made_again(refitted, tmp_path):
     (out / "trust/cells.csv").unlink()
     assert refitted() == ["trust"]
     table = (out / "batch.csv").read_bytes()
-    for name in ("batch.csv", "batch.json"):
+    for name in ("batch.csv", ".groundswell.json"):
         (out / name).write_text("[]")
         assert refitted() == []
         assert (out / "batch.csv").read_bytes() == table
@@ -94,6 +94,34 @@ def test_a_failure_is_tried_again(refitted, tmp_path):
     assert gs.open_batch(tmp_path / "out").failures == {"vote": "Unexpected ZeroDivisionError: oh"}
     (tmp_path / "mended").touch()
     assert refitted(write=fussy) == ["vote"]
+
+
+def test_a_changed_file_is_set_aside_and_not_lost(refitted, tmp_path):
+    (tmp_path / "out/vote/surface.csv").write_text("my edits")
+    assert refitted() == ["vote"]
+    assert [p.read_text() for p in tmp_path.glob("out/vote/surface.changed-*.csv")] == ["my edits"]
+
+
+def test_writers_are_told_apart_by_their_code_and_values(refitted, tmp_path):
+    def writing(text):
+        return lambda fit, folder, entry: (folder / "note.txt").write_text(text)
+
+    assert refitted(write=writing("a")) == ["trust", "vote"]
+    assert refitted(write=writing("a")) == []
+    assert refitted(write=writing("b")) == ["trust", "vote"]
+    assert (tmp_path / "out/vote/note.txt").read_text() == "b"
+    assert refitted() == ["trust", "vote"]
+    assert (tmp_path / "out/vote/surface.csv").exists()
+
+
+def test_what_no_longer_fits_goes_and_what_was_not_asked_for_stays(refitted, survey, tmp_path):
+    out = tmp_path / "out"
+    refitted(survey, by=["sex", "region"])
+    (out / "vote/notes.txt").write_text("mine")
+    refitted(survey.assign(vote=0, sex=1), by="sex")
+    assert {path.name for path in (out / "vote").iterdir() if path.is_file()} == {"notes.txt"}
+    fits = {path.parent.relative_to(out).as_posix() for path in out.rglob("fit.nc")}
+    assert fits == {"trust", "trust/sex/1", "trust/region/main", "vote/region/main"}
 
 
 def test_a_folder_without_a_batch_is_refused(tmp_path):

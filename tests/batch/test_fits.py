@@ -121,8 +121,8 @@ def test_without_out_the_folder_goes_with_the_batch(survey, quick):
 def test_what_a_worker_receives_does_not_grow_with_respondents(survey, quick, monkeypatch):
     from groundswell.batch import task
 
-    sizes, run = [], task.run_here
-    monkeypatch.setattr(task, "run_here", lambda t: sizes.append(len(pickle.dumps(t))) or run(t))
+    sizes, run = [], task.run_task
+    monkeypatch.setattr(task, "run_task", lambda t: sizes.append(len(pickle.dumps(t))) or run(t))
     for copies in (1, 20):
         gs.fit_batch(pd.concat([survey] * copies), "trust", workers=1, **quick)
     assert sizes[1] < sizes[0] + 50

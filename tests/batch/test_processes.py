@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import import_module
 
 import pandas as pd
 import pytest
@@ -19,7 +20,7 @@ SEEDS = {f"trust{seed}": {"item": "trust", "seed": seed} for seed in range(12)}
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -73,15 +74,14 @@ caller, crashed, helped = os.getpid(), pathlib.Path("crashed"), pathlib.Path("he
 
 def write(fit, folder, entry):
     if os.getpid() == caller:
-        while not helped.exists():
-            time.sleep(0.01)
-    elif not crashed.exists():
-        crashed.write_text(f"trust{{fit.specification.seed}}")
+        time.sleep(0 if helped.exists() else 1)
+    elif not crashed.exists() or crashed.read_text() == entry.name:
+        crashed.write_text(entry.name)
         os._exit(1)
     else:
-        helped.write_text(f"trust{{fit.specification.seed}}")
+        helped.write_text(entry.name)
 
-items = {dict(list(SEEDS.items())[:4])}
+items = {{f"trust{{seed}}": dict(item="trust", seed=seed) for seed in range(40)}}
 gs.fit_batch("survey.csv", items, out="out", workers=2, write=write, **{quick})
 """)
     run = subprocess.run(
@@ -93,7 +93,7 @@ gs.fit_batch("survey.csv", items, out="out", workers=2, write=write, **{quick})
     assert list(batch.failures) == [crashed]
     assert "killed" in batch.failures[crashed]
     assert not list(tmp_path.rglob(".groundswell-*"))
-    alone = gs.fit_cohorts(gs.read_survey(file), **SEEDS[helped], **quick)
+    alone = gs.fit_cohorts(gs.read_survey(file), "trust", seed=int(helped[5:]), **quick)
     assert_frame_equal(batch[helped].surface(), alone.surface(), check_exact=True)
 
 
@@ -109,7 +109,7 @@ def test_ctrl_c_is_clean_and_the_rerun_does_the_rest(file, tmp_path):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_for(lambda: len(list(out.glob("*/receipt.json"))) >= 3)
+    wait_for(lambda: len(list(out.glob("*/.groundswell.json"))) >= 3)
     os.killpg(process.pid, signal.SIGINT)
     # The pipe closes only when every helper has gone too.
     messages = process.communicate(timeout=60)[1]
@@ -117,13 +117,13 @@ def test_ctrl_c_is_clean_and_the_rerun_does_the_rest(file, tmp_path):
     assert messages.startswith("groundswell: interrupted\n") and "Traceback" not in messages
     assert process.returncode == 130
     assert not list(out.rglob(".groundswell-*"))
-    kept = {path: path.stat().st_mtime_ns for path in out.glob("*/receipt.json")}
+    kept = {path: path.stat().st_mtime_ns for path in out.glob("*/.groundswell.json")}
     assert main([*command, "1"]) == 0
     assert len(kept) < len(gs.open_batch(out)) == 60
     assert sum(path.stat().st_mtime_ns == then for path, then in kept.items()) >= 2
 
 
-def test_dask_survives_a_worker_killed_midway(survey, file, quick, tmp_path):
+def test_dask_survives_a_worker_killed_midway(survey, file, quick, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     out, killed = tmp_path / "out", tmp_path / "killed"
 
@@ -158,6 +158,9 @@ def test_dask_survives_a_worker_killed_midway(survey, file, quick, tmp_path):
         assert (
             main([*command, str(tmp_path / "far"), "--scheduler", cluster.scheduler_address]) == 0
         )
+        monkeypatch.setattr(client, "run_on_scheduler", lambda *_: import_module("not_installed"))
+        with pytest.raises(gs.InputError, match="scheduler or a worker lacks groundswell"):
+            gs.fit_batch(survey, "trust", client=client, **quick)
     assert main([*command, str(tmp_path / "near")]) == 0
     near, far = ((tmp_path / name / "vote/surface.csv").read_text() for name in ("near", "far"))
     assert near == far

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from groundswell.store.output import replacing, safe_name, staged_folder, write_csv
+from groundswell.store.output import replacing, safe_name, write_csv
 
 
 def test_replacing_makes_an_ordinary_file(tmp_path):
@@ -22,38 +22,6 @@ def test_an_interrupted_write_changes_nothing(tmp_path, name):
         temporary.write_text("half")
         raise KeyboardInterrupt
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old.txt": "old"}
-
-
-def test_staged_files_join_the_others(tmp_path):
-    (tmp_path / "notes").write_text("mine")
-    (tmp_path / "a").write_text("old")
-    with staged_folder(tmp_path) as stage:
-        (stage / "sub").mkdir()
-        (stage / "sub/b").write_text("b")
-        (stage / "a").write_text("new")
-        assert (tmp_path / "a").read_text() == "old"
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "notes", "sub"]
-    assert [(tmp_path / name).read_text() for name in ("a", "notes", "sub/b")] == [
-        "new",
-        "mine",
-        "b",
-    ]
-
-
-def test_a_failed_stage_leaves_nothing(tmp_path):
-    with pytest.raises(KeyboardInterrupt), staged_folder(tmp_path / "x/y") as stage:
-        (stage / "a").write_text("a")
-        raise KeyboardInterrupt
-    assert not list(tmp_path.iterdir())
-
-
-def test_an_obstacle_stops_every_move(tmp_path):
-    (tmp_path / "a").write_text("old")
-    (tmp_path / "b").mkdir()
-    with pytest.raises(IsADirectoryError), staged_folder(tmp_path) as stage:
-        (stage / "a").write_text("new")
-        (stage / "b").write_text("new")
-    assert (tmp_path / "a").read_text() == "old"
 
 
 def test_csv_cells(tmp_path):

@@ -1,5 +1,6 @@
 import contextlib
 import errno
+import os
 import pathlib
 import signal
 
@@ -44,9 +45,16 @@ def posterior():
     )
 
 
+def arrays_of(dataset):
+    coords = {name: each.values for name, each in dataset.coords.items()}
+    return Arrays({name: (each.dims, each.values) for name, each in dataset.items()}, coords)
+
+
 @pytest.fixture
 def saved(tmp_path, posterior):
-    write_fit(tmp_path / "fit.nc", "polls", {"posterior": posterior}, {"seed": np.int64(3)})
+    write_fit(
+        tmp_path / "fit.nc", "polls", {"posterior": arrays_of(posterior)}, {"seed": np.int64(3)}
+    )
     return tmp_path / "fit.nc"
 
 
@@ -60,7 +68,7 @@ def test_frames_round_trip(tmp_path, name):
 def test_a_fit_is_loaded_whole(saved, posterior):
     kind, groups, specification = read_fit(saved)
     saved.unlink()
-    assert (kind, specification) == ("polls", {"seed": 3})
+    assert (kind, specification) == ("polls", {"seed": 3, "format_version": 2})
     xr.testing.assert_identical(groups["posterior"], posterior)
 
 
@@ -75,7 +83,7 @@ def test_plain_arrays_are_saved_as_xarray_would_hold_them(tmp_path):
         {"date": pd.to_datetime(["1900-01-01", "2024-02-29"]), "label": ("date", ["é", ""])},
         {"note": "ü"},
     )
-    write_fit(tmp_path / "fit.nc", "polls", {"a/b": arrays, "a/c": arrays.to_dataset()}, {})
+    write_fit(tmp_path / "fit.nc", "polls", {"a/b": arrays, "a/c": arrays}, {})
     groups = read_fit(tmp_path / "fit.nc")[1]
     for name in ("a/b", "a/c"):
         xr.testing.assert_identical(groups[name], arrays.to_dataset())
@@ -110,7 +118,7 @@ def test_foreign_files(tmp_path, posterior):
 
 def test_newer_file(saved):
     with h5py.File(saved, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with pytest.raises(InputError, match="upgrade groundswell"):
         read_fit(saved)
 
@@ -123,7 +131,7 @@ def test_full_disk_keeps_the_earlier_fit(saved, posterior, monkeypatch):
     before = saved.read_bytes()
     monkeypatch.setattr(pathlib.Path, "write_bytes", fill)
     with pytest.raises(OSError, match=r"No space.*fit\.nc"):
-        write_fit(saved, "polls", {"posterior": posterior}, {})
+        write_fit(saved, "polls", {"posterior": arrays_of(posterior)}, {})
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 
@@ -131,7 +139,7 @@ def test_full_disk_keeps_the_earlier_fit(saved, posterior, monkeypatch):
 def test_an_interrupt_inside_hdf5_is_not_swallowed(tmp_path, monkeypatch):
     def swallow(*_):
         with contextlib.suppress(KeyboardInterrupt):
-            signal.raise_signal(signal.SIGINT)
+            os.kill(os.getpid(), signal.SIGINT)
 
     monkeypatch.setattr("groundswell.store.netcdf._write_variable", swallow)
     with pytest.raises(KeyboardInterrupt):

@@ -11,16 +11,25 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from groundswell.batch.cluster import Cluster
-from groundswell.batch.cores import Cores, all_cores
+from groundswell.batch.keys import cache_key, writer_key
 from groundswell.batch.plan import Items, Plan, make_plan
-from groundswell.batch.receipts import FIT_RECEIPT, cache_key, honoured, write_receipt
-from groundswell.batch.result import MANIFEST, TABLE, Batch, Entry, open_batch
+from groundswell.batch.result import Batch, Entry, open_batch
 from groundswell.batch.source import Source
+from groundswell.batch.workers import Cluster, Cores
 from groundswell.cohorts.items import ITEMS
-from groundswell.errors import GroundswellError, InputError
+from groundswell.errors import GroundswellError, InputError, explain
+from groundswell.options import whole
 from groundswell.progress import progress
-from groundswell.store.output import staged_folder, write_csv
+from groundswell.store.folder import (
+    RECORD,
+    check_folder,
+    clear_folder,
+    intact_record,
+    read_record,
+    staged_folder,
+)
+from groundswell.store.names import COHORT_FILES, INDEX_FILES
+from groundswell.store.output import write_csv
 
 
 def fit_batch(
@@ -61,7 +70,7 @@ def fit_batch(
         Of the intervals in the tables.
     write
         ``write(fit, folder, entry)``, called by the worker in place of writing the usual tables.
-        The cache knows a function by its name, and any other callable by its ``repr``.
+        The cache knows it by its code and by the values that it holds.
     workers
         How many processes fit at once. By default, one for each core.
     client, scheduler
@@ -82,26 +91,24 @@ def fit_batch(
     if out is None:
         folder = Path(tempfile.mkdtemp(prefix="groundswell-"))
         try:
-            batch = _fit_missing(source, wanted, _Output(folder, None, write), runner)
+            batch = _fit_missing(source, wanted, _Output(folder, None, write, ""), runner)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
         weakref.finalize(batch, shutil.rmtree, folder, ignore_errors=True)
         return batch
 
-    output = _Output(Path(out).expanduser().absolute(), level, write)
-    if output.folder.exists() and not output.folder.is_dir():
-        raise NotADirectoryError(errno.ENOTDIR, "This is a file, not a folder", os.fspath(out))
+    output = _Output(Path(out).expanduser().absolute(), level, write, writer_key(write))
+    check_folder(output.folder, INDEX_FILES, source.paths, repair=True)
     key = cache_key(source.digest, asdict(wanted), list(wanted.items), level)
-    if source.digest and honoured(output.folder / MANIFEST, key):
+    if source.digest and intact_record(output.folder).get("key") == key:
         batch = open_batch(output.folder)
         if all(map(output.cached, batch.entries)):
             return batch
     batch = _fit_missing(source, wanted, output, runner)
-    with staged_folder(output.folder) as stage:
-        write_csv(batch.table().replace({"status": {"cached": "fitted"}}), stage / TABLE)
-        entries = [asdict(entry) for entry in batch.entries]
-        write_receipt(stage / MANIFEST, [stage / TABLE], key=key, entries=entries)
+    about = {"key": key, "entries": [asdict(entry) for entry in batch.entries]}
+    with staged_folder(output.folder, about, repair=True) as stage:
+        write_csv(batch.table().replace({"status": {"cached": "fitted"}}), stage / "batch.csv")
     return batch
 
 
@@ -112,16 +119,33 @@ class _Output:
     folder: Path
     level: float | None
     write: Callable[[Any, Path, Entry], object] | None
-
-    @property
-    def writer(self) -> str | None:
-        return getattr(self.write, "__qualname__", repr(self.write)) if self.write else None
+    writer: str
 
     def cached(self, entry: Entry) -> Entry | None:
-        receipt = honoured(self.folder / entry.folder / FIT_RECEIPT, entry.key)
-        if not receipt or entry.error or self.writer not in (None, receipt["writer"]):
+        record = intact_record(self.folder / entry.folder)
+        same = (record.get("key"), record.get("level")) == (entry.key, self.level)
+        # "tables and png reports" serves a run that asks for "tables".
+        if entry.error or not same or not record["writer"].startswith(self.writer):
             return None
-        return replace(entry, status="cached", figures=receipt["figures"])
+        return replace(entry, status="cached", figures=record["figures"])
+
+    def publish(self, entry: Entry, files: dict[str, bytes]) -> None:
+        about: dict[str, Any] = {"key": entry.key, "level": self.level, "writer": self.writer}
+        about["figures"] = entry.figures
+        with staged_folder(self.folder / entry.folder, about, repair=True) as stage:
+            for name, content in files.items():
+                (stage / name).parent.mkdir(parents=True, exist_ok=True)
+                (stage / name).write_bytes(content)
+
+    def clear_outdated(self, plan: Plan, entries: list[Entry]) -> None:
+        """Remove what was asked for and no longer fits: failed items, and vanished groups."""
+        current = {self.folder / entry.folder for entry in entries if entry.error is None}
+        for item in {entry.item for entry in entries}:
+            columns = [Entry(item, by).folder + "/*" for by in plan.request(item).by]
+            for pattern in [*columns, Entry(item).folder]:
+                for folder in set(self.folder.glob(pattern)) - current:
+                    if folder.is_dir() and "key" in read_record(folder):
+                        clear_folder(folder)
 
 
 def _runner(workers: int | None, client: Any, scheduler: str | None) -> Callable[[], Any]:
@@ -132,57 +156,53 @@ def _runner(workers: int | None, client: Any, scheduler: str | None) -> Callable
         )
     if client is not None or scheduler is not None:
         return lambda: Cluster(client, scheduler)
-    if workers is not None and not (hasattr(workers, "__index__") and workers >= 1):
-        raise InputError(f"workers is {workers!r}. Give a whole number of 1 or more.")
-    return lambda: Cores(workers or all_cores())
+    count = None if workers is None else whole("workers", workers, 1)
+    return lambda: Cores(count)
 
 
 def _fit_missing(source: Source, plan: Plan, output: _Output, start: Callable[[], Any]) -> Batch:
     with closing(start()) as runner:
-        if not (output.folder / MANIFEST).exists():
+        if not (output.folder / RECORD).exists():
             # Nothing is likely to be cached, so let helpers load their libraries while we do.
             runner.expect(len(plan.items or ITEMS))
         from groundswell.batch.jobs import Jobs
-        from groundswell.batch.task import Task
+        from groundswell.batch.task import Task, run_task
         from groundswell.summaries import tails
 
         if output.level is not None:
             tails(output.level)
         survey = Jobs(source, plan)
         jobs = list(survey.listed(output.level))
-        entries = [output.cached(job.entry) or job.entry for job in jobs]
-        missing = [place for place, entry in enumerate(entries) if entry.status != "cached"]
+        entries = {job.entry.name: output.cached(job.entry) or job.entry for job in jobs}
+        missing = [job for job in jobs if entries[job.entry.name].status != "cached"]
+        for job in missing:
+            check_folder(output.folder / job.entry.folder, COHORT_FILES, source.paths, repair=True)
         runner.expect(len(missing))
+        errors: dict[str, Exception] = {}
 
-        def tasks() -> Iterator[tuple[int, Task | Exception]]:
-            for place in missing:
-                job, folder = jobs[place], output.folder / entries[place].folder
+        def tasks() -> Iterator[Task]:
+            for job in progress(missing, "fits"):
                 try:
-                    task = job.error or Task(
-                        survey.tally(job),
-                        folder,
-                        job.entry,
-                        output.level,
-                        output.write,
-                        output.writer,
-                    )
+                    if job.error:
+                        raise job.error
+                    yield Task(survey.tally(job), job.entry, output.level, output.write)
                 except Exception as error:
-                    yield place, error.with_traceback(None)
-                else:
-                    yield place, task
+                    errors[job.entry.name] = error.with_traceback(None)
 
-        errors = {}
-        for place, result in progress(runner.run(tasks()), "fits", len(missing)):
-            if not isinstance(result, Exception):
-                entries[place] = replace(entries[place], status="fitted", figures=result)
-                continue
+        for task, result in runner.run(run_task, tasks()):
             if getattr(result, "errno", None) == errno.ENOSPC:
                 raise result
-            expected = isinstance(result, GroundswellError | OSError)
-            why = str(result) if expected else f"Unexpected {type(result).__name__}: {result}"
-            errors[place], entries[place] = result, replace(entries[place], error=why)
+            if isinstance(result, Exception):
+                errors[task.entry.name] = result
+            else:
+                entries[task.entry.name] = replace(task.entry, status="fitted", figures=result[0])
+                output.publish(entries[task.entry.name], result[1])
     if len(errors) == len(entries):
-        if len(errors) > 1 and isinstance(errors[0], GroundswellError):
-            raise type(errors[0])(f"Nothing could be fitted. For {entries[0].name}: {errors[0]}")
-        raise errors[0]
-    return Batch(output.folder, tuple(entries))
+        name = next(iter(entries))
+        if len(errors) > 1 and isinstance(errors[name], GroundswellError):
+            raise type(errors[name])(f"Nothing could be fitted. For {name}: {errors[name]}")
+        raise errors[name]
+    for name, error in errors.items():
+        entries[name] = replace(entries[name], error=explain(error))
+    output.clear_outdated(plan, list(entries.values()))
+    return Batch(output.folder, tuple(entries.values()))

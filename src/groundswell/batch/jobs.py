@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
+from groundswell.batch.keys import cache_key
 from groundswell.batch.plan import Plan, Request
-from groundswell.batch.receipts import cache_key
 from groundswell.batch.result import Entry
 from groundswell.batch.source import Source
 from groundswell.cohorts.api import columns_used
@@ -15,6 +15,7 @@ from groundswell.cohorts.items import ITEMS
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import specify
 from groundswell.errors import InputError, listing
+from groundswell.names import name_key
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Jobs:
         requests = [plan.request(name) for name in plan.items or ITEMS]
         self._load(requests)
         if not plan.items:
-            present = {str(name).strip().lower() for name in source.names}
+            present = {name_key(name) for name in source.names}
             requests = [request for request in requests if request.item in present]
             if not requests:
                 raise InputError(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from groundswell.errors import InputError
+from groundswell.names import name_key
 
 Items: TypeAlias = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
 
@@ -89,7 +90,7 @@ def _names(option: str, names: Any) -> list[str]:
     for name in _listed(names):
         if not isinstance(name, str):
             raise InputError(f"{option} holds {name!r}. Give the names of columns.")
-        distinct.setdefault(name.strip().casefold(), name)
+        distinct.setdefault(name_key(name), name)
     return list(distinct.values())
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from groundswell.batch.receipts import FIT_RECEIPT, checksum, read_receipt
 from groundswell.errors import InputError, unknown
+from groundswell.store.folder import checksum, read_record
 from groundswell.store.output import safe_name
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from groundswell.cohorts.fit import CohortFit
     from groundswell.cohorts.groups import GroupFits
 
-MANIFEST, TABLE = "batch.json", "batch.csv"
 _MOST_PRINTED = 100
 _PRINTED = {
     "observations": "{:,}",
@@ -122,14 +121,14 @@ class Batch(Mapping[str, "CohortFit"]):
         if name not in self:
             raise _NoSuchFit(str(unknown("fit", name, self)))
         folder = self.folder / self._fitted[name].folder
-        receipt = read_receipt(folder / FIT_RECEIPT)
-        ours = receipt.get("key") == self._fitted[name].key
-        if not ours or receipt["files"]["fit.nc"] != checksum(folder / "fit.nc"):
+        record = read_record(folder)
+        ours = record.get("key") == self._fitted[name].key
+        if not ours or record["files"].get("fit.nc", "") != checksum(folder / "fit.nc"):
             raise InputError(
                 f"{folder} no longer holds this batch's fit of {name}: it was removed, damaged or "
                 "replaced by another run. Run the batch again."
             )
-        return load(folder / "fit.nc")
+        return cast("CohortFit", load(folder / "fit.nc"))
 
     def groups(self, item: str, by: str) -> GroupFits:
         """One item's fits by one column, as ``fit_cohorts(by=...)`` gives them."""
@@ -217,10 +216,10 @@ def _counted(entries: tuple[Entry, ...]) -> list[str]:
 def open_batch(folder: str | os.PathLike[str]) -> Batch:
     """The batch that `fit_batch` last finished in a folder."""
     path = Path(folder).expanduser().absolute()
-    if not (manifest := read_receipt(path / MANIFEST)):
+    if "entries" not in (record := read_record(path)):
         raise InputError(
-            f"{folder} holds no finished batch: its {MANIFEST} is missing or damaged. "
+            f"{folder} holds no finished batch: its record is missing or damaged. "
             "Run the batch again, which keeps the fits that are there."
         )
-    entries = (Entry(**entry) for entry in manifest["entries"])
+    entries = (Entry(**entry) for entry in record["entries"])
     return Batch(path, tuple(e if e.error else replace(e, status="cached") for e in entries))

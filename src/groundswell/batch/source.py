@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from groundswell.batch.receipts import cache_key
+from groundswell.batch.keys import cache_key
 from groundswell.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -24,15 +24,15 @@ class Source:
     def __init__(self, survey: Any, reading: Mapping[str, Any]) -> None:
         self._reading = reading
         self._frame = survey if hasattr(survey, "columns") else None
-        self._paths: list[Any] = []
+        self.paths: list[Any] = []
         self._column_digests: dict[Any, str] = {}
         self.names: list[Any] = []
         self.digest: str | None = None
         if self._frame is None:
             several = isinstance(survey, Iterable) and not isinstance(survey, str)
-            self._paths = list(survey) if several else [survey]
-            if all(map(_is_file, self._paths)):
-                self.digest = cache_key([_digests(each) for each in self._paths], reading)
+            self.paths = list(survey) if several else [survey]
+            if all(map(_is_file, self.paths)):
+                self.digest = cache_key([_digests(each) for each in self.paths], reading)
 
     def load(self, columns: list[str], shared: list[str]) -> None:
         """Read those of the columns that are there. ``shared`` are the ones that all fits use."""
@@ -74,7 +74,7 @@ class Source:
     def _read(self, columns: list[str]) -> pd.DataFrame:
         from groundswell.readers.survey import read_described
 
-        frame, names = read_described(self._paths, columns=[], optional=columns, **self._reading)
+        frame, names = read_described(self.paths, columns=[], optional=columns, **self._reading)
         self.names = list(names)
         return frame
 

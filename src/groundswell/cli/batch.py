@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,10 @@ from groundswell.cli.cohorts import add_model_options, model_options
 from groundswell.cli.common import add_command, add_fit_options, given
 from groundswell.cli.reading import add_survey_options, survey_options
 from groundswell.errors import InputError
+from groundswell.store.folder import read_record
 
 if TYPE_CHECKING:
-    from groundswell.batch.result import Batch, Entry
+    from groundswell.batch.result import Entry
 
 EXAMPLES = """\
   groundswell batch gss7224.dta --preset classic --out classic
@@ -46,38 +47,21 @@ def add_parser(commands: Any) -> None:
 
 @dataclass(frozen=True)
 class _Reports:
-    """Writes one fit's whole folder, in a worker. Its repr is part of the cache's key."""
+    """Writes one fit's whole folder, in a worker."""
 
     level: float
     format: str
-    command: str = field(repr=False)
+    command: str
+
+    @property
+    def cache_key(self) -> str:
+        return f"tables and {self.format} reports"
 
     def __call__(self, fit: Any, folder: Path, entry: "Entry") -> None:
         from groundswell.present.report.folder import write_results
 
         among = "" if entry.by is None else f"{entry.by} = {entry.label}"
         write_results(fit, folder, among=among, **vars(self))
-
-
-def _update_index(batch: "Batch", arguments: argparse.Namespace, format: str) -> None:
-    """Write the index if it is wanted and out of date. One of other fits is removed."""
-    from groundswell.batch import receipts
-    from groundswell.present.report.receipts import INDEX_RECEIPT, index_key
-
-    path, key = batch.folder / INDEX_RECEIPT, index_key(batch)
-    earlier = receipts.honoured(path, key)
-    if not earlier:
-        receipts.withdraw(batch.folder, receipts.read_receipt(path))
-    if not arguments.tables_only and earlier.get("format") != format:
-        from groundswell.present.report.index import write_index
-
-        write_index(
-            batch,
-            level=arguments.level,
-            format=format,
-            command=arguments.command_line,
-            reports=False,
-        )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -103,6 +87,10 @@ def run(arguments: argparse.Namespace) -> int:
     for name, why in batch.failures.items():
         print(f"groundswell: {name} was not fitted. {why}", file=sys.stderr)
     if arguments.out:
-        _update_index(batch, arguments, format)
+        if not (arguments.tables_only or read_record(batch.folder).get("index") == format):
+            from groundswell.present.report.index import write_index
+
+            options = {"level": arguments.level, "command": arguments.command_line}
+            write_index(batch, format=format, reports=False, **options)
         print(f"Results are in {arguments.out}", file=sys.stderr)
     return 4 if batch.failures else 0

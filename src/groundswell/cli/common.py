@@ -3,7 +3,11 @@
 import argparse
 import json
 import sys
+from pathlib import Path
 from typing import Any
+
+from groundswell.store.folder import check_folder
+from groundswell.store.names import FILES_BY_COMMAND
 
 
 def add_command(commands: Any, name: str, summary: str, examples: str) -> argparse.ArgumentParser:
@@ -69,6 +73,21 @@ def add_figure_options(group: Any) -> None:
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """The named options that the user gave. The library's defaults fill the rest."""
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def check_output(arguments: argparse.Namespace) -> None:
+    """Refuse, before any work, a folder where the results would replace the user's files."""
+    options = vars(arguments)
+    if options.get("out") and (names := FILES_BY_COMMAND.get(arguments.command)):
+        if arguments.tables_only:
+            names = [name for name in names if name.endswith(".csv")]
+        names = [name.replace(".png", f".{arguments.format or 'png'}") for name in names]
+        given = [options.get(name) for name in ("file", "results", "population")]
+        check_folder(
+            Path(arguments.out).expanduser(),
+            names,
+            [*filter(None, given), *options.get("files", ())],
+        )
 
 
 def deliver(result: Any, arguments: argparse.Namespace) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from groundswell.cli.common import add_command
+from groundswell.store.folder import check_folder
+from groundswell.store.names import FILES_BY_COMMAND
 
 EXAMPLES = """\
   groundswell demo
@@ -28,17 +30,18 @@ def run(arguments: argparse.Namespace) -> None:
     from groundswell.demo import demo_polls, demo_results, demo_survey
     from groundswell.polls.api import fit_polls
     from groundswell.present.report.folder import write_results
-    from groundswell.store.output import staged_folder
 
+    folders = {name: Path(arguments.out or "", name).expanduser() for name in ("cohorts", "polls")}
+    for name, folder in folders.items() if arguments.out else ():
+        check_folder(folder, FILES_BY_COMMAND[name])
     parties, results = ["ALP", "Coalition", "Greens"], demo_results()
     fits: dict[str, Any] = {
         "cohorts": fit_cohorts(demo_survey(), "abany", trials="abany_asked"),
         "polls": fit_polls(demo_polls(), parties, results=results[:1], until=results["date"].max()),
     }
     if arguments.out:
-        with staged_folder(arguments.out) as stage:
-            for name, fit in fits.items():
-                write_results(fit, stage / name, command=arguments.command_line)
+        for name, fit in fits.items():
+            write_results(fit, folders[name], command=arguments.command_line)
     if arguments.json:
         print(
             json.dumps({name: fit.to_dict() for name, fit in fits.items()}, indent=1, default=str)
@@ -46,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(*fits.values(), sep="\n\n" + "-" * 100 + "\n\n")
     if arguments.out:
-        pages = " and ".join(str(Path(arguments.out, name, "report.html")) for name in fits)
+        pages = " and ".join(str(folder / "report.html") for folder in folders.values())
         print(f"Open {pages}", file=sys.stderr)
     else:
         print("Add --out demo for the figures and reports.", file=sys.stderr)

@@ -6,7 +6,6 @@ and imports the numerical stack only inside ``run``.
 
 import _thread
 import argparse
-import errno
 import io
 import os
 import shlex
@@ -15,18 +14,11 @@ import threading
 from collections.abc import Sequence
 from importlib import import_module
 
-from groundswell.errors import GroundswellError, InferenceError
+from groundswell.cli.common import check_output
+from groundswell.errors import GroundswellError, InferenceError, explain
 from groundswell.version import __version__
 
-COMMANDS: tuple[str, ...] = (
-    "demo",
-    "inspect",
-    "cohorts",
-    "batch",
-    "polls",
-    "backtest",
-    "report",
-)
+COMMANDS = ("demo", "inspect", "cohorts", "batch", "polls", "backtest", "report")
 
 EXAMPLES = """\
 examples:
@@ -36,8 +28,8 @@ examples:
   groundswell polls polls.csv ALP LNP GRN --results elections.csv --out polls
 
 exit codes:
-  0 done, 1 a file could not be read or written, 2 bad input, 3 the fit failed its checks,
-  4 part of a batch or some groups failed, 130 interrupted
+  0 done, 1 a file could not be read or written or memory ran out, 2 bad input,
+  3 the fit failed its checks, 4 part of a batch or some groups failed, 130 interrupted
 """
 
 
@@ -50,7 +42,9 @@ def build_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"groundswell {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
     for name in COMMANDS:
         import_module(f"groundswell.cli.{name}").add_parser(commands)
     return parser
@@ -74,6 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.command_line = shlex.join(
             ["groundswell", *(sys.argv[1:] if argv is None else argv)]
         )
+        check_output(arguments)
         code = arguments.run(arguments)
         sys.stdout.flush()
         return int(code or 0)
@@ -84,13 +79,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("groundswell: interrupted", file=sys.stderr)
         return 130
-    except GroundswellError as error:
-        print(f"groundswell: {error}", file=sys.stderr)
-        return 3 if isinstance(error, InferenceError) else 2
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
-        remedy = "Free some space" if error.errno == errno.ENOSPC else "Check the path and access"
-        print(f"groundswell: {str(cause).rstrip('.')}. {remedy}, and run again.", file=sys.stderr)
+    except (GroundswellError, OSError, MemoryError) as error:
+        print(f"groundswell: {explain(error)}", file=sys.stderr)
+        if isinstance(error, GroundswellError):
+            return 3 if isinstance(error, InferenceError) else 2
         return 1
     finally:
         sys.unraisablehook = hook

@@ -1,12 +1,15 @@
 """``groundswell report``."""
 
 import argparse
+import glob
 import sys
 from pathlib import Path
 from typing import Any
 
 from groundswell.cli.common import add_command, add_figure_options
 from groundswell.errors import InputError
+from groundswell.store.first_release import figures_of
+from groundswell.store.folder import check_folder, read_record
 
 EXAMPLES = """\
   groundswell report cappun/fit.nc --out report.html
@@ -31,25 +34,32 @@ def add_parser(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Load, and write the page or the folder."""
-    from groundswell.batch.result import MANIFEST
     from groundswell.loading import load
     from groundswell.present.report.folder import write_report, write_results
 
     source = Path(arguments.fit).expanduser()
-    if (source / MANIFEST).is_file():
+    if source.is_dir() and "entries" in read_record(source):
         return _report_batch(source, arguments)
     if source.is_dir():
         source /= "fit.nc"
-    beside = "report.html" if source.name == "fit.nc" else f"{source.stem}.report.html"
-    out = Path(arguments.out or source.with_name(beside)).expanduser()
+    page = source.with_name(
+        "report.html" if source.name == "fit.nc" else f"{source.stem}.report.html"
+    )
+    # In a run's folder the tables and figures are written again, so that they match the page.
+    in_run = source.name in read_record(source.parent)["files"]
+    out = Path(arguments.out or (source.parent if in_run else page)).expanduser()
     options = {"level": arguments.level, "command": arguments.command_line}
     options["colours"] = dict(arguments.colours)
     if _is_page(out):
         if arguments.format:
             raise InputError("--format is for figures in a folder. Give --out a folder's name.")
+        if not arguments.out and not figures_of(out):
+            check_folder(out.parent, [glob.escape(out.name)])
         write_report(load(source), out, **options)
     else:
-        write_results(load(source), out, format=arguments.format or "png", **options)
+        redraw = (out / "fit.nc").resolve() == source.resolve()
+        check_folder(out, ["report.html"])
+        write_results(load(source), out, format=arguments.format or "png", redraw=redraw, **options)
         out /= "report.html"
     print(f"Open {out}", file=sys.stderr)
 

@@ -6,11 +6,9 @@ import io
 import json
 import os
 import re
-import signal
-import threading
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,11 +23,11 @@ from groundswell.version import __version__
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MARKER = "groundswell fit"
 # HDF5 ignores bytes after its end, and drops them when another program edits the file.
-_CHECKSUM = b"crc32 of the groundswell fit: "
+CHECKSUM = b"crc32 of the groundswell fit: "
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
@@ -71,9 +69,7 @@ def _write_variable(group: Any, name: str, given: Any) -> tuple[str, ...]:
     """Store one array as xarray would, and return its dimensions."""
     import h5py
 
-    if hasattr(given, "dims"):
-        given = (given.dims, given.values, given.attrs)
-    elif not isinstance(given, tuple):
+    if not isinstance(given, tuple):
         given = ((name,) if np.ndim(given) else (), given)
     dimensions = (given[0],) if isinstance(given[0], str) else tuple(given[0])
     values, attrs = np.asarray(given[1]), dict(*given[2:])
@@ -96,44 +92,36 @@ def _write_variable(group: Any, name: str, given: Any) -> tuple[str, ...]:
     return dimensions
 
 
-@contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    """Put off Ctrl-C, which the HDF5 libraries would swallow or turn into other errors."""
-    handler, caught = signal.getsignal(signal.SIGINT), []
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    signal.signal(signal.SIGINT, lambda *details: caught.append(details))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if caught:
-            handler(*caught[0])
-
-
 def write_fit(
     path: str | os.PathLike[str],
     kind: str,
-    groups: Mapping[str, xr.Dataset | Arrays],
+    groups: Mapping[str, Arrays],
     specification: Mapping[str, Any],
 ) -> None:
     """Write a fit as one netCDF file, whole or not at all.
 
     The specification is stored as JSON: tuples return as lists, and keys and dates as text.
     """
+    about = {
+        "format": _MARKER,
+        "format_version": FORMAT_VERSION,
+        "groundswell_version": __version__,
+        "kind": kind,
+        "specification": json.dumps(specification, default=_plain),
+    }
+    # HDF5 swallows Ctrl-C and does not survive a full disk, so it writes to memory, in a thread.
+    with ThreadPoolExecutor(1) as thread:
+        content = thread.submit(_encode, groups, about).result()
+    with replacing(path) as temporary:
+        temporary.write_bytes(content + b"%s%08x" % (CHECKSUM, zlib.crc32(content)))
+
+
+def _encode(groups: Mapping[str, Arrays], about: Mapping[str, Any]) -> bytes:
     import h5netcdf
 
-    # HDF5 does not survive a full disk, so it only ever writes to memory.
     content = io.BytesIO()
-    with _interrupts_deferred(), h5netcdf.File(content, "w") as file:
-        file.attrs.update(
-            format=_MARKER,
-            format_version=FORMAT_VERSION,
-            groundswell_version=__version__,
-            kind=kind,
-            specification=json.dumps(specification, default=_plain),
-        )
+    with h5netcdf.File(content, "w") as file:
+        file.attrs.update(about)
         for title, arrays in groups.items():
             group = file.create_group(title)
             group.attrs.update(arrays.attrs)
@@ -145,56 +133,44 @@ def write_fit(
                 group.attrs["coordinates"] = " ".join(others)
             for name, each in arrays.data_vars.items():
                 _write_variable(group, str(name), each)
-    content.seek(0, os.SEEK_END)
-    content.write(b"%s%08x" % (_CHECKSUM, zlib.crc32(content.getbuffer())))
-    with replacing(path) as temporary:
-        temporary.write_bytes(content.getbuffer())
-
-
-def _verify(content: bytes) -> None:
-    """Damage can hang HDF5 or change text unnoticed, so it is looked for first."""
-    end = content.rfind(_CHECKSUM, -2 * len(_CHECKSUM))
-    if end > 0 and content[end + len(_CHECKSUM) :] != b"%08x" % zlib.crc32(
-        memoryview(content)[:end]
-    ):
-        raise ValueError("its checksum is wrong")
+    return content.getvalue()
 
 
 def read_fit(path: str | os.PathLike[str]) -> tuple[str, dict[str, xr.Dataset], dict[str, Any]]:
-    """Read a saved fit into memory, as its kind, its groups and its specification."""
-    import h5py
+    """Read a saved fit as its kind, its groups, and its specification with ``format_version``."""
     import xarray as xr
 
     foreign = InputError(f"{path} is not a saved groundswell fit. Give a file from fit.save().")
     with Path(path).expanduser().open("rb") as file:
-        if file.read(len(_HDF5_SIGNATURE)) != _HDF5_SIGNATURE:
+        if (signature := file.read(len(_HDF5_SIGNATURE))) != _HDF5_SIGNATURE:
             raise foreign
-        try:
-            file.seek(0)
-            _verify(file.read())
-            with h5py.File(file, "r") as root:
-                about = dict(root.attrs)
-            if str(about.get("format")) != _MARKER:
-                raise foreign
-            version = int(np.ravel(about["format_version"])[0])
-            if version > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} was saved by a newer groundswell, in format {version}. This one reads "
-                    f"up to format {FORMAT_VERSION}: upgrade groundswell."
-                )
-            file.seek(0)
-            with xr.open_datatree(file, engine="h5netcdf", decode_timedelta=False) as tree:
-                groups = {
-                    node.path.lstrip("/"): node.to_dataset().load().drop_encoding()
-                    for node in tree.descendants
-                }
-            return str(about["kind"]), groups, json.loads(about["specification"])
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # HDF5 reports damage with nearly every kind of exception.
-            raise InputError(
-                f"{path} is cut short or damaged ({error}). Copy it again, or refit."
-            ) from error
+        content = signature + file.read()
+    try:
+        # Damage can hang HDF5 or change text unnoticed, so it is looked for first.
+        body, signed, checksum = content.rpartition(CHECKSUM)
+        if signed and len(checksum) <= 8 and checksum != b"%08x" % zlib.crc32(body):
+            raise ValueError("its checksum is wrong")
+        tree = xr.open_datatree(io.BytesIO(content), engine="h5netcdf", decode_timedelta=False)
+        with tree:
+            groups = {
+                node.path.lstrip("/"): node.to_dataset().load().drop_encoding()
+                for node in tree.descendants
+            }
+    except MemoryError:
+        raise
+    except Exception as error:  # HDF5 reports damage with nearly every kind of exception.
+        raise InputError(
+            f"{path} is cut short or damaged ({error}). Copy it again, or refit."
+        ) from error
+    if tree.attrs.get("format") != _MARKER:
+        raise foreign
+    if (version := int(tree.attrs["format_version"])) > FORMAT_VERSION:
+        raise InputError(
+            f"{path} was saved by a newer groundswell, in format {version}. This one reads "
+            f"up to format {FORMAT_VERSION}: upgrade groundswell."
+        )
+    specification = json.loads(tree.attrs["specification"]) | {"format_version": version}
+    return str(tree.attrs["kind"]), groups, specification
 
 
 def _pack(column: pd.Series | pd.Index) -> tuple[np.ndarray, dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import errno
 import hashlib
 import os
@@ -13,8 +12,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from groundswell.privacy import publishable
+
 if TYPE_CHECKING:
     import pandas as pd
+
+SCRATCH = ".groundswell-"
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -23,12 +26,10 @@ _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 @contextmanager
-def _parents_made(folder: Path) -> Iterator[None]:
+def parents_made(folder: Path) -> Iterator[None]:
     """Make a folder, and remove whatever that created if the block fails."""
     created = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
-        if folder.exists() and not folder.is_dir():
-            raise NotADirectoryError(errno.ENOTDIR, "This is a file, not a folder", str(folder))
         folder.mkdir(parents=True, exist_ok=True)
         yield
     except BaseException:
@@ -38,13 +39,9 @@ def _parents_made(folder: Path) -> Iterator[None]:
         raise
 
 
-def _scratch_name() -> str:
-    return f".groundswell-{os.urandom(6).hex()}"
-
-
-def _refuse_folder(path: Path) -> None:
-    if path.is_dir():
-        raise IsADirectoryError(errno.EISDIR, "A folder has this file's name", str(path))
+def scratch_name() -> str:
+    """A name for work in progress."""
+    return SCRATCH + os.urandom(6).hex()
 
 
 @contextmanager
@@ -54,13 +51,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     The temporary path keeps the suffix, for writers that choose a format by it.
     """
     target = Path(os.path.realpath(os.path.expanduser(path)))
-    _refuse_folder(target)
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "A folder has this file's name", str(path))
     if target.exists() and not target.is_file():
         # A pipe or a device such as /dev/null is written to, never replaced.
         yield target
         return
-    temporary = target.with_name(_scratch_name() + Path(path).suffix)
-    with _parents_made(target.parent):
+    temporary = target.with_name(scratch_name() + Path(path).suffix)
+    with parents_made(target.parent):
         try:
             yield temporary
             if target.exists():
@@ -75,68 +73,34 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
                 temporary.unlink()
 
 
-@contextmanager
-def staged_folder(folder: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary folder, whose files move into ``folder`` only if the block succeeds.
-
-    Other files in ``folder`` are left alone.
-    """
-    target = Path(folder).expanduser()
-    stage = target / _scratch_name()
-    with _parents_made(target):
-        try:
-            stage.mkdir()
-            yield stage
-            staged = sorted(each for each in stage.rglob("*") if not each.is_dir())
-            moves = [(each, target / each.relative_to(stage)) for each in staged]
-            # Meet every obstacle before the first move, so that old and new files do not mix.
-            for _, destination in moves:
-                _refuse_folder(destination)
-            for _, destination in moves:
-                destination.parent.mkdir(parents=True, exist_ok=True)
-            for source, destination in moves:
-                os.replace(source, destination)
-        finally:
-            shutil.rmtree(stage, ignore_errors=True)
-
-
 def _inert(value: object) -> str:
     text = str(value)
     return "'" + text if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
-def _cells(column: pd.Series) -> list[str]:
-    import numpy as np
-    import pandas as pd
-
-    if column.dtype.kind == "f":
-        values = column.to_numpy(dtype=float, na_value=np.nan)
-        cells = list(map("%.6g".__mod__, values.tolist()))
-        for row in np.flatnonzero((abs(values) >= 999_999.5) & (abs(values) < 1e15)):
-            cells[row] = f"{values[row]:.0f}"
-        for row in np.flatnonzero(np.isnan(values)):
-            cells[row] = ""
-        return cells
-    codes, distinct = pd.factorize(
-        column.map(str, na_action="ignore") if column.dtype == object else column
-    )
-    names = distinct.astype(str) if column.dtype.kind == "M" else distinct
-    return np.array([*map(_inert, names), ""], dtype=object)[codes].tolist()
+def _digits(value: float) -> str:
+    return f"{value:.0f}" if 999_999.5 <= abs(value) < 1e15 else f"{value:.6g}"
 
 
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write a table as UTF-8 CSV, whole or not at all.
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table into a folder that is being staged."""
+    path.write_bytes(csv_text(frame).encode())
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """A table as CSV, without the answers of very small cells.
 
     Text that a spreadsheet would run as a formula gains a leading apostrophe. Floats keep six
     significant digits. The index is written too, unless it is just unnamed row numbers.
     """
-    if any(name is not None for name in frame.index.names) or frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(allow_duplicates=True)
-    columns = [_cells(column) for _, column in frame.items()]
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_inert, frame.columns))
-        writer.writerows(zip(*columns, strict=True))
+    numbered = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+    frame = (
+        publishable(frame).reset_index(drop=numbered, allow_duplicates=True).rename(columns=_inert)
+    )
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "O":
+            frame.isetitem(place, column.map({v: _inert(v) for v in column.dropna().unique()}))
+    return str(frame.to_csv(index=False, float_format=_digits, lineterminator="\r\n"))
 
 
 def safe_name(text: object) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from groundswell.errors import InputError
-from groundswell.store.output import replacing, staged_folder, write_csv
+from groundswell.store.folder import staged_folder
+from groundswell.store.output import replacing, write_csv
 from groundswell.summaries import LEVEL
 
 # By the result's class, so that a cohort report does not load the poll model, or the reverse.
@@ -29,8 +30,11 @@ def write_results(
     colours: Mapping[str, Any] | None = None,
     command: str | None = None,
     among: str = "",
+    redraw: bool = False,
 ) -> None:
     """Write a result's tables, figures, saved fit and report, all of them or none.
+
+    They take the place of an earlier run's files. No other file is replaced.
 
     Parameters
     ----------
@@ -40,19 +44,21 @@ def write_results(
         Of the figures: ``"png"``, ``"svg"`` or ``"pdf"``.
     among
         For a cohort fit of one group, the group's name, to go in the titles.
+    redraw
+        The result was loaded from this folder's ``fit.nc``, which stays as it is.
 
     The other parameters are those of `write_report`.
     """
     level = _level(result, level)
     tables = result.tables(level=level)
-    with staged_folder(folder) as stage:
+    with staged_folder(folder, {"level": level}, keep=["fit.nc"] if redraw else []) as stage:
         for name, table in tables.items():
             write_csv(table, stage / f"{name}.csv")
         if tables_only:
             return
         text = report_html(result, tables, level, colours, command, stage, format, among)
         (stage / "report.html").write_text(text, encoding="utf-8")
-        if hasattr(result, "save"):
+        if hasattr(result, "save") and not redraw:
             result.save(stage / "fit.nc")
 
 

@@ -14,11 +14,10 @@ from groundswell.errors import InputError
 from groundswell.present.cohorts.multiples import Glance, draw_glances, glance
 from groundswell.present.figures.words import PROBABILITY as SHARE
 from groundswell.present.figures.words import count, interval_name, is_clear, plain
-from groundswell.present.report.folder import report_html
+from groundswell.present.report.folder import write_results
 from groundswell.present.report.page import Page, Table, figure_text, render
-from groundswell.present.report.receipts import vouch
 from groundswell.progress import progress
-from groundswell.store.output import staged_folder
+from groundswell.store.folder import staged_folder
 from groundswell.summaries import LEVEL
 
 _PER_SHEET, _MOST_SHEETS = 18, 6
@@ -47,28 +46,21 @@ def write_index(
     target = Path(batch.folder if folder is None else folder).expanduser()
     entries = [entry for entry in batch.entries if entry.error is None]
     glances, changes, links = [], [], []
-    with staged_folder(target) as stage:
-        # One fit is in memory at a time.
-        for entry in progress(entries, "reports"):
-            fit, own = batch[entry.name], stage / entry.folder
-            if reports:
-                tables = fit.tables(level=level)
-                own.mkdir(parents=True, exist_ok=True)
-                text = report_html(fit, tables, level, None, command, own, format, _group(entry))
-                (own / "report.html").write_text(text, encoding="utf-8")
-                trend, split = tables["population_trend"], tables["decomposition"]
-            else:
-                trend, split = fit.population_trend(level=level), fit.decompose(level=level)
-            glances.append(glance(_name(entry), fit, trend))
-            changes.append(split[split["part"] == "total"].iloc[glances[-1].row])
-            linked = reports or (target / entry.folder / "report.html").is_file()
-            links.append(quote(f"{entry.folder}/report.html") if linked else None)
-        page = _page(batch, entries, glances, changes, links, level)
+    # One fit is in memory at a time.
+    for entry in progress(entries, "reports"):
+        fit, own = batch[entry.name], target / entry.folder
+        if reports:
+            options: dict[str, Any] = {"level": level, "format": format, "command": command}
+            write_results(fit, own, among=_group(entry), redraw=target == batch.folder, **options)
+        trend, split = fit.population_trend(level=level), fit.decompose(level=level)
+        glances.append(glance(_name(entry), fit, trend))
+        changes.append(split[split["part"] == "total"].iloc[glances[-1].row])
+        linked = (own / "report.html").is_file()
+        links.append(quote(f"{entry.folder}/report.html") if linked else None)
+    page = _page(batch, entries, glances, changes, links, level)
+    with staged_folder(target, {"index": format}, keep=["batch.csv"]) as stage:
         text = render(page, level=level, command=command, folder=stage, kind=format)
         (stage / "index.html").write_text(text, encoding="utf-8")
-        written = [path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
-    if target.samefile(batch.folder):
-        vouch(batch, written, format)
 
 
 def _group(entry: Entry) -> str:

@@ -1,0 +1,30 @@
+"""The files that each kind of run may write, as patterns, so that a clash is seen before any work.
+
+`staged_folder` checks the actual files again, so a name that is missing here loses nothing.
+"""
+
+
+def _files(tables: str, figures: str) -> list[str]:
+    named = [f"{name}.csv" for name in tables.split()] + [f"{name}.png" for name in figures.split()]
+    return [*named, "report.html"]
+
+
+COHORT_FILES = [
+    *_files(
+        "surface summary trajectories population_trend decomposition cohort_effects period_effects "
+        "age_effects shifts cut_points cells differences",
+        "trajectories trajectories_by_age population_trend heatmap replacement effects categories "
+        "coverage predictive_check residuals scales shrinkage difference",
+    ),
+    "fit.nc",
+]
+POLL_FILES = [
+    *_files(
+        "trend house_effects scales residuals herding effects polled house_drift",
+        "trend house_effects house_drift residuals",
+    ),
+    "fit.nc",
+]
+BACKTEST_FILES = _files("elections next_polls summary", "coverage errors")
+INDEX_FILES = ["batch.csv", "index.html", "small_multiples.png"]
+FILES_BY_COMMAND = {"cohorts": COHORT_FILES, "polls": POLL_FILES, "backtest": BACKTEST_FILES}
