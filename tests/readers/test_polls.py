@@ -366,7 +366,7 @@ def test_naming_columns(write):
 )
 def test_errors_name_their_cause(write, text, message):
     with pytest.raises(InputError, match=message):
-        read_polls(write(text), series=["Red"] if "Red" in text else None)
+        read_polls(write(text), series=["Red" if "Red" in text else "A"])
 
 
 def test_limits(write, workbook, monkeypatch):

@@ -63,14 +63,14 @@ def test_the_same_survey_however_saved(write, name):
     assert one_column.attrs["skipped"] == skipped
 
 
-@pytest.mark.parametrize("module", [gzip, bz2, lzma])
-def test_compressed(tmp_path, module):
+@pytest.mark.parametrize(("module", "suffix"), [(gzip, ".gz"), (bz2, ".bz2"), (lzma, ".XZ")])
+def test_compressed(tmp_path, module, suffix):
     content = module.compress(CLEAN.encode())
-    (tmp_path / "s.csv.z").write_bytes(content)
-    assert_same(read_survey(tmp_path / "s.csv.z"))
-    (tmp_path / "s.csv.z").write_bytes(content[:-12])
+    (tmp_path / f"s.csv{suffix}").write_bytes(content)
+    assert_same(read_survey(tmp_path / f"s.csv{suffix}"))
+    (tmp_path / f"s.csv{suffix}").write_bytes(content[:-12])
     with pytest.raises(InputError, match="cut short"):
-        read_survey(tmp_path / "s.csv.z")
+        read_survey(tmp_path / f"s.csv{suffix}")
 
 
 def test_a_file_of_several_blocks(tmp_path):

@@ -9,8 +9,8 @@ import pandas as pd
 
 from groundswell.engine.arrays import Ints
 from groundswell.errors import InputError
+from groundswell.readers.limits import POLL_YEARS
 
-_YEARS = (1800, 2200)
 _ISO = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:$|[ T]\d\d:)")
 
 
@@ -36,21 +36,22 @@ def _day(value: Any) -> float:
         number = date(year, month, day).toordinal() - date(1970, 1, 1).toordinal()
     except (AttributeError, ValueError):
         return np.nan
-    return number if _YEARS[0] <= year <= _YEARS[1] else np.nan
+    return number if POLL_YEARS[0] <= year <= POLL_YEARS[1] else np.nan
 
 
 def parse_dates(column: pd.Series) -> tuple[Any, Any]:
-    """Day numbers (NaN where there is none), and which cells held something that is no date."""
+    """Dates (NaT where there is none), and which cells held something that is no date."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
         dates = column.to_numpy()
         years = dates.astype("datetime64[Y]").astype(np.int64) + 1970
-        good = (years >= _YEARS[0]) & (years <= _YEARS[1])
-        return np.where(good, to_days(dates), np.nan), ~good & ~np.isnat(dates)
-    codes, distinct = pd.factorize(column)
-    values = [*distinct.tolist(), ""]
-    days = np.array([_day(value) for value in values])
-    written = np.array([bool(str(value).strip()) for value in values])
-    return days[codes], (np.isnan(days) & written)[codes]
+        days = np.where((years >= POLL_YEARS[0]) & (years <= POLL_YEARS[1]), to_days(dates), np.nan)
+        written = ~np.isnat(dates)
+    else:
+        codes, distinct = pd.factorize(column)
+        values = [*distinct.tolist(), ""]
+        days = np.array([_day(value) for value in values])[codes]
+        written = np.array([bool(str(value).strip()) for value in values])[codes]
+    return days.astype("datetime64[D]").astype("datetime64[ns]"), np.isnan(days) & written
 
 
 def parse_date(value: Any, option: str) -> int:
@@ -59,6 +60,6 @@ def parse_date(value: Any, option: str) -> int:
     if np.isnan(day):
         raise InputError(
             f"{option} is {value!r}. Give a date as year-month-day, such as 2025-05-03, "
-            f"between {_YEARS[0]} and {_YEARS[1]}."
+            f"between {POLL_YEARS[0]} and {POLL_YEARS[1]}."
         )
     return int(day)

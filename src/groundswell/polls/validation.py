@@ -8,15 +8,19 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing, unknown
-from groundswell.names import find_name, name_key
+from groundswell.names import find_name, name_key, tidy, usual_spellings
 from groundswell.polls.dates import parse_dates, show, to_dates, to_days
-from groundswell.polls.naming import POLL_ROLES, RESULT_ROLES, renamed
 from groundswell.polls.options import PollOptions
-from groundswell.readers.limits import LONGEST_FIELDWORK
+from groundswell.readers.poll_checks import impossible_rows, impossible_shares
+from groundswell.readers.poll_columns import find_roles
+from groundswell.readers.poll_shares import maybe_fractions
 
 MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 500, 36_525, 50
 FIXED_COLUMNS = ("pollster", "start", "end", "sample_size")
 
+# Each column that a fit needs, and the roles that may stand for it, best first.
+_POLL_ROLES = {name: [name] for name in FIXED_COLUMNS} | {"end": ["end", "date"]}
+_RESULT_ROLES = {"date": ["election_date", "date", "end"]}
 _LONELY_GAP = 15 * 365
 # One row may be well off through rounding or a slip, but not the usual row.
 _HIGHEST_TOTAL, _HIGHEST_USUAL_TOTAL = 110, 103
@@ -28,6 +32,11 @@ def refuse(rows: pd.Index, bad: Any, what: str, problem: Callable[[int], str]) -
     if len(found):
         others = f" The same goes for rows {listing(rows[found[1:]], 5)}." if found[1:].size else ""
         raise InputError(f"Row {rows[found[0]]} of the {what} {problem(found[0])}{others}")
+
+
+def _refuse_faults(rows: pd.Index, faults: dict[int, str], what: str) -> None:
+    bad = np.isin(np.arange(len(rows)), list(faults))
+    refuse(rows, bad, what, lambda at: f"cannot be used: {faults[at]}.")
 
 
 def share_columns(options: PollOptions) -> list[str]:
@@ -42,7 +51,7 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
     for name in set(FIXED_COLUMNS) & {*shares, *options.effects}:
         raise InputError(f"{name!r} cannot be a series or an effect. Name another column.")
     undecided = [] if options.undecided in ("auto", "keep", "rescale") else [options.undecided]
-    polls = renamed(polls, [*shares, *options.effects, *undecided], POLL_ROLES)
+    polls = _renamed(polls, [*shares, *options.effects, *undecided], _POLL_ROLES)
     _require(polls, ["pollster", "end", *shares, *options.effects, *undecided], "polls")
     if len(polls) > MOST_POLLS:
         raise InputError(f"There are {len(polls):,} polls, and the limit is {MOST_POLLS:,}.")
@@ -56,20 +65,24 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
     if not kept.all():
         polls, values = polls[kept], values[kept]
     start, end = _fieldwork(polls)
-    named = {*FIXED_COLUMNS, *shares, *undecided, *options.effects}
-    others = _other_shares(polls, named)
-    if options.unit is None:
-        _check_unit(polls.index, values[:, : len(shares)], end, others)
-    _check_total(polls.index, values, options, "polls")
-
     columns = {
-        "pollster": _pollsters(polls, start, options),
-        "start": to_dates(start),
-        "end": to_dates(end),
-        "sample_size": _sample_sizes(polls),
+        "pollster": _labels(polls["pollster"]),
+        "start": start,
+        "end": end,
+        "sample_size": _numbers(polls, "sample_size", "polls"),
         **dict(zip([*shares, *undecided], values.T, strict=True)),
         **{name: _labels(polls[name]) for name in options.effects},
     }
+    _refuse_faults(polls.index, impossible_rows(columns, [*shares, *undecided]), "polls")
+    start, end = to_days(start), to_days(end)
+    _check_span(polls.index, end)
+    named = set(columns)
+    others = _other_shares(polls, named)
+    if options.unit is None:
+        every_share = np.column_stack([values, *others.values()])
+        _refuse_fractions(polls.index, maybe_fractions(every_share)[:, : len(shares)], "polls")
+    _check_total(polls.index, values, options, "polls")
+    columns["pollster"] = _pollsters(columns["pollster"], start, options)
     # Sorting on the shares too makes the fit independent of the order of the rows.
     firms = pd.factorize(columns["pollster"], sort=True)[0]
     order = np.lexsort((columns["sample_size"], *values.T, firms, start, end))
@@ -91,24 +104,31 @@ def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd
     if results is None:
         return pd.DataFrame({"date": to_dates([])} | {name: np.empty(0) for name in shares})
     spellings = [name for name in polls if name not in FIXED_COLUMNS]
-    results = renamed(_frame(results, "results"), spellings, RESULT_ROLES)
+    results = _renamed(_frame(results, "results"), spellings, _RESULT_ROLES)
     _require(results, ["date", *shares], "results")
     results = results.dropna(how="all")
     days = _dates(results, "date", "results")
-    refuse(results.index, np.isnan(days), "results", lambda i: "has no date. Give one.")
+    refuse(results.index, np.isnat(days), "results", lambda i: "has no date. Give one.")
     values = _shares(results, shares, "results", None)
+    faults = impossible_shares(dict(zip(shares, values.T, strict=True)), shares)
+    _refuse_faults(results.index, faults, "results")
     if options.unit == "fraction" and not (values > 1).any():
         values *= 100
     elif options.unit != "percent":
-        polled = _nearby(polls[shares].to_numpy(), to_days(polls["end"]), days)
-        _refuse_fractions(results.index, _small(values) & _hundredth(values, polled), "results")
+        # A small result is judged beside the nearest poll, if that is within a year.
+        gaps = np.abs(to_days(days)[:, None] - np.unique(to_days(polls["end"])))
+        for at in np.flatnonzero(~(values > 1).any(axis=1) & (gaps.min(axis=1) <= 365)):
+            poll = polls[shares].to_numpy()[np.abs(polls["end"] - days[at]).argmin()]
+            if (poll > 1).any():
+                doubt = maybe_fractions(np.array([values[at], poll]))[:1]
+                _refuse_fractions(results.index[at : at + 1], doubt, "results")
     _check_total(results.index, values, options, "results")
     others = {
         name: share for name, share in _other_shares(results, shares).items() if name in polls
     }
     table = pd.DataFrame(dict(zip(shares, values.T, strict=True)) | others, index=results.index)
     table = table.where(table > 0)
-    table.insert(0, "date", to_dates(days))
+    table.insert(0, "date", days)
     table = table.drop_duplicates().sort_values("date", kind="stable")
     refuse(
         table.index,
@@ -130,6 +150,22 @@ def _frame(table: Any, what: str) -> pd.DataFrame:
     return table
 
 
+def _renamed(table: pd.DataFrame, wanted: list[str], roles: dict[str, list[str]]) -> pd.DataFrame:
+    """The table with its columns spelt as wanted, and with those that play a role named for it."""
+    absent = {name_key(name): name for name in [*roles, *wanted] if name not in table}
+    if not absent:
+        return table
+    if table.index.name is not None and table.index.name not in table:
+        table = table.assign(**{str(table.index.name): table.index})
+    spare = [name for name in table if name not in (*roles, *wanted) and table[name].ndim == 1]
+    names = {name: absent.pop(name_key(name)) for name in spare if name_key(name) in absent}
+    found = find_roles(table[[name for name in spare if name not in names]], {})
+    for name in absent.values():
+        playing = [column for role in roles.get(name, ()) for column in found.get(role, ())]
+        names |= dict.fromkeys(playing[:1], name)
+    return table.rename(columns=names)
+
+
 def _require(table: pd.DataFrame, columns: Iterable[str], what: str) -> None:
     for name in columns:
         if name not in table.columns:
@@ -139,7 +175,7 @@ def _require(table: pd.DataFrame, columns: Iterable[str], what: str) -> None:
 
 
 def _numbers(table: pd.DataFrame, name: str, what: str) -> Floats:
-    column = table[name]
+    column = table.get(name, pd.Series(np.nan, index=table.index))
     if column.dtype.kind in "iuf":
         return column.to_numpy(float, na_value=np.nan)
     text = column.astype("string").str.strip().fillna("")
@@ -158,18 +194,7 @@ def _numbers(table: pd.DataFrame, name: str, what: str) -> Floats:
 
 def _shares(table: pd.DataFrame, names: list[str], what: str, unit: str | None) -> Floats:
     values = np.column_stack([_numbers(table, name, what) for name in names])
-    values *= 100 if unit == "fraction" else 1
-    bad = (values < 0) | (values > 100)
-    refuse(
-        table.index,
-        bad.any(axis=1),
-        what,
-        lambda i: (
-            f"gives {names[bad[i].argmax()]} {values[i, bad[i].argmax()]:g}%. "
-            "A share must lie from 0 to 100."
-        ),
-    )
-    return values
+    return values * (100 if unit == "fraction" else 1)
 
 
 def _other_shares(table: pd.DataFrame, named: Collection[str]) -> dict[str, Floats]:
@@ -182,43 +207,12 @@ def _other_shares(table: pd.DataFrame, named: Collection[str]) -> dict[str, Floa
     return {name: each for name, each in numeric.items() if not ((each < 0) | (each > 100)).any()}
 
 
-def _small(values: Floats) -> Any:
-    return ~(values > 1).any(axis=1) & (values > 0).any(axis=1)
-
-
-def _nearby(values: Floats, days: Ints, wanted: Any) -> Floats:
-    """The shares of the nearest poll to each wanted day, or NaN if none is within a year."""
-    order = np.argsort(days)
-    nearest = order[np.interp(wanted, days[order], np.arange(len(days))).round().astype(int)]
-    return np.where((np.abs(days[nearest] - wanted) <= 365)[:, None], values[nearest], np.nan)
-
-
-def _hundredth(values: Floats, usual: Floats) -> Any:
-    """Which rows would match the usual shares if they were multiplied by 100."""
-    both = np.isfinite(values + usual)
-    total, expected = (np.where(both, each, 0).sum(axis=1) for each in (values, usual))
-    return (expected > 8) & (np.abs(100 * total - expected) < 0.5 * expected)
-
-
-def _refuse_fractions(rows: pd.Index, bad: Any, what: str) -> None:
+def _refuse_fractions(rows: pd.Index, doubtful: Any, what: str) -> None:
     message = (
-        "seems to hold fractions where the other shares are percentages. Multiply it by 100, "
-        'or pass unit="percent" if its shares really are 1% or less.'
+        "has shares of 1 or less that may be fractions or percentages. Multiply fractions by 100, "
+        'or say which they all are with unit="fraction" or unit="percent".'
     )
-    refuse(rows, bad, what, lambda i: message)
-
-
-def _check_unit(rows: pd.Index, values: Floats, end: Ints, others: dict[str, Floats]) -> None:
-    small, large = _small(values), (values > 1).any(axis=1)
-    if small.any() and large.any():
-        usual = _nearby(values[large], end[large], end)
-        _refuse_fractions(rows, small & _hundredth(values, usual), "polls")
-    elif small.any() and not any((share > 10).any() for share in others.values()):
-        raise InputError(
-            f"No share in the polls is above 1 (row {rows[small.argmax()]} has "
-            f"{np.nanmax(values[small.argmax()]):g}), so they may be fractions or percentages. "
-            'Pass unit="fraction" or unit="percent".'
-        )
+    refuse(rows, doubtful.any(axis=1), what, lambda i: message)
 
 
 def _check_total(rows: pd.Index, values: Floats, options: PollOptions, what: str) -> None:
@@ -239,7 +233,7 @@ def _check_total(rows: pd.Index, values: Floats, options: PollOptions, what: str
     )
 
 
-def _dates(table: pd.DataFrame, name: str, what: str) -> Floats:
+def _dates(table: pd.DataFrame, name: str, what: str) -> Any:
     days, bad = parse_dates(table[name])
     refuse(
         table.index,
@@ -253,19 +247,15 @@ def _dates(table: pd.DataFrame, name: str, what: str) -> Floats:
     return days
 
 
-def _fieldwork(polls: pd.DataFrame) -> tuple[Ints, Ints]:
+def _fieldwork(polls: pd.DataFrame) -> tuple[Any, Any]:
     """Each poll's first and last day. One date serves for both."""
-    rows, end = polls.index, _dates(polls, "end", "polls")
+    end = _dates(polls, "end", "polls")
     start = _dates(polls, "start", "polls") if "start" in polls else end
-    start, end = np.where(np.isnan(start), end, start), np.where(np.isnan(end), start, end)
-    refuse(rows, np.isnan(end), "polls", lambda i: "has no date. Give one, or remove the row.")
-    for bad, problem in (
-        (end < start, "ends on {1}, before it starts on {0}."),
-        (end - start > LONGEST_FIELDWORK, "runs for a year or more, from {0} to {1}."),
-    ):
-        dated = (problem + " Correct its dates.").format
-        refuse(rows, bad, "polls", lambda i, dated=dated: dated(show(start[i]), show(end[i])))  # type: ignore[misc]
+    return np.where(np.isnat(start), end, start), np.where(np.isnat(end), start, end)
 
+
+def _check_span(rows: pd.Index, end: Ints) -> None:
+    """Refuse a few polls dated far from the rest, and more years than a fit can span."""
     ordered = np.sort(end)
     if ordered[-1] - ordered[0] > 365:
         cut = np.diff(ordered).argmax()
@@ -282,38 +272,18 @@ def _fieldwork(polls: pd.DataFrame) -> tuple[Ints, Ints]:
                 f"Correct its year, or remove it. A fit spans at most {MOST_DAYS // 365} years."
             ),
         )
-    return start.astype(int), end.astype(int)
-
-
-def _sample_sizes(polls: pd.DataFrame) -> Floats:
-    if "sample_size" not in polls:
-        return np.full(len(polls), np.nan)
-    sizes = _numbers(polls, "sample_size", "polls")
-    refuse(
-        polls.index,
-        (sizes < 10) | (sizes > 1e9),
-        "polls",
-        lambda i: (
-            f"has a sample size of {sizes[i]:g}. Give the number of people asked, "
-            "or leave it blank."
-        ),
-    )
-    return sizes
 
 
 def _labels(column: pd.Series) -> Any:
     """Text in which names that differ only in case or spacing take their commonest spelling."""
     codes, distinct = pd.factorize(column)
-    found = distinct.tolist()
-    spellings: dict[str, str] = {}
-    for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
-        spellings.setdefault(name_key(found[code]), " ".join(str(found[code]).split()))
-    return np.array([*(spellings[name_key(name)] for name in found), ""], object)[codes]
+    texts = [tidy(each) for each in distinct.tolist()]
+    usual = usual_spellings(zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True))
+    return np.array([*map(usual.get, texts), ""], object)[codes]
 
 
-def _pollsters(polls: pd.DataFrame, start: Ints, options: PollOptions) -> Any:
-    written = _labels(polls["pollster"])
-    refuse(polls.index, written == "", "polls", lambda i: "has no pollster. Name one.")
+def _pollsters(written: Any, start: Ints, options: PollOptions) -> Any:
+    """Each poll's firm, with aliases merged and a new name after each change of method."""
     firms = written.copy()
     for alias, name in options.aliases.items():
         firms[written == find_name(alias, set(written), "pollster")] = name

@@ -168,7 +168,7 @@ def _spelt_out(text: str) -> str:
 
 def _day(year: int, month: int, days: tuple[int, int] | None, side: int) -> date:
     """The first (side 0) or last (side 1) day that a part covers."""
-    if not limits.FIRST_POLL_YEAR <= year <= limits.LAST_POLL_YEAR:
+    if not limits.POLL_YEARS[0] <= year <= limits.POLL_YEARS[1]:
         raise ValueError(year)
     days = days or (1, 31)
     longest = calendar.monthrange(year, month)[1] if days[0] != days[1] else days[side]

@@ -1,37 +1,51 @@
 """Text files as rows of cells, whichever separator they use."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from groundswell.errors import InputError
 from groundswell.readers import limits
-from groundswell.readers.files import Source
-
-ENCODING_OPTION = "encoding= (--encoding)"
+from groundswell.readers.files import InputFile, library_errors
 
 
-def read_text(source: Source) -> str:
-    """The file's text: in the encoding given, or else UTF-8, marked UTF-16 or Windows-1252."""
+def text_encoding(source: InputFile) -> str:
+    """The encoding given, or the one that fits the first piece of the file that is not ASCII."""
+    if source.encoding:
+        return source.encoding
+    with source.path.open("rb") as file:
+        while (piece := file.read(1 << 20)).isascii():
+            if not piece:
+                return "utf-8"
+        while piece[-1] > 127 and (rest_of_letter := file.read(2)):
+            piece += rest_of_letter
     from bs4.dammit import UnicodeDammit
 
-    encodings = [source.encoding.removesuffix("-sig")] if source.encoding else ["utf-8", "cp1252"]
-    decoded = UnicodeDammit(b"".join(source.blocks()), user_encodings=encodings)
-    text, used = decoded.unicode_markup, str(decoded.original_encoding)
-    if not text or not used.startswith(("utf-16", "utf-32", *encodings)):
-        raise InputError(
-            f"{source.name} is not text in {' or '.join(encodings)}. Name its encoding with "
-            f"{ENCODING_OPTION}, or save it as UTF-8."
-        )
-    return text
+    return str(UnicodeDammit(piece, user_encodings=["utf-8", "cp1252"]).original_encoding)
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def text_lines(source: InputFile) -> Iterator[str]:
+    """The file's lines, with their ends."""
+    with (
+        library_errors(source.name, "text"),
+        source.path.open(encoding=text_encoding(source), newline="") as file,
+    ):
+        first = file.readline().removeprefix("\ufeff")
+        if "\0" in first or first.startswith("%PDF"):
+            raise InputError(
+                f"{source.name} is in a format that groundswell does not read, or lacks its usual "
+                "suffix. Unpack it, or save the data as CSV, xlsx, Parquet, Stata, SPSS or SAS."
+            )
+        yield first
+        yield from file
+
+
+def find_separator(source: InputFile) -> str:
     """The separator that cuts the most lines into the same number of cells."""
-    if lines and (declared := re.match(r'"?sep=(.)', lines[0])):
+    lines = list(islice(text_lines(source), 2 * limits.ROWS_ABOVE_HEADER))
+    if declared := re.match(r'"?sep=(.)', lines[0]):
         return declared[1]
 
     def regularity(separator: str) -> tuple[bool, int, int]:
@@ -51,37 +65,26 @@ def find_separator(lines: Sequence[str]) -> str:
     return max(",;\t|", key=regularity)
 
 
-def text_rows(source: Source) -> tuple[Iterator[list[str]], str]:
-    """The rows of a text file, blank ones included, and its separator."""
-    lines = io.TextIOWrapper(
-        io.BytesIO(read_text(source).encode("utf-8", "replace")), encoding="utf-8", newline=""
-    )
-    head = list(islice(lines, 2 * limits.ROWS_ABOVE_HEADER))
-    separator = find_separator(head)
-    reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
-
-    def rows() -> Iterator[list[str]]:
-        number = line = 0
-        try:
-            for number, row in enumerate(reader, 1):
-                if reader.line_num > line + 1 and _swallowed_rows(row, separator):
-                    number -= 1
-                    raise csv.Error("its text runs on into the next rows")
-                line = reader.line_num
-                yield row
-        except csv.Error as error:
-            raise InputError(
-                f"Row {number + 1} of {source.name} cannot be read: {error}. Look for a quotation "
-                "mark that is never closed."
-            ) from None
-
-    return rows(), separator
+def text_rows(source: InputFile, separator: str) -> Iterator[list[str]]:
+    """The rows of a text file, blank ones included."""
+    reader = csv.reader(text_lines(source), delimiter=separator, skipinitialspace=True)
+    width = line = 0
+    with library_errors(source.name, "CSV"):
+        for number, row in enumerate(reader, 1):
+            width = max(width, len(row))
+            if reader.line_num > line + 1:
+                check_quotes(source, number, row, separator, width)
+            line = reader.line_num
+            yield row
 
 
-def _swallowed_rows(row: list[str], separator: str) -> bool:
-    """Whether a cell with line breaks holds what looks like a row of the table."""
-    return any(
-        cell.count(separator) >= max(2, len(row) - 1)
-        and re.search(rf"[\r\n].*(\d{re.escape(separator)}\S|{re.escape(separator)}\d)", cell)
-        for cell in row
-    )
+def check_quotes(
+    source: InputFile, number: int, cells: Iterable[str], separator: str, width: int
+) -> None:
+    """Refuse a cell that has swallowed whole rows of the table."""
+    later_lines = (line for cell in cells for line in cell.splitlines()[1:])
+    if any(line.count(separator) >= max(2, width - 1) for line in later_lines):
+        raise InputError(
+            f"Row {number} of {source.name} runs on into the next rows. Look for a quotation "
+            "mark that is never closed."
+        )

@@ -6,11 +6,10 @@ from typing import Any
 import pandas as pd
 
 from groundswell.errors import InputError
-from groundswell.names import tidy
+from groundswell.names import find_name, tidy
 from groundswell.readers.codes import is_age, is_year
 from groundswell.readers.files import FilePath
-from groundswell.readers.poll_columns import find_column
-from groundswell.readers.poll_tables import NotPollsError
+from groundswell.readers.poll_grids import NotPollsError
 from groundswell.readers.poll_words import DATE_ROLES, role_of
 from groundswell.readers.polls import read_polls, read_results
 from groundswell.readers.survey import read_described
@@ -85,7 +84,7 @@ def describe_polls(path: FilePath, item: str | None, options: Mapping[str, Any])
     attrs, names = polls.attrs, polls.attrs["series"]
     others = [name for name in polls.columns[4:] if name not in names]
     if item is not None:
-        names = [find_column(item, names, "series")]
+        names = [find_name(item, names, "series")]
         polls = polls[polls[names[0]].notna()]
     elections = read_results(path, **options)["date"] if attrs["election_rows"] else []
     return {
@@ -107,7 +106,7 @@ def describe_results(
     """The series in a table of election results."""
     results = read_results(path, **options)
     names = results.columns[1:].tolist()
-    names = names if item is None else [find_column(item, names, "series")]
+    names = names if item is None else [find_name(item, names, "series")]
     series = [_series(results, name, "date") for name in names]
     return {"kind": "results", "rows": len(results), **results.attrs, "series": series}
 

@@ -1,17 +1,19 @@
-"""Finding the data in a file: unpacking it within limits, and telling its format."""
+"""Finding the data in a file: unpacking it within limits, and telling its format by its suffix."""
 
+import bz2
 import codecs
 import errno
+import gzip
+import lzma
 import os
 import re
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import Any
 
 from groundswell.errors import InputError, listing, unknown
 from groundswell.names import name_key
@@ -20,69 +22,34 @@ from groundswell.readers import limits
 FilePath = str | os.PathLike[str]
 SHEET_OPTION = "sheet= (--sheet)"
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
-_SIGNATURES = {
-    b"<stata_dta>": "dta",
-    b"$FL2": "sav",
-    b"$FL3": "sav",
-    b"PAR1": "parquet",
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
-    b"HEADER RECORD*******LIB": "xport",
-}
-_SUFFIXES = {
-    ".dta": "dta",
-    ".sav": "sav",
-    ".por": "por",
-    ".sas7bdat": "sas7bdat",
-    ".parquet": "parquet",
-}
-_FOREIGN = (
-    b"%PDF",
-    b"\x89HDF",
-    b"\x89PNG",
-    b"\xff\xd8\xff",
-    b"RDX",
-    b"X\n\x00",
-    b"7z\xbc",
-    b"ARROW1",
-)
-_MARKUP = re.compile(
-    rb"\W*<(!doctype|!--|\?xml|html|head|body|meta|table|div|h\d|p)\b", re.IGNORECASE
-)
+_COMPRESSIONS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 # What a zip's data file may be, best first. Codebooks and notes come as .txt and .html too.
-_DATA_SUFFIXES = (
-    (".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".parquet", ".dct"),
-    (".csv", ".tsv", ".tab", ".xlsx", ".xls", ".ods"),
-    (".dat", ".txt", ".html", ".htm"),
+_RANKED_FORMATS = (
+    {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat"}
+    | {".xpt": "xport", ".parquet": "parquet", ".pq": "parquet", ".dct": "fixed"},
+    dict.fromkeys([".csv", ".tsv", ".tab"], "text")
+    | dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
+    {".dat": "text", ".txt": "text", ".html": "html", ".htm": "html"},
 )
+_FORMATS = {suffix: format for rank in _RANKED_FORMATS for suffix, format in rank.items()}
 
 
 @dataclass(frozen=True)
-class Source:
-    """A file ready to read, with its name for messages and the sheet or table asked for.
-
-    Only text may still be compressed: it is unpacked as it is read.
-    """
+class InputFile:
+    """An unpacked file, with its name for messages and the sheet or table asked for."""
 
     path: Path
     name: str
     format: str
     sheet: str | int | None = None
     encoding: str | None = None
-    most_bytes: int = limits.SURVEY_BYTES
-
-    def blocks(self) -> Iterator[bytes]:
-        """The file's content a piece at a time, unpacked if it is compressed."""
-        with library_errors(self.name, "a compressed file"), _open_unpacking(self.path) as stream:
-            yield from _blocks(stream, self.name, self.most_bytes)
 
 
 def choose(kind: str, choice: str | int, names: Sequence[str]) -> int:
     """The position of a sheet, table or file given by name, or by number from 1."""
     keys = [name_key(name) for name in names]
-    if name_key(str(choice)) in keys:
-        return keys.index(name_key(str(choice)))
+    if name_key(choice) in keys:
+        return keys.index(name_key(choice))
     if str(choice).strip().isdecimal() and 1 <= int(choice) <= len(names):
         return int(choice) - 1
     raise unknown(kind, choice, [f"{name} ({place})" for place, name in enumerate(names, 1)])
@@ -98,42 +65,15 @@ def library_errors(name: str, what: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
+        if isinstance(error, UnicodeError) or re.search("encoding|UTF-?8", str(error)):
+            raise InputError(
+                f"The text in {name} is not in the encoding expected. Name the right one, such as "
+                "cp1252, with encoding= (--encoding), or save the file as UTF-8."
+            ) from error
         raise InputError(
-            f"{name} cannot be read as {what}: {error}. It may be cut short or damaged: "
-            "download or save it again."
+            f"{name} cannot be read as {what}: {error}. It may be cut short, damaged or under "
+            "the wrong suffix: download or save it again."
         ) from error
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(512)
-
-
-def _open_unpacking(path: Path) -> IO[bytes]:
-    head = _head(path)
-    for signature, module in _COMPRESSIONS.items():
-        if head.startswith(signature):
-            return import_module(module).open(path)
-    return path.open("rb")
-
-
-def _format(head: bytes, path: Path, name: str) -> str:
-    suffix = path.suffix.lower()
-    if not head:
-        raise InputError(f"{name} is empty. Export or download it again.")
-    if head.startswith(_FOREIGN) or head[257:262] == b"ustar":
-        raise InputError(
-            f"{name} is in a format that groundswell does not read. Unpack it, or save the data as "
-            "CSV, xlsx, Parquet, Stata, SPSS or SAS."
-        )
-    for signature, found in _SIGNATURES.items():
-        if head.startswith(signature):
-            return found
-    if suffix in (".html", ".htm") or _MARKUP.match(head):
-        return "html"
-    if suffix == ".dct" or (suffix == ".dat" and companion(path, ".dct")):
-        return "fixed"
-    return _SUFFIXES.get(suffix, "text")
 
 
 def companion(path: Path, suffix: str) -> Path | None:
@@ -142,56 +82,50 @@ def companion(path: Path, suffix: str) -> Path | None:
     return next((each for each in path.parent.iterdir() if each.name.lower() == wanted), None)
 
 
-def _blocks(stream: IO[bytes], name: str, most: int) -> Iterator[bytes]:
-    size = 0
-    while block := stream.read(1 << 20):
-        size += len(block)
-        _check_size(name, size, most)
-        yield block
+def _format(path: Path, name: str) -> str:
+    with path.open("rb") as file:
+        head = file.read(512)
+    if not head:
+        raise InputError(f"{name} is empty. Export or download it again.")
+    suffix = path.suffix.lower()
+    # A page is often saved under the name of the data that it links to.
+    if re.match(rb"\W*<(!|\?xml|html|head|body|meta|table|div|h\d|p\b)", head, re.IGNORECASE):
+        return "html"
+    return "fixed" if suffix == ".dat" and companion(path, ".dct") else _FORMATS.get(suffix, "text")
 
 
-def _save(blocks: Iterator[bytes], target: Path) -> Path:
-    with target.open("wb") as file:
-        file.writelines(blocks)
+def _check_size(name: str, size: int, most: int, packed: int | None = None) -> None:
+    remedy = "Save only the rows and columns that you need."
+    limits.check_limit(name, size, most, "bytes unpacked", remedy)
+    if packed and size > limits.COMPRESSION_RATIO_FROM_BYTES:
+        unit, remedy = "bytes unpacked for each byte compressed", "Unpack it yourself."
+        limits.check_limit(name, size // packed, limits.COMPRESSION_RATIO, unit, remedy)
+
+
+def _copy(stream: Any, target: Path, name: str, most: int, packed: int | None = None) -> Path:
+    with stream, target.open("wb") as file:
+        while block := stream.read(1 << 20):
+            _check_size(name, file.tell() + len(block), most, packed)
+            file.write(block)
     return target
 
 
-def _check_size(name: str, size: int, most: int) -> None:
-    remedy = "Save only the rows and columns that you need, uncompressed."
-    limits.check_limit(name, size, most, "bytes unpacked", remedy)
-
-
-def _member(archive: zipfile.ZipFile, name: str, choice: str | int | None) -> str:
-    files = [
-        each for each in archive.namelist() if not re.search(r"(^|/)(\.\w|\._|__MACOSX)", each)
-    ]
-    ranked = [[each for each in files if each.lower().endswith(group)] for group in _DATA_SUFFIXES]
+def _member(archive: zipfile.ZipFile, name: str, choice: str | int | None) -> PurePosixPath:
+    files = [PurePosixPath(each) for each in archive.namelist()]
+    files = [each for each in files if not re.search(r"(^|/)(\.\w|__MACOSX)", str(each))]
+    ranked = [[each for each in files if each.suffix.lower() in rank] for rank in _RANKED_FORMATS]
     data = [each for group in ranked for each in group]
     if not data:
         raise InputError(f"{name} holds no data file, only: {listing(archive.namelist())}.")
     if choice is not None and len(data) > 1:
-        by_base_name = [each for each in data if PurePosixPath(each).name == choice]
-        return by_base_name[0] if len(by_base_name) == 1 else data[choose("file", choice, data)]
+        named = [each for each in data if each.name == choice]
+        return named[0] if len(named) == 1 else data[choose("file", choice, list(map(str, data)))]
     best = next(group for group in ranked if group)
-    if len({PurePosixPath(each).stem.lower() for each in best}) > 1:
+    if len({each.stem.lower() for each in best}) > 1:
         raise InputError(
             f"{name} holds several data files: {listing(best)}. Pick one with {SHEET_OPTION}."
         )
     return best[0]
-
-
-def _unzip(archive: zipfile.ZipFile, member: str, folder: Path, name: str, most: int) -> Path:
-    """Unpack one data file and the companions that describe it, never outside ``folder``."""
-    main = PurePosixPath(member)
-    for each in archive.infolist():
-        inside = PurePosixPath(each.filename)
-        suffix = inside.suffix.lower()
-        paired = suffix in (".dat", ".dct") and inside.stem.lower() == main.stem.lower()
-        if inside == main or (inside.parent == main.parent and (paired or suffix == ".sas7bcat")):
-            _check_size(name, each.file_size, most)
-            with archive.open(each) as stream:
-                _save(_blocks(stream, name, most), folder / f"data{suffix}")
-    return folder / f"data{main.suffix.lower()}"
 
 
 @contextmanager
@@ -205,48 +139,45 @@ def rereadable(path: FilePath, most_bytes: int) -> Iterator[Path]:
     if file.is_file():
         yield file
         return
-    with file.open("rb") as pipe, tempfile.TemporaryDirectory(prefix="groundswell-") as folder:
-        yield _save(_blocks(pipe, file.name, most_bytes), Path(folder, file.name))
+    with tempfile.TemporaryDirectory(prefix="groundswell-") as scratch:
+        yield _copy(file.open("rb"), Path(scratch, file.name), file.name, most_bytes)
 
 
 @contextmanager
 def opened(
     path: FilePath, *, most_bytes: int, sheet: str | int | None, encoding: str | None
-) -> Iterator[Source]:
-    """Yield the file ready to read. What needs unpacking first goes to a scratch folder."""
+) -> Iterator[InputFile]:
+    """Yield the file ready to read. A compressed one is unpacked into a scratch folder."""
     try:
-        encoding = encoding and codecs.lookup(encoding).name
+        codecs.lookup(encoding or "utf-8")
     except LookupError:
-        raise InputError(
-            f"There is no encoding {encoding!r}. Try utf-8, cp1252 or cp1251."
-        ) from None
-    with ExitStack() as stack:
-
-        def scratch() -> Path:
-            return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="groundswell-")))
-
-        file = stack.enter_context(rereadable(path, most_bytes))
-        name = file.name
-        size, head = file.stat().st_size, _head(file)
+        raise InputError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
+    with (
+        rereadable(path, most_bytes) as file,
+        tempfile.TemporaryDirectory(prefix="groundswell-") as scratch,
+    ):
+        name, size = file.name, file.stat().st_size
         _check_size(name, size, most_bytes)
-        by_ratio = max(size * limits.COMPRESSION_RATIO, limits.COMPRESSION_RATIO_FROM_BYTES)
-        most = min(most_bytes, by_ratio)
-        if head.startswith(tuple(_COMPRESSIONS)):
-            with library_errors(name, "a compressed file"), _open_unpacking(file) as stream:
-                inner = _format(stream.read(512), file.with_suffix(""), name)
-            packed = Source(file, name, inner, sheet, encoding, most)
-            if inner in ("text", "html"):
-                yield packed
-                return
-            file = _save(packed.blocks(), scratch() / file.stem)
-        if _head(file).startswith(b"PK\x03\x04"):
-            with library_errors(name, "a zip file or workbook"), zipfile.ZipFile(file) as archive:
-                if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
-                    member = _member(archive, name, sheet)
-                    file = _unzip(archive, member, scratch(), name, most)
+        with library_errors(name, "a compressed file"):
+            if module := _COMPRESSIONS.get(file.suffix.lower()):
+                file = _copy(module.open(file), Path(scratch, file.stem), name, most_bytes, size)
+            elif file.suffix.lower() == ".zip":
+                with zipfile.ZipFile(file) as archive:
+                    main = _member(archive, name, sheet)
+                    for each in archive.namelist():
+                        inside = PurePosixPath(each)
+                        suffix = inside.suffix.lower()
+                        paired = suffix in (".dat", ".dct") and inside.stem == main.stem
+                        if inside == main or paired or suffix == ".sas7bcat":
+                            # Our own names, so that no path in the zip leads out of the folder.
+                            target = Path(scratch, f"data{suffix}")
+                            _copy(archive.open(each), target, name, most_bytes, size)
                     sheet = sheet if len(archive.namelist()) == 1 else None
-        if _head(file).startswith(b"PK\x03\x04"):
-            with library_errors(name, "a workbook"), zipfile.ZipFile(file) as archive:
-                unpacked = sum(each.file_size for each in archive.infolist())
-            _check_size(name, unpacked, min(most, limits.WORKBOOK_BYTES))
-        yield Source(file, name, _format(_head(file), file, name), sheet, encoding, most)
+                file = Path(scratch, f"data{main.suffix.lower()}")
+            format = _format(file, name)
+            if format in ("text", "workbook") and zipfile.is_zipfile(file):
+                with zipfile.ZipFile(file) as archive:
+                    unpacked = sum(each.file_size for each in archive.infolist())
+                _check_size(name, unpacked, min(most_bytes, limits.WORKBOOK_BYTES), size)
+                format = "workbook"
+        yield InputFile(file, name, format, sheet, encoding)

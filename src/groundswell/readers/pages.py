@@ -6,8 +6,8 @@ from typing import Any
 from groundswell.names import tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import SPANNED, unmarked
-from groundswell.readers.delimited import read_text
-from groundswell.readers.files import Source, library_errors
+from groundswell.readers.delimited import text_lines
+from groundswell.readers.files import InputFile, library_errors
 
 _HIDDEN = (
     "//script | //style | //sup[not(contains(., '%'))] | //*[contains(@class, 'sortkey')]"
@@ -61,12 +61,12 @@ def _rows(table: Any, name: str) -> tuple[list[list[str]], set[int]]:
     return rows, joined
 
 
-def page_tables(source: Source) -> list[tuple[str, list[list[str]], set[int]]]:
+def page_tables(source: InputFile) -> list[tuple[str, list[list[str]], set[int]]]:
     """Each table's title (its caption, or the heading above it), rows and joined rows."""
     from lxml import html
 
     with library_errors(source.name, "a web page"):
-        content = read_text(source).encode("utf-8", "replace")
+        content = "".join(text_lines(source)).encode("utf-8", "replace")
         page = html.document_fromstring(content, html.HTMLParser(encoding="utf-8"))
     for element in page.xpath(_HIDDEN):
         element.drop_tree()

@@ -1,51 +1,19 @@
 """Which column holds what, judged by its name and its cells; and long tables made wide."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing, unknown
-from groundswell.names import name_key, usual_spellings
+from groundswell.names import find_name, name_key
 from groundswell.readers import limits
-from groundswell.readers.cells import is_nothing, unmarked, words
+from groundswell.readers.cells import words
 from groundswell.readers.dates import MissingYearError, parse_span
 from groundswell.readers.numbers import parse_number
-from groundswell.readers.poll_tables import PollTable
+from groundswell.readers.poll_table import PollTable, each_cell, plain_text, text_column
 from groundswell.readers.poll_words import DATE_ROLES, NAMEABLE_ROLES, SUBJECT, role_of
-
-# The columns that play each role, best first.
-Roles = dict[str, list[str]]
-
-
-def each_cell(column: pd.Series, function: Callable[[str], Any], dtype: Any = object) -> np.ndarray:
-    """Apply a function once to each distinct cell."""
-    cells = column.tolist()
-    results = {cell: function(cell or "") for cell in set(cells)}
-    return np.fromiter(map(results.__getitem__, cells), dtype=dtype, count=len(cells))
-
-
-def plain_text(cell: str) -> str:
-    """A cell without footnote marks, and empty if it only says that it is empty."""
-    text = unmarked(cell)
-    return "" if is_nothing(text) else text
-
-
-def text_column(column: pd.Series) -> pd.Series:
-    """A column of names, each in its usual spelling, with "" for none."""
-    texts = pd.Series(each_cell(column, plain_text), index=column.index, dtype=object)
-    usual = usual_spellings(texts.value_counts(sort=False).items())
-    return pd.Series(each_cell(texts, usual.__getitem__), index=column.index, dtype=object)
-
-
-def find_column(name: str, columns: pd.Index | list[str], kind: str = "column") -> str:
-    """The column that a user means, in any letter case."""
-    for column in columns:
-        if name_key(column) == name_key(str(name)):
-            return column
-    raise unknown(kind, name, columns)
 
 
 def _is_date(text: str) -> bool:
@@ -76,47 +44,32 @@ def _fits(role: str, name: str, column: pd.Series) -> bool:
     return role != "share" or 2 * len(numbers) > len(texts)
 
 
-def find_roles(table: PollTable, named: Mapping[str, str]) -> Roles:
+def find_roles(cells: pd.DataFrame, named: Mapping[str, str]) -> dict[str, list[str]]:
     """Give each recognised column its role. A column that the user names is the only one in its."""
     for role in named:
         if role not in NAMEABLE_ROLES:
             raise unknown("column role", role, NAMEABLE_ROLES)
-    roles = {role: [find_column(name, table.cells.columns)] for role, name in named.items()}
+    roles = {role: [find_name(name, cells, "column")] for role, name in named.items()}
     taken = {names[0] for names in roles.values()}
     settled = {*named, *(DATE_ROLES if "date" in named else ())}
     guesses = [
-        (found, name) for name in table.cells if name not in taken and (found := role_of(name))
+        (found, name) for name in cells if name not in taken and (found := role_of(str(name)))
     ]
     for (role, _), name in sorted(guesses, key=lambda guess: guess[0][1]):
-        if role not in settled and _fits(role, name, table.cells[name]):
+        if role not in settled and _fits(role, str(name), cells[name]):
             roles.setdefault(role, []).append(name)
     return roles
 
 
-def role_cells(table: PollTable, roles: Roles, role: str) -> pd.Series:
-    """The cells of a role's best column. Stacked tables may each call that column differently."""
-    cells = pd.Series(None, index=table.cells.index, dtype=object)
-    for name in roles.get(role, ()):
-        cells = cells.where(cells.notna(), table.cells[name])
-    return cells.where(cells.notna(), "")
-
-
-def keep_rows(table: PollTable, keep: np.ndarray, reason: str) -> None:
-    """Drop the other rows, and count them."""
-    if not keep.all():
-        table.skipped[reason] += int((~keep).sum())
-        table.cells, table.years = table.cells[keep], table.years[keep]
-
-
 def choose_subject(table: PollTable, where: Mapping[str, object]) -> None:
     """Keep the rows asked for, and refuse to mix polls of different places or people unasked."""
-    asked = {find_column(name, table.cells.columns): str(value) for name, value in where.items()}
+    asked = {find_name(name, table.cells, "column"): str(value) for name, value in where.items()}
     for name, value in asked.items():
         texts = text_column(table.cells[name])
         keep = each_cell(texts, name_key) == name_key(value)
         if value != "*" and not keep.any():
             raise unknown(f"value in column {name!r} like", value, texts.unique())
-        keep_rows(table, keep | (value == "*"), f"another {name}")
+        table.keep(keep | (value == "*"), f"another {name}")
     for name in table.cells:
         if name not in asked and SUBJECT.fullmatch(words(name)):
             values = [value for value in text_column(table.cells[name]).unique() if value]
@@ -131,17 +84,17 @@ def choose_subject(table: PollTable, where: Mapping[str, object]) -> None:
                 )
 
 
-def widen(table: PollTable, roles: Roles) -> None:
+def widen(table: PollTable) -> None:
     """Turn a table with one row a poll and series into one with a row a poll."""
-    cells = table.cells
-    labels = text_column(role_cells(table, roles, "series"))
-    shares = role_cells(table, roles, "share")
+    cells, roles = table.cells, table.roles
+    labels = text_column(table.role("series"))
+    shares = table.role("share")
     identifying = ("pollster", *DATE_ROLES, "year", "poll_id", "question_id", "population")
-    key_columns = [name for role in identifying for name in roles.get(role, ())]
+    key_columns = table.named(*identifying)
     key_columns += [
         name for name in cells if re.fullmatch(rf"{SUBJECT.pattern}|mode|method\w*", words(name))
     ]
-    sizes = role_cells(table, roles, "sample_size")
+    sizes = table.role("sample_size")
     keys = list(zip(*(text_column(cells[name]) for name in key_columns), sizes, strict=True))
     names = [label for label in labels.unique() if label]
     limits.check_limit(
@@ -155,7 +108,7 @@ def widen(table: PollTable, roles: Roles) -> None:
             # A series met again under the same key belongs to a second poll.
             seen[key, label] = repeat = seen.get((key, label), -1) + 1
             values[label][first_rows.setdefault((key, repeat), row)] = share
-    keep_rows(table, (labels != "").to_numpy(), "no series named")
+    table.keep((labels != "").to_numpy(), "no series named")
     rows = list(first_rows.values())
     limits.check_limit(
         table.name, len(rows) * len(names), limits.SHEET_CELLS, "cells", "Keep fewer series."
@@ -167,5 +120,4 @@ def widen(table: PollTable, roles: Roles) -> None:
     table.cells = about.join(
         pd.DataFrame(wide, index=about.index, dtype=object).rename(columns=clashes)
     )
-    table.years = table.years.loc[rows]
-    roles["wide"] = [clashes.get(name, name) for name in names]
+    table.series = [clashes.get(name, name) for name in names]

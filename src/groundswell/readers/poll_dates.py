@@ -1,7 +1,6 @@
 """Each poll's first and last day, from whichever date columns the table has."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from functools import cache
 
@@ -12,21 +11,10 @@ from groundswell.errors import InputError
 from groundswell.readers import limits
 from groundswell.readers.dates import MissingYearError, Span, depends_on_order, parse_span
 from groundswell.readers.numbers import parse_number
-from groundswell.readers.poll_columns import Roles, each_cell, plain_text, role_cells
-from groundswell.readers.poll_tables import PollTable
+from groundswell.readers.poll_table import PollTable, each_cell, plain_text
 
 _ORDER_OPTION = "day_first=True or False (--day-first or --month-first)"
 _LEAP_YEAR = 2000
-_EPOCH = date(1970, 1, 1).toordinal()
-
-
-@dataclass
-class PollDates:
-    """NaT where a row has no date. ``faults`` says, by row number, what could not be read."""
-
-    start: np.ndarray
-    end: np.ndarray
-    faults: dict[int, str]
 
 
 def _attempt(text: str, day_first: bool) -> Span | None:
@@ -73,10 +61,8 @@ def _refuse_half_converted(name: str, texts: Iterable[str], example: str) -> Non
     if len(converted) > 2 and all(int(text[8:]) <= 12 for text in converted):
         raise InputError(
             f"In {name}, dates up to the 12th are real dates ({converted[0]}) and the later ones "
-            "are text "
-            f"({example}), so a spreadsheet has probably swapped days and months. Import them "
-            "again "
-            f"as text, or if they are right, say so with {_ORDER_OPTION}."
+            f"are text ({example}), so a spreadsheet has probably swapped days and months. Import "
+            f"them again as text, or if they are right, say so with {_ORDER_OPTION}."
         )
 
 
@@ -93,24 +79,21 @@ def _years_by_order(texts: np.ndarray, day_first: bool, latest: int) -> list[int
     return [int(next(years)) if span else None for span in spans]
 
 
-def read_dates(
-    table: PollTable, roles: Roles, *, day_first: bool | None, year: int | None
-) -> PollDates:
+def read_dates(table: PollTable) -> pd.DataFrame:
     """Fieldwork dates where a row has them, or else its one date, or else its publication."""
-    rows = table.cells.index.tolist()
+    rows, roles = table.cells.index.tolist(), table.roles
+    day_first, year = table.options.day_first, table.options.year
     present: list[str] = [
         role for role in ("published", "date", "end", "start") if role in roles
     ] or ["election_date"]
-    texts = {role: each_cell(role_cells(table, roles, role), plain_text) for role in present}
+    texts = {role: each_cell(table.role(role), plain_text) for role in present}
     if len(roles.get("date", ())) > 1 and "published" not in roles:
         # Beside a fieldwork column, "Date" is the day of publication.
         texts = {"published": each_cell(table.cells[roles["date"][1]], plain_text)} | texts
     order = _settle_order(table.name, rows, texts.values()) if day_first is None else day_first
-    given = each_cell(
-        role_cells(table, roles, "year"), lambda cell: parse_number(cell.strip()) or np.nan, float
-    )
-    known = np.where(np.isnan(given), table.years.to_numpy() if year is None else np.nan, given)
-    years: list[int | None] = [None if each != each else int(each) for each in known.tolist()]
+    given = each_cell(table.role("year"), lambda cell: int(parse_number(cell.strip()) or 0))
+    headings = table.years if year is None else {}
+    years = [own or headings.get(row) or None for row, own in zip(rows, given, strict=True)]
     if year is not None:
         main = next(texts[role] for role in ("end", "date", *texts) if role in texts)
         years = [a or b for a, b in zip(years, _years_by_order(main, order, year), strict=True)]
@@ -122,7 +105,7 @@ def read_dates(
         except ValueError as error:
             return error
 
-    starts, ends, faults, published = [], [], {}, 0
+    fieldwork, published = [], 0
     names = list(texts)
     for row, hint, cells in zip(rows, years, zip(*texts.values(), strict=True), strict=True):
         spans: dict[str, Span] = {}
@@ -139,21 +122,16 @@ def read_dates(
             if isinstance(span, tuple):
                 spans[role], later = span, span[1]
             elif role != "published" or not any(cells[1:]):
-                faults[row] = _fault(text, span)
-        start, end = _fieldwork(spans)
+                table.faults[row] = _fault(text, span)
+        fieldwork.append(_fieldwork(spans))
         published += list(spans) == ["published"] and len(names) > 1
-        starts.append(start.toordinal() - _EPOCH if start else np.iinfo(np.int64).min)
-        ends.append(end.toordinal() - _EPOCH if end else np.iinfo(np.int64).min)
     if published:
         table.notes.append(
             f"{published:,} rows have no fieldwork dates, and are dated by publication."
         )
     # The same resolution as pandas gives dates that it reads itself.
     resolution = pd.to_datetime(["2000-01-01"]).dtype
-    first, last = (
-        np.array(days, dtype=np.int64).view("M8[D]").astype(resolution) for days in (starts, ends)
-    )
-    return PollDates(first, last, faults)
+    return pd.DataFrame(fieldwork, table.cells.index, ["start", "end"]).astype(resolution)
 
 
 def _fieldwork(spans: dict[str, Span]) -> tuple[date | None, date | None]:
@@ -174,6 +152,6 @@ def _fault(text: str, error: ValueError) -> str:
             "year= (--poll-year)"
         )
     return (
-        f"{text!r} is not a date from {limits.FIRST_POLL_YEAR} to {limits.LAST_POLL_YEAR}. "
+        f"{text!r} is not a date from {limits.POLL_YEARS[0]} to {limits.POLL_YEARS[1]}. "
         "Write it like 2024-06-27 or 27 Jun – 1 Jul 2024"
     )

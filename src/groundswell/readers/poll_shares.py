@@ -9,9 +9,7 @@ import pandas as pd
 from groundswell.errors import InputError
 from groundswell.readers.cells import is_nothing, unmarked
 from groundswell.readers.numbers import parse_number, plain_digits
-from groundswell.readers.poll_columns import each_cell
-
-UNIT_OPTION = "unit='percent' or 'fraction' (--unit)"
+from groundswell.readers.poll_table import each_cell
 
 BLANK, BARE, PERCENT, JUNK = range(4)
 
@@ -186,7 +184,19 @@ def from_seats(columns: list[Shares], unit: str | None, file: str) -> None:
 def to_percent(columns: list[Shares], unit: str | None) -> np.ndarray:
     """Scale fractions to percent in place, row by row. Returns the cells whose unit is in doubt."""
     values = np.column_stack([column.values for column in columns])
-    bare = np.column_stack([column.kinds == BARE for column in columns])
+    doubt = _scale(values, np.column_stack([column.kinds == BARE for column in columns]), unit)
+    for column, scaled in zip(columns, values.T, strict=True):
+        column.values = scaled
+    return doubt
+
+
+def maybe_fractions(values: np.ndarray) -> np.ndarray:
+    """The cells of a table of percentages that `to_percent` would scale, or ask about."""
+    scaled = values.copy()
+    return _scale(scaled, np.isfinite(values), None) | (scaled > values)
+
+
+def _scale(values: np.ndarray, bare: np.ndarray, unit: str | None) -> np.ndarray:
     small = bare & (np.abs(values) <= 1)
     larger, smaller = (bare & ~small).sum(axis=1), (small & (values != 0)).sum(axis=1)
     doubt = np.zeros_like(bare)
@@ -206,6 +216,4 @@ def to_percent(columns: list[Shares], unit: str | None) -> np.ndarray:
         fraction, unsettled = _by_column(values, small)
         scale(fraction)
         doubt |= unsettled
-    for column, scaled in zip(columns, values.T, strict=True):
-        column.values = scaled
     return doubt

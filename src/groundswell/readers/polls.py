@@ -10,17 +10,10 @@ from groundswell.errors import InputError, listing
 from groundswell.names import tidy
 from groundswell.readers.cells import words
 from groundswell.readers.files import FilePath
-from groundswell.readers.limits import LONGEST_FIELDWORK
-from groundswell.readers.poll_columns import (
-    each_cell,
-    role_cells,
-    text_column,
-)
+from groundswell.readers.poll_checks import impossible_rows
 from groundswell.readers.poll_rows import (
     FIXED_COLUMNS,
     SKIP_OPTION,
-    Reading,
-    ReadOptions,
     dates_and_shares,
     finished,
     no_column,
@@ -28,9 +21,8 @@ from groundswell.readers.poll_rows import (
     sort_rows,
     without_faults,
 )
-from groundswell.readers.poll_shares import (
-    parse_sample_size,
-)
+from groundswell.readers.poll_shares import parse_sample_size
+from groundswell.readers.poll_table import PollTable, ReadOptions, each_cell, text_column
 from groundswell.readers.poll_words import (
     DATE_ROLES,
     SUBJECT,
@@ -40,13 +32,13 @@ from groundswell.readers.poll_words import (
 )
 
 
-def _sample_sizes(reading: Reading) -> tuple[pd.Series, pd.Series]:
+def _sample_sizes(table: PollTable) -> tuple[pd.Series, pd.Series]:
     """Sample sizes, and the population where a cell names it, as in ``1,200 (LV)``."""
-    cells = role_cells(reading.table, reading.roles, "sample_size")
+    cells = table.role("sample_size")
     parsed = each_cell(cells, parse_sample_size).tolist()
     for row, cell, found in zip(cells.index.tolist(), cells.tolist(), parsed, strict=True):
         if found is None:
-            reading.faults.setdefault(
+            table.faults.setdefault(
                 row, f"{tidy(cell)!r} is not a sample size. Correct or clear it"
             )
     sizes = [found[0] if found else np.nan for found in parsed]
@@ -59,20 +51,17 @@ def _sample_sizes(reading: Reading) -> tuple[pd.Series, pd.Series]:
     )
 
 
-def _one_row_a_poll(reading: Reading, frame: pd.DataFrame, population: pd.Series) -> pd.DataFrame:
+def _one_row_a_poll(table: PollTable, frame: pd.DataFrame, population: pd.Series) -> pd.DataFrame:
     """Of several rows for one sample, keep the first of those nearest to likely voters.
 
     Rows are one poll if they share an id or merged cells, or differ in population. Otherwise one
     firm's rows for the same days are different polls.
     """
-    table = reading.table
     repeated = frame[frame.duplicated(["pollster", "start", "end"], keep=False)]
-    if repeated.empty or not (
-        "poll_id" in reading.roles or table.joined or (population != "").any()
-    ):
+    if repeated.empty or not ("poll_id" in table.roles or table.joined or (population != "").any()):
         return frame
     cells = table.cells.loc[repeated.index]
-    ids = role_cells(table, reading.roles, "poll_id")[repeated.index]
+    ids = table.role("poll_id")[repeated.index]
     subjects = [cells[name] for name in cells if SUBJECT.fullmatch(words(name))]
     keys = zip(
         repeated["pollster"],
@@ -88,7 +77,7 @@ def _one_row_a_poll(reading: Reading, frame: pd.DataFrame, population: pd.Series
         int,
     )
     lacking = (
-        repeated[reading.asked].isna().all(axis=1) if reading.asked else np.zeros(len(ranks), bool)
+        repeated[table.asked].isna().all(axis=1) if table.asked else np.zeros(len(ranks), bool)
     )
     polls: dict[tuple[Any, ...], list[tuple[bool, int, int]]] = {}
     for key, *version in zip(keys, lacking, ranks.tolist(), repeated.index, strict=True):
@@ -101,36 +90,32 @@ def _one_row_a_poll(reading: Reading, frame: pd.DataFrame, population: pd.Series
     return frame.drop(index=spare)
 
 
-def _check_fieldwork(reading: Reading, frame: pd.DataFrame) -> None:
-    """Impossible fieldwork is a fault if the polls are about to be fitted, and else a note."""
-    days = (frame["end"] - frame["start"]).dt.days
-    for bad, when in ((days < 0, "before"), (days > LONGEST_FIELDWORK, "a year or more after")):
-        if reading.asked or reading.options.skip_bad_rows:
-            for row, start, end in frame.loc[bad, ["start", "end"]].itertuples():
-                reading.faults[row] = (
-                    f"the poll ends ({end:%Y-%m-%d}) {when} it starts ({start:%Y-%m-%d}). "
-                    "Correct the dates"
-                )
-        elif bad.any():
-            reading.table.notes.append(
-                f"Polls end {when} they start in rows {listing(frame.index[bad])}: correct them, "
-                f"or use {SKIP_OPTION}."
-            )
+def _check_rows(table: PollTable, frame: pd.DataFrame) -> None:
+    """An impossible poll is a fault if the polls are about to be fitted, and else a note."""
+    dated = frame[frame["end"].notna()]
+    faults = {dated.index[at]: why for at, why in impossible_rows(dated, table.asked).items()}
+    if table.asked or table.options.skip_bad_rows:
+        table.faults = faults | table.faults
+    elif faults:
+        table.notes.append(
+            f"Rows {listing(faults)} cannot be fitted as they are. In the first, "
+            f"{next(iter(faults.values()))}, or use {SKIP_OPTION}."
+        )
 
 
-def _like_the_polls(reading: Reading, frame: pd.DataFrame, polls: np.ndarray) -> pd.DataFrame:
+def _like_the_polls(table: PollTable, frame: pd.DataFrame, polls: np.ndarray) -> pd.DataFrame:
     """Of several results on one day, such as the UK's and Britain's, the one most polls cover."""
     if not polls.any() or not frame["date"].duplicated().any():
         return frame
-    cells = reading.table.cells
+    cells = table.cells
     likeness = pd.Series(0, index=frame.index)
-    for name in cells.columns.difference(reading.series):
+    for name in cells.columns.difference(table.series):
         texts = text_column(cells[name])
         usual = texts[polls].mode()[0]
         if usual and (texts[polls] == usual).mean() > 0.5:
             likeness += texts[frame.index] == usual
     best = likeness == likeness.groupby(frame["date"]).transform("max")
-    reading.table.skipped["a result for another area"] += int((~best).sum())
+    table.skipped["a result for another area"] += int((~best).sum())
     return frame[best]
 
 
@@ -185,29 +170,24 @@ def read_polls(
     options = ReadOptions(
         series, columns, where, day_first, year, unit, skip_bad_rows, sheet, encoding
     )
-    reading = open_table(path, options)
-    table, roles = reading.table, reading.roles
+    table = open_table(path, options)
+    roles = table.roles
     if "pollster" not in roles:
         raise no_column(table, "pollster")
-    pollsters, elections = sort_rows(reading)
+    pollsters, elections = sort_rows(table)
     table.skipped["election result"] += int(elections.sum())
-    frame = dates_and_shares(reading, ~elections)
+    frame = dates_and_shares(table, ~elections)
     names = frame.columns[2:].tolist()
-    sizes, population = _sample_sizes(reading)
+    sizes, population = _sample_sizes(table)
     frame.insert(0, "pollster", pollsters.astype(str))
     frame.insert(3, "sample_size", sizes)
-    for row in frame.index[(frame["pollster"] == "") & frame["end"].notna()]:
-        reading.faults.setdefault(
-            row, f"no pollster is named in column {roles['pollster'][0]!r}. Fill it in"
-        )
-    _check_fieldwork(reading, frame)
-    frame = without_faults(reading, frame)
+    _check_rows(table, frame)
+    frame = without_faults(table, frame)
     if "population" in roles:
-        population = text_column(role_cells(table, roles, "population"))
-    frame = _one_row_a_poll(reading, frame, population)
+        population = text_column(table.role("population"))
+    frame = _one_row_a_poll(table, frame, population)
 
-    read = {*reading.series, *roles["pollster"][:1], *roles.get("sample_size", ())}
-    read |= {name for role in DATE_ROLES for name in roles.get(role, ())}
+    read = {*table.series, *roles["pollster"][:1], *table.named("sample_size", *DATE_ROLES)}
     extras = {name: text_column(table.cells[name]) for name in table.cells if name not in read}
     if "population" not in roles:
         extras.setdefault("population", population)
@@ -219,7 +199,7 @@ def read_polls(
     frame = frame.join(
         pd.DataFrame({name: texts.astype(str).where(texts != "") for name, texts in extras.items()})
     )
-    frame = finished(reading, frame, "polls")
+    frame = finished(table, frame, "polls")
     frame.attrs |= {"election_rows": int(elections.sum()), "series": names}
     return frame
 
@@ -234,23 +214,22 @@ def read_results(path: FilePath, **options: Any) -> pd.DataFrame:
     pandas.DataFrame
         ``date``, then the series in percent, indexed by row number in the file.
     """
-    reading = open_table(path, ReadOptions(**options))
-    _, elections = sort_rows(reading)
+    table = open_table(path, ReadOptions(**options))
+    _, elections = sort_rows(table)
     # A column named Source can hold pollsters, or whoever published the results.
-    sources = [role_of(name) for name in reading.roles.get("pollster", ())]
+    sources = [role_of(name) for name in table.roles.get("pollster", ())]
     if not elections.any() and all(
         found and found[1] == WEAKEST_POLLSTER_RANK for found in sources
     ):
         elections[:] = True
     elif not elections.any():
         raise InputError(
-            f"{reading.table.name} lists polls, but no row has 'Election' or the like as its "
-            "pollster. "
-            "Give the results as a table with a date and one column a series."
+            f"{table.name} lists polls, but no row has 'Election' or the like as its "
+            "pollster. Give the results as a table with a date and one column a series."
         )
-    reading.table.skipped["poll"] += int((~elections).sum())
-    frame = dates_and_shares(reading, elections)
+    table.skipped["poll"] += int((~elections).sum())
+    frame = dates_and_shares(table, elections)
     for row in frame.index[frame["end"].isna()]:
-        reading.faults.setdefault(row, "the result has no date. Fill it in")
-    frame = without_faults(reading, frame).drop(columns="start").rename(columns={"end": "date"})
-    return finished(reading, _like_the_polls(reading, frame, ~elections), "results")
+        table.faults.setdefault(row, "the result has no date. Fill it in")
+    frame = without_faults(table, frame).drop(columns="start").rename(columns={"end": "date"})
+    return finished(table, _like_the_polls(table, frame, ~elections), "results")

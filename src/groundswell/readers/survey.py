@@ -13,7 +13,7 @@ from groundswell.errors import InputError, listing
 from groundswell.names import name_key, tidy
 from groundswell.readers import limits
 from groundswell.readers.codes import clean_labelled, is_measure, missing_codes, unknown_column
-from groundswell.readers.files import FilePath, Source, opened
+from groundswell.readers.files import FilePath, InputFile, opened
 from groundswell.readers.numbers import parse_number
 from groundswell.readers.survey_packages import PACKAGES, read_fixed_width, read_package
 from groundswell.readers.survey_tables import RawSurvey, read_delimited, read_parquet, read_workbook
@@ -55,7 +55,7 @@ def _several(values: Any) -> list[Any]:
     )
 
 
-def _load(source: Source, wanted: list[str] | None) -> RawSurvey:
+def _load(source: InputFile, wanted: list[str] | None) -> RawSurvey:
     def select(names: Sequence[str]) -> list[int]:
         keys = [_key(name) for name in names]
         chosen = [n for n, key in enumerate(keys) if key and (wanted is None or key in wanted)]
@@ -167,7 +167,6 @@ def _whole_where_possible(column: pd.Series) -> pd.Series:
 
 def read_described(
     path: FilePath | Iterable[FilePath],
-    *,
     columns: Iterable[str] | None = None,
     optional: Iterable[str] = (),
     missing: Iterable[Code] | Mapping[str, Iterable[Code]] | None = None,
@@ -260,12 +259,4 @@ def read_survey(
         labels without codes are categories. ``attrs`` holds ``value_labels``, ``variable_labels``
         and ``skipped``, the count of rows left out for each reason.
     """
-    return read_described(
-        path,
-        columns=columns,
-        optional=optional,
-        missing=missing,
-        sheet=sheet,
-        encoding=encoding,
-        decimal=decimal,
-    )[0]
+    return read_described(path, columns, optional, missing, sheet, encoding, decimal)[0]

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from groundswell.errors import InputError
-from groundswell.readers.delimited import ENCODING_OPTION, read_text
-from groundswell.readers.files import Source, companion, library_errors
+from groundswell.readers.delimited import text_lines
+from groundswell.readers.files import InputFile, companion, library_errors
 from groundswell.readers.survey_tables import RawSurvey, Selector, check_shape
 
 PACKAGES = {"dta": "Stata", "sav": "SPSS", "por": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
@@ -20,7 +20,7 @@ _DICTIONARY_LINE = re.compile(
 )
 
 
-def _sas_formats(source: Source) -> dict[str, dict[Any, str]]:
+def _sas_formats(source: InputFile) -> dict[str, dict[Any, str]]:
     """The value labels in the catalogue that SAS keeps beside its data."""
     import pyreadstat
 
@@ -32,7 +32,7 @@ def _sas_formats(source: Source) -> dict[str, dict[Any, str]]:
     return pyreadstat.read_sas7bcat(catalogue, encoding=source.encoding)[1].value_labels
 
 
-def read_package(source: Source, select: Selector) -> RawSurvey:
+def read_package(source: InputFile, select: Selector) -> RawSurvey:
     """A Stata, SPSS or SAS file. Its declared missing values arrive as NaN, with no label."""
     import pyreadstat
 
@@ -40,20 +40,11 @@ def read_package(source: Source, select: Selector) -> RawSurvey:
     options = {"encoding": source.encoding} if source.encoding and source.format != "por" else {}
     declared = {"user_missing": True} if source.format == "sav" else {}
     with library_errors(source.name, f"a {PACKAGES[source.format]} file"):
-        try:
-            about = read(source.path, metadataonly=True, **options, **declared)[1]
-            names = about.column_names
-            chosen = select(names)
-            check_shape(source, about.number_rows or 0, len(chosen))
-            frame = read(source.path, usecols=[names[n] for n in chosen or [0]], **options)[0]
-        except (UnicodeDecodeError, pyreadstat.ReadstatError) as error:
-            if isinstance(error, UnicodeDecodeError) or "encoding" in str(error):
-                raise InputError(
-                    f"The text in {source.name} is not in the encoding expected. Name the right "
-                    "one, "
-                    f"such as latin1, with {ENCODING_OPTION}."
-                ) from error
-            raise
+        about = read(source.path, metadataonly=True, **options, **declared)[1]
+        names = about.column_names
+        chosen = select(names)
+        check_shape(source, about.number_rows or 0, len(chosen))
+        frame = read(source.path, usecols=[names[n] for n in chosen or [0]], **options)[0]
         formats = _sas_formats(source)
     survey = RawSurvey(names, len(frame), {n: frame[names[n]] for n in chosen})
     survey.variable_labels = dict(enumerate(label or "" for label in about.column_labels))
@@ -71,20 +62,18 @@ def read_package(source: Source, select: Selector) -> RawSurvey:
     return survey
 
 
-def read_fixed_width(source: Source, select: Selector) -> RawSurvey:
+def read_fixed_width(source: InputFile, select: Selector) -> RawSurvey:
     """A .dat file with its Stata dictionary. Either may be the file named."""
     dictionary, data = companion(source.path, ".dct"), companion(source.path, ".dat")
     if dictionary is None or data is None:
         raise InputError(f"{source.name} only describes the data. Put its .dat file beside it.")
-    fields = _DICTIONARY_LINE.findall(read_text(replace(source, path=dictionary)))
+    fields = _DICTIONARY_LINE.findall("".join(text_lines(replace(source, path=dictionary))))
     if not fields:
         raise InputError(f"The .dct file of {source.name} has no _column lines. Export it again.")
     fields.sort(key=lambda field: int(field[0]))
     names = [field[1] for field in fields]
     chosen = select(names)
-    every_line = re.split(
-        r"\r\n|\r|\n", read_text(replace(source, path=data)).removesuffix("\n").removesuffix("\r")
-    )
+    every_line = list(text_lines(replace(source, path=data)))
     lines = [line for line in every_line if line.strip()]
     check_shape(source, len(lines), len(chosen))
     columns = {}

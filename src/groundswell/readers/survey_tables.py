@@ -2,14 +2,12 @@
 
 import csv
 import re
-from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice, tee
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
@@ -17,8 +15,8 @@ from groundswell.names import tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
 from groundswell.readers.codes import is_measure, is_year
-from groundswell.readers.delimited import find_separator, text_rows
-from groundswell.readers.files import SHEET_OPTION, Source, choose, library_errors
+from groundswell.readers.delimited import check_quotes, find_separator, text_encoding, text_rows
+from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 from groundswell.readers.numbers import decimal_mark, parse_number
 from groundswell.readers.workbooks import Workbook, cell_text
 
@@ -41,7 +39,7 @@ class RawSurvey:
     decimal: str | None = None
 
 
-def check_shape(source: Source, rows: int, columns: int) -> None:
+def check_shape(source: InputFile, rows: int, columns: int) -> None:
     """Refuse to load more rows or cells than the limits allow."""
     limits.check_limit(source.name, rows, limits.SURVEY_ROWS, "rows", "Tally it into counts first.")
     remedy = "Name the columns that you need with columns=."
@@ -50,6 +48,10 @@ def check_shape(source: Source, rows: int, columns: int) -> None:
 
 def _filled(row: Sequence[Any]) -> list[str]:
     return [text for cell in row if (text := tidy(cell_text(cell)))]
+
+
+def _is_summary(row: Sequence[Any]) -> bool:
+    return _SUMMARY.fullmatch(words(_filled(row)[0])) is not None
 
 
 def _header_position(head: Sequence[Sequence[Any]]) -> int | None:
@@ -66,170 +68,149 @@ def _header_position(head: Sequence[Sequence[Any]]) -> int | None:
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def _from_rows(source: Source, rows: Iterator[list[Any]], select: Selector) -> RawSurvey:
-    """Read any table a row at a time, counting the rows that are not respondents."""
-    head = list(islice(rows, limits.ROWS_ABOVE_HEADER + 1))
-    top = _header_position(head)
+@dataclass
+class _Layout:
+    """What the first rows of a table say of the rest.
+
+    A row with a number in the ``anchor`` column is a respondent. A few ``loaded`` columns beyond
+    the ``chosen`` ones are enough to tell what any other row is.
+    """
+
+    top: int
+    names: list[str]
+    chosen: list[int]
+    anchor: int
+    loaded: list[int]
+    decimal: str | None
+
+
+def _layout(source: InputFile, rows: Iterator[list[Any]], select: Selector) -> _Layout:
+    head = list(islice(rows, limits.ROWS_ABOVE_HEADER + 3))
+    top = _header_position(head[: limits.ROWS_ABOVE_HEADER + 1])
     if top is None:
-        raise InputError(f"{source.name} has no row of column names. Add one above the data.")
-    header = head[top]
-    names = [tidy(cell_text(cell)) for cell in header]
-    header_text = [name.lower() for name in _filled(header)]
-    chosen = select(names)
-    width = len(names)
-    # A row with a number in this column is a respondent, which spares most rows a closer look.
-    anchor = next((n for n, name in enumerate(names) if is_year(name)), None)
-    seen: list[dict[Any, int]] = [{} for _ in chosen]
-    positions: list[list[int]] = [[] for _ in chosen]
-    skipped: Counter[str] = Counter()
-    kept, last = 0, header
-    short: list[int] = []
-    for number, row in enumerate(chain(head[top + 1 :], rows), top + 2):
-        if len(row) != width:
-            if _filled(row[width:]) and len(_filled(row)) > 1:
-                raise InputError(
-                    f"Row {number} of {source.name} has {len(row)} cells, but the header has "
-                    f"{width}. Put quotation marks around text that holds the separator."
-                )
-            if len(row) < width and len(_filled(row)) > 1 and not _is_summary(row):
-                short.append(number)
-            row = [*row, *[""] * width][:width]
-        if anchor is None or not (isinstance(row[anchor], float) or str(row[anchor]).isdigit()):
-            reason = _not_a_respondent(row, header_text, first=not kept and anchor is not None)
-            if reason:
-                skipped[reason] += 1
-                if short and short[-1] == number:
-                    short.pop()
-                continue
-        for column, codes, places in zip(chosen, seen, positions, strict=True):
-            places.append(codes.setdefault(row[column], len(codes)))
-        kept, last = kept + 1, row
-        if not kept % 100_000:
-            check_shape(source, kept, len(chosen))
+        raise InputError(
+            f"{source.name} has no row of column names within the limit of "
+            f"{limits.ROWS_ABOVE_HEADER} rows above the header. Put one above the data."
+        )
+    names = [tidy(cell_text(cell)) for cell in head[top]]
+    chosen, named = select(names), [n for n, name in enumerate(names) if name]
+    anchor = next((n for n in named if is_year(names[n])), named[0])
+    loaded = sorted({*chosen, anchor, 0, *named[:3], len(names) - 1})
+    sample = (tidy(cell) for row in head[top + 1 :] for cell in row if isinstance(cell, str))
+    return _Layout(top, names, chosen, anchor, loaded, decimal_mark(sample))
+
+
+def _respondents(layout: _Layout, cells: pd.DataFrame) -> RawSurvey:
+    """Set aside, and count, the rows under the header that are not respondents."""
+    header = [name.lower() for name in _filled([layout.names[n] for n in layout.loaded])]
+    anchors, yearly = cells[layout.anchor], is_year(layout.names[layout.anchor])
+    numbered = anchors.astype("string[pyarrow]").str.contains(r"^\s*-?[\d.,]+\s*$", na=False)
+    reasons: dict[int, str] = {}
+    others = cells[~numbered.to_numpy(bool)]
+    for number, row in zip(others.index, others.to_numpy(object, na_value=None), strict=True):
+        texts = _filled(row)
+        if not texts:
+            reasons[number] = "empty row"
+        elif [text.lower() for text in texts] == header:
+            reasons[number] = "repeated header"
+        elif _is_summary(texts) and number > cells.index[-1] - 10:
+            reasons[number] = "total or average"
+        elif any(parse_number(text) is not None for text in texts):
+            continue
+        elif len(texts) == 1 and len(header) > 2:
+            reasons[number] = "note"
+        elif yearly and number == cells.index[len(reasons)]:
+            reasons[number] = "second header row"
+    kept = (cells.drop(index=list(reasons)) if reasons else cells).reset_index(drop=True)
+    columns = {position: kept[position] for position in layout.chosen}
+    skipped = Counter(reasons.values())
+    return RawSurvey(layout.names, len(kept), columns, skipped=skipped, decimal=layout.decimal)
+
+
+def _check_ragged(source: InputFile, ragged: dict[int, list[str]], width: int, rows: int) -> None:
+    """Refuse a row with too many cells, or a rare one with too few."""
+    ragged = {number: row for number, row in ragged.items() if len(_filled(row)) > 1}
+    for number, row in ragged.items():
+        if _filled(row[width:]):
+            raise InputError(
+                f"Row {number} of {source.name} has {len(row)} cells, but the header has "
+                f"{width}. Put quotation marks around text that holds the separator."
+            )
+    short = [n for n, row in ragged.items() if len(row) < width and not _is_summary(row)]
     # Some programs leave off empty cells at the end, but then many rows are short.
-    if 0 < len(short) <= max(1, kept // 100):
+    if 0 < len(short) <= max(1, rows // 100):
         raise InputError(
             f"Row {short[0]} of {source.name} has fewer cells than the header's {width}: a cell is "
             "lost, or the file is cut short. Complete or remove the row."
         )
-    columns = {
-        column: pd.Series(
-            np.array(list(codes), dtype=object)[np.array(places, dtype=int)], dtype=object
-        )
-        for column, codes, places in zip(chosen, seen, positions, strict=True)
-    }
-    if kept and _is_summary(last):
-        columns = {column: values.iloc[:-1] for column, values in columns.items()}
-        skipped["total or average"] += 1
-        kept -= 1
-    sample = (tidy(cell) for row in head[top + 1 :] for cell in row if isinstance(cell, str))
-    return RawSurvey(names, kept, columns, skipped=skipped, decimal=decimal_mark(sample))
 
 
-def _not_a_respondent(row: list[Any], header: list[str], *, first: bool) -> str | None:
-    cells = _filled(row)
-    if not cells:
-        return "empty row"
-    if [cell.lower() for cell in cells] == header:
-        return "repeated header"
-    if any(parse_number(cell) is not None for cell in cells):
-        return None
-    if len(cells) == 1 and len(header) > 2:
-        return "note"
-    return "second header row" if first else None
-
-
-def _is_summary(row: Sequence[Any]) -> bool:
-    return any(_SUMMARY.fullmatch(words(cell)) for cell in _filled(row)[:1])
-
-
-def _whole_lines(source: Source) -> Iterator[bytes]:
-    """The file in large pieces that each end with a line feed."""
-    rest = b""
-    for block in source.blocks():
-        lines, end, tail = block.rpartition(b"\n")
-        if not end and rest:
-            raise ValueError("The file has old Mac line ends, or a very long line.")
-        if end:
-            yield b"".join([rest, lines, end])
-        rest = tail
-    if rest:
-        yield rest + b"\n"
-
-
-def _regular_csv(source: Source, select: Selector) -> RawSurvey:
-    """Read a CSV that is one header and then one respondent a line, quickly, with Arrow.
-
-    Raises a plain ValueError for any other file, which `_from_rows` then reads.
-    """
+def read_delimited(source: InputFile, select: Selector) -> RawSurvey:
+    """A CSV or TSV file."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
-    pieces = _whole_lines(source)
-    header, _, first = next(pieces).removeprefix(BOM_UTF8).partition(b"\n")
-    head = [line.decode() for line in [header, *first[:200_000].split(b"\n", 5)[:-1]]]
-    separator = find_separator(head)
-    rows = list(csv.reader(head, delimiter=separator))
-    names = [tidy(name) for name in rows[0]]
-    if _header_position(rows) != 0 or not any(map(is_measure, names)) or '"' in "".join(names):
-        raise ValueError("The first line is not plainly the header.")
-    chosen = select(names)
-    anchor = next((n for n, name in enumerate(names) if is_year(name)), 0)
-    loaded = [str(position) for position in dict.fromkeys([*chosen, anchor])]
-    options = (
-        arrow_csv.ReadOptions(
-            column_names=list(map(str, range(len(names)))), use_threads=False, block_size=1 << 22
-        ),
-        arrow_csv.ParseOptions(delimiter=separator),
-        arrow_csv.ConvertOptions(
-            include_columns=loaded,
-            column_types=dict.fromkeys(loaded, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
-    tables, lines = [], 0
-    for piece in chain([first], pieces):
-        lines += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
-        check_shape(source, lines, len(chosen))
-        tables.append(arrow_csv.read_csv(pa.BufferReader(piece), *options))
-    table = pa.concat_tables(tables)
-    last = piece[piece.rfind(b"\n", 0, -1) + 1 :].decode().split(separator)
-    # Empty rows, notes and repeated headers would all show as a gap in a numeric column.
-    gaps = table[str(anchor)].cast(pa.float64()).null_count
-    if table.num_rows != lines or gaps or _is_summary(last):
-        raise ValueError("Some lines are not respondents.")
-    columns = {}
-    for position in chosen:
-        text = table[str(position)]
-        try:
-            # Beside another separator, the point in 1.234 may group thousands.
-            values = text.cast(pa.float64() if separator == "," else pa.int64()).to_numpy()
-            columns[position] = pd.Series(values, copy=not values.flags.writeable)
-        except pa.ArrowInvalid:
-            columns[position] = text.dictionary_encode().to_pandas()
-            if columns[position].cat.categories.str.startswith(' "').any():
-                raise ValueError("Quoted text follows a space.") from None
-    decimal = "." if separator == "," else decimal_mark(chain.from_iterable(rows[1:]))
-    return RawSurvey(names, table.num_rows, columns, decimal=decimal)
+    separator = find_separator(source)
+    layout = _layout(source, text_rows(source, separator), select)
+    width, loaded = len(layout.names), list(map(str, layout.loaded))
+    ragged: dict[int, list[str]] = {}
 
+    def set_aside(row: Any) -> str:
+        cells = csv.reader([row.text], delimiter=separator, skipinitialspace=True)
+        ragged[row.number] = next(cells)
+        return "skip"
 
-def read_delimited(source: Source, select: Selector) -> RawSurvey:
-    """A CSV or TSV file."""
-    if source.encoding in (None, "utf-8"):
-        try:
-            return _regular_csv(source, select)
-        except InputError:
-            raise
-        except (ValueError, csv.Error):
-            pass
-    rows, separator = text_rows(source)
-    survey = _from_rows(source, rows, select)
+    batches, rows = [], 0
+    with library_errors(source.name, "CSV"):
+        for batch in arrow_csv.open_csv(
+            pa.OSFile(str(source.path)),
+            arrow_csv.ReadOptions(
+                column_names=list(map(str, range(width))),
+                encoding=text_encoding(source),
+                use_threads=False,
+                block_size=1 << 22,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(
+                include_columns=loaded,
+                column_types=dict.fromkeys(loaded, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        ):
+            batches.append(batch)
+            check_shape(source, rows := rows + len(batch), len(layout.chosen))
+    text = pd.StringDtype("pyarrow")
+    cells = pa.Table.from_batches(batches).to_pandas(types_mapper=lambda _: text)
+    cells.columns = layout.loaded
+    cells.index = pd.RangeIndex(1, rows + len(ragged) + 1).difference(list(ragged))
+    if ragged := {number: row for number, row in ragged.items() if number > layout.top + 1}:
+        padded = pd.DataFrame(ragged.values(), list(ragged)).reindex(columns=layout.loaded)
+        cells = pd.concat([cells, padded.astype(text).replace("", None)]).sort_index()
+    cells = cells.loc[layout.top + 2 :]
+    # A quotation mark left open makes its row ragged, unless it is in the last column.
+    multiline = cells[width - 1][cells[width - 1].str.contains("\n", regex=False, na=False)]
+    for number, row in [*ragged.items(), *((n, [cell]) for n, cell in multiline.items())]:
+        check_quotes(source, number, row, separator, width)
+    _check_ragged(source, ragged, width, rows)
+    survey = _respondents(layout, cells)
     survey.decimal = survey.decimal or ("." if separator == "," else None)
+    for position, column in survey.columns.items():
+        try:
+            # Beside a decimal comma, the point in 1.234 may group thousands.
+            numbers = pa.array(column).cast(pa.float64() if survey.decimal == "." else pa.int64())
+            survey.columns[position] = numbers.to_pandas()
+        except pa.ArrowInvalid:
+            survey.columns[position] = column.str.replace(r'^ +"(.*)"$', r"\1", regex=True)
     return survey
 
 
-def _data_sheet(source: Source, book: Workbook) -> int:
+def _data_sheet(source: InputFile, book: Workbook) -> int:
     if source.sheet is not None:
         return choose("sheet", source.sheet, book.names)
     titles = [name.lower() for name in book.names]
@@ -249,10 +230,14 @@ def _data_sheet(source: Source, book: Workbook) -> int:
     return likely[0]
 
 
-def read_workbook(source: Source, select: Selector) -> RawSurvey:
+def read_workbook(source: InputFile, select: Selector) -> RawSurvey:
     """A workbook, with the labels and codes of a GSS Data Explorer export where it has them."""
     book = Workbook(source)
-    survey = _from_rows(source, book.typed_rows(_data_sheet(source, book)), select)
+    head, body = tee(book.typed_rows(_data_sheet(source, book)))
+    layout = _layout(source, head, select)
+    del head
+    cells = [[row[n] for n in layout.loaded] for row in islice(body, layout.top + 1, None)]
+    survey = _respondents(layout, pd.DataFrame(cells, columns=layout.loaded, dtype=object))
     place = {name.lower(): position for position, name in enumerate(survey.names)}
     for sheet, title in enumerate(book.names):
         if title not in ("Variables", "Codes"):
@@ -270,7 +255,7 @@ def read_workbook(source: Source, select: Selector) -> RawSurvey:
     return survey
 
 
-def read_parquet(source: Source, select: Selector) -> RawSurvey:
+def read_parquet(source: InputFile, select: Selector) -> RawSurvey:
     """A Parquet file, with the labels of a frame that `read_survey` once returned."""
     import json
 

@@ -1,17 +1,15 @@
 """Spreadsheets as rows of text, as a CSV of the same sheet would hold them."""
 
 import datetime
-import re
+import fnmatch
 import zipfile
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import IO, Any
+from xml.etree import ElementTree
 
 from groundswell.readers import limits
 from groundswell.readers.cells import SPANNED
-from groundswell.readers.files import Source, library_errors
-
-_DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</c>)')
+from groundswell.readers.files import InputFile, library_errors
 
 
 def cell_text(cell: object) -> str:
@@ -25,43 +23,38 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def _extent(references: Iterable[tuple[bytes, ...]]) -> int:
-    """The number of cells from A1 to the furthest row and column of these references."""
+def _check_extent(name: str, sheet: IO[bytes]) -> None:
+    """Refuse an xlsx sheet whose far-flung cells would be read into one huge rectangle."""
     width = height = 0
-    for letters, row in references:
-        width = max(width, sum(26**n * (letter - 64) for n, letter in enumerate(letters[::-1])))
-        height = max(height, int(row))
-    return width * height
-
-
-def _check_extent(source: Source) -> None:
-    """Refuse a sheet whose far-flung cells would be read into one huge rectangle."""
-    if not zipfile.is_zipfile(source.path):
-        return
-    with zipfile.ZipFile(source.path) as archive:
-        for name in archive.namelist():
-            if not name.startswith("xl/worksheets/"):
-                continue
-            with archive.open(name) as sheet:
-                declared = _extent(_DIMENSION.findall(sheet.read(4096)))
-            if declared > limits.SHEET_CELLS:
-                # Formatting alone can stretch the declared size, and costs nothing to read.
-                cells = _extent(
-                    found.groups() for found in _FILLED_CELL.finditer(archive.read(name))
-                )
-                remedy = "Delete stray cells far from the table, or save it as CSV."
-                limits.check_limit(source.name, cells, limits.SHEET_CELLS, "cells a sheet", remedy)
+    for _, element in ElementTree.iterparse(sheet):
+        declared = element.tag.endswith("}dimension")
+        if declared or (element.tag.endswith("}c") and len(element) and "r" in element.attrib):
+            corner = element.attrib["ref" if declared else "r"].split(":")[-1]
+            letters = corner.rstrip("0123456789")
+            column = sum(26**n * (ord(letter) - 64) for n, letter in enumerate(letters[::-1]))
+            row = int(corner[len(letters) :])
+            # Formatting alone can stretch the declared size, so a large one proves nothing.
+            if not declared:
+                width, height = max(width, column), max(height, row)
+            elif column * row <= limits.SHEET_CELLS:
+                return
+        element.clear()
+    remedy = "Delete stray cells far from the table, or save it as CSV."
+    limits.check_limit(name, width * height, limits.SHEET_CELLS, "cells a sheet", remedy)
 
 
 class Workbook:
     """The sheets of an xlsx, xls or ods file."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         from python_calamine import CalamineWorkbook
 
         self._name = source.name
         with library_errors(source.name, "a workbook"), source.path.open("rb") as file:
-            _check_extent(source)
+            if zipfile.is_zipfile(source.path):
+                with zipfile.ZipFile(source.path) as archive:
+                    for sheet in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+                        _check_extent(source.name, archive.open(sheet))
             self._book = CalamineWorkbook.from_filelike(file)
         self.names: list[str] = self._book.sheet_names
 

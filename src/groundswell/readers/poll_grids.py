@@ -1,4 +1,4 @@
-"""From a poll file to one table of text: the sheet, its headers, and the role of each column."""
+"""From a poll file to one table of text: the sheet or table chosen, cut at its headers."""
 
 import re
 from collections import Counter
@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
-import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key, tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import SPANNED, unmarked
-from groundswell.readers.delimited import text_rows
-from groundswell.readers.files import SHEET_OPTION, Source, choose, library_errors
+from groundswell.readers.delimited import find_separator, text_rows
+from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 from groundswell.readers.pages import page_tables
 from groundswell.readers.poll_headers import (
     NUMBER,
@@ -25,10 +24,9 @@ from groundswell.readers.poll_headers import (
     header_strength,
     role_columns,
 )
+from groundswell.readers.poll_table import COLUMN_OPTION, PollTable
 from groundswell.readers.poll_words import role_of
 from groundswell.readers.workbooks import Workbook, cell_text
-
-COLUMN_OPTION = "columns={{'{0}': NAME}} (--column {0}=NAME)"
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
@@ -46,19 +44,7 @@ class Grid:
     joined: set[int] = field(default_factory=set)
 
 
-@dataclass
-class PollTable:
-    """The cells below the header, indexed by row number. None marks a column that a part lacks."""
-
-    name: str
-    cells: pd.DataFrame
-    years: pd.Series
-    joined: set[int]
-    skipped: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
-
-
-def _grids(source: Source) -> list[Grid]:
+def _grids(source: InputFile) -> list[Grid]:
     if source.format == "html":
         return [Grid(*table) for table in page_tables(source)]
     if source.format == "workbook":
@@ -78,16 +64,14 @@ def _grids(source: Source) -> list[Grid]:
         raise NotPollsError(
             f"{source.name} looks like survey data. Polls come as CSV, xlsx, Parquet or HTML."
         )
-    return [Grid("", list(islice(text_rows(source)[0], limits.POLL_ROWS + 1)))]
+    return [Grid("", list(islice(text_rows(source, find_separator(source)), limits.POLL_ROWS + 1)))]
 
 
-def _check_ragged(
-    name: str, width: int, rows: list[list[str]], numbers: list[int], notes: list[str]
-) -> None:
+def _check_ragged(table: PollTable, width: int, rows: dict[int, list[str]]) -> None:
     """Refuse a row whose cells have slid right, and note those that merely may have slid."""
-    usual = Counter(map(len, rows)).most_common(1)[0][0] if rows else width
+    usual = Counter(map(len, rows.values())).most_common(1)[0][0] if rows else width
     uneven = []
-    for number, row in zip(numbers, rows, strict=True):
+    for number, row in rows.items():
         if len(row) == usual <= width or not has_number(row):
             continue
         split_thousands = len(row) > max(usual, width) and re.search(
@@ -95,23 +79,21 @@ def _check_ragged(
         )
         if split_thousands or any(map(tidy, row[width:])):
             raise InputError(
-                f"Row {number} of {name} has {len(row)} cells, but the header has {width}. Put "
-                "quotation marks around a name or number that holds the separator."
+                f"Row {number} of {table.name} has {len(row)} cells, but the header has {width}. "
+                "Put quotation marks around a name or number that holds the separator."
             )
         if len(row) not in (usual, width):
             uneven.append(number)
     if uneven:
-        notes.append(
+        table.notes.append(
             f"Rows with too few or too many cells were read from the left: {listing(uneven, 8)}."
         )
 
 
-def _section(
-    name: str, names: list[str], rows: list[list[str]], numbers: list[int], notes: list[str]
-) -> pd.DataFrame:
+def _section(table: PollTable, names: list[str], numbered: dict[int, list[str]]) -> pd.DataFrame:
     """The rows under one header, with merged cells and repeated names resolved."""
-    width = len(names)
-    _check_ragged(name, width, rows, numbers, notes)
+    width, rows = len(names), list(numbered.values())
+    _check_ragged(table, width, numbered)
     columns = [list(column) for column in islice(zip_longest(*rows, fillvalue=""), width)]
     columns += [[""] * len(rows) for _ in range(width - len(columns))]
     shared: dict[str, list[str]] = {}
@@ -130,7 +112,7 @@ def _section(
                 # One figure across several parties is their joint share, not the first one's.
                 shared.setdefault("+".join(parties), [""] * len(rows))[position] = row[run.start()]
                 columns[run.start()][position] = ""
-    table: dict[str, list[str]] = {}
+    cells: dict[str, list[str]] = {}
     uses: Counter[str] = Counter()
     for place, (label, column) in enumerate(zip(names, columns, strict=True), 1):
         # A party's logo pastes as no name at all. An unnamed first column only numbers the rows.
@@ -141,28 +123,34 @@ def _section(
             continue
         uses[key] += 1
         if uses[key] > 1:
-            notes.append(
+            table.notes.append(
                 f"Another column is also named {label!r}: it is read as '{label} ({uses[key]})'."
             )
-        table[label if uses[key] == 1 else f"{label} ({uses[key]})"] = column
-    return pd.DataFrame(table | shared, index=pd.Index(numbers, dtype=int), dtype=object)
+        cells[label if uses[key] == 1 else f"{label} ({uses[key]})"] = column
+    return pd.DataFrame(cells | shared, index=pd.Index(numbered, dtype=int), dtype=object)
 
 
-def _table(name: str, grid: Grid, named: Mapping[str, str], offset: int) -> PollTable:
+def _sections(table: PollTable, grid: Grid, offset: int) -> list[pd.DataFrame]:
     """Cut a grid at each header, since tables pasted one under another can differ in columns."""
-    rows = grid.rows
-    limits.check_limit(name, len(rows), limits.POLL_ROWS, "rows", "Split it by period.")
-    limits.check_limit(
-        name, max(map(len, rows)), limits.POLL_COLUMNS, "columns", "Keep only the polls."
-    )
-    top, strength = first_header(grid.rows, named)
-    table = PollTable(name, pd.DataFrame(), pd.Series(), {offset + n + 1 for n in grid.joined})
-    title_years = _YEAR.findall(grid.title)
-    year = float(title_years[0]) if len(set(title_years)) == 1 else np.nan
+    rows, named = grid.rows, table.options.columns or {}
+    top, strength = first_header(rows, named)
+    if not strength:
+        widest = max(rows[:20], key=lambda row: sum(map(bool, row)), default=[])
+        raise NotPollsError(
+            f"{table.name} has no header that names a date or a pollster. Its widest early row is: "
+            f"{listing(tidy(cell)[:40] for cell in widest) or 'empty'}. Name the columns with "
+            f"{COLUMN_OPTION.format('date')} and likewise pollster."
+        )
+    limits.check_limit(table.name, len(rows), limits.POLL_ROWS, "rows", "Split it by period.")
+    width = max(map(len, rows))
+    limits.check_limit(table.name, width, limits.POLL_COLUMNS, "columns", "Keep only the polls.")
+    table.joined |= {offset + n + 1 for n in grid.joined}
+    title_years = set(_YEAR.findall(grid.title))
+    year = int(title_years.pop()) if len(title_years) == 1 else 0
     if top and _YEAR.fullmatch(heading := tidy("".join(rows[top - 1]))):
-        year = float(heading)
-    sections: list[tuple[list[str], list[list[str]], list[int]]] = []
-    years, position, header = [], top, None
+        year = int(heading)
+    sections: list[tuple[list[str], dict[int, list[str]]]] = []
+    position, header = top, None
     while position < len(rows):
         row = rows[position]
         if position == top or (not has_number(row) and header_strength(row, named) >= strength):
@@ -173,39 +161,24 @@ def _table(name: str, grid: Grid, named: Mapping[str, str], offset: int) -> Poll
             if not any(map(tidy, above[1:])) or has_number(above):
                 above = []
             if row != header:
-                sections.append((column_names(above, rows[position:end]), [], []))
+                sections.append((column_names(above, rows[position:end]), {}))
             if position != top:
                 table.skipped["repeated header"] += end - position
             position, header = end, row
             continue
+        position += 1
         distinct = set(row) - {"", SPANNED}
         if not any(map(tidy, distinct)):
             table.skipped["empty row"] += 1
         elif len(distinct) == 1 and _YEAR.fullmatch(heading := unmarked(distinct.pop())):
             table.skipped["heading"] += 1
-            year = float(heading)
+            year = int(heading)
         else:
-            sections[-1][1].append(row)
-            sections[-1][2].append(offset + position + 1)
-            years.append(year)
-        position += 1
-    table.cells = _stacked([_section(name, *section, table.notes) for section in sections])
-    table.years = pd.Series(years, index=table.cells.index, dtype=float)
-    return table
+            sections[-1][1][offset + position], table.years[offset + position] = row, year
+    return [_section(table, *section) for section in sections]
 
 
-def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    if len(frames) == 1:
-        return frames[0]
-    spelling: dict[str, str] = {}
-    renamed = [
-        frame.rename(columns=lambda c: spelling.setdefault(name_key(c), c)) for frame in frames
-    ]
-    stacked = pd.concat(renamed).astype(object)
-    return stacked.where(stacked.notna(), None)
-
-
-def _chosen_grids(source: Source, named: Mapping[str, str]) -> list[Grid]:
+def _chosen_grids(source: InputFile, named: Mapping[str, str]) -> list[Grid]:
     grids = _grids(source)
     kind = "table" if source.format == "html" else "sheet"
     titles = [grid.title or "untitled" for grid in grids]
@@ -221,31 +194,20 @@ def _chosen_grids(source: Source, named: Mapping[str, str]) -> list[Grid]:
         found = listing((f"{n + 1} ({titles[n]}, {len(grids[n].rows)} rows)" for n in best), 40)
         raise InputError(
             f"{source.name} has several {kind}s of polls: {found}. Pick one with {SHEET_OPTION}, "
-            "or "
-            f"several to stack, as in --sheet {best[0] + 1},{best[1] + 1}."
+            f"or several to stack, as in --sheet {best[0] + 1},{best[1] + 1}."
         )
     return [grids[best[0]]]
 
 
-def read_table(source: Source, named: Mapping[str, str]) -> PollTable:
-    """The file's poll table, or the chosen ones stacked with their rows numbered on."""
-    tables, offset = [], 0
-    for grid in _chosen_grids(source, named):
-        if not first_header(grid.rows, named)[1]:
-            widest = max(grid.rows[:20], key=lambda row: sum(map(bool, row)), default=[])
-            raise NotPollsError(
-                f"{source.name} has no header that names a date or a pollster. Its widest early "
-                "row is: "
-                f"{listing(tidy(cell)[:40] for cell in widest) or 'empty'}. Name the columns with "
-                f"{COLUMN_OPTION.format('date')} and likewise pollster."
-            )
-        tables.append(_table(source.name, grid, named, offset))
+def read_cells(table: PollTable, source: InputFile) -> None:
+    """Fill in the file's poll table, or the chosen ones stacked with their rows numbered on."""
+    parts, offset = [], 0
+    for grid in _chosen_grids(source, table.options.columns or {}):
+        parts += _sections(table, grid, offset)
         offset += len(grid.rows)
-    return PollTable(
-        source.name,
-        _stacked([table.cells for table in tables]),
-        pd.concat([table.years for table in tables]),
-        set().union(*(table.joined for table in tables)),
-        sum((table.skipped for table in tables), Counter()),
-        list(dict.fromkeys(note for table in tables for note in table.notes)),
-    )
+    spelling: dict[str, str] = {}
+    cells = pd.concat(
+        part.rename(columns=lambda name: spelling.setdefault(name_key(name), name))
+        for part in parts
+    ).astype(object)
+    table.cells = cells.where(cells.notna(), None) if len(parts) > 1 else cells

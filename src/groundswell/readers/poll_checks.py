@@ -1,0 +1,41 @@
+"""What makes a poll impossible, whether it comes from a file or from a data frame."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from groundswell.readers import limits
+
+
+def impossible_shares(table: Mapping[str, Any], series: Iterable[str]) -> dict[int, str]:
+    """The positions of the rows with a share outside 0 to 100, and what is wrong with each."""
+    faults = {}
+    for name in series:
+        shares = np.asarray(table[name])
+        for at in np.flatnonzero((shares < 0) | (shares > 100)):
+            faults[int(at)] = f"{name} has {shares[at]:g}%. Give a share from 0 to 100"
+    return faults
+
+
+def impossible_rows(polls: Mapping[str, Any], series: Iterable[str]) -> dict[int, str]:
+    """The positions of the polls that cannot be fitted, and what is wrong with each."""
+    start, end = (np.asarray(polls[name], "datetime64[D]") for name in ("start", "end"))
+    days, size = (end - start).astype(float), np.asarray(polls["sample_size"])
+    faults = impossible_shares(polls, series)
+    for bad, fault in (
+        (
+            (size < limits.SMALLEST_SAMPLE) | (size > limits.LARGEST_SAMPLE),
+            "the sample size is {size:g}. Give the number of people asked, or leave it blank",
+        ),
+        (np.asarray(polls["pollster"] == ""), "no pollster is named. Name one"),
+        (days < 0, "the poll ends ({end}) before it starts ({start}). Correct the dates"),
+        (
+            days > limits.LONGEST_FIELDWORK,
+            "the poll runs for a year or more, from {start} to {end}. Correct the dates",
+        ),
+        (np.isnat(end), "the poll has no date. Give one"),
+    ):
+        for at in np.flatnonzero(bad):
+            faults[int(at)] = fault.format(size=size[at], start=start[at], end=end[at])
+    return dict(sorted(faults.items()))

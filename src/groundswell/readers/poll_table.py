@@ -1,0 +1,90 @@
+"""A table of polls or results while it is being read: its cells, their roles, and an account."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.names import usual_spellings
+from groundswell.readers.cells import is_nothing, unmarked
+
+COLUMN_OPTION = "columns={{'{0}': NAME}} (--column {0}=NAME)"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords of `read_polls`."""
+
+    series: Iterable[str] | str | None = None
+    columns: Mapping[str, str] | None = None
+    where: Mapping[str, object] | None = None
+    day_first: bool | None = None
+    year: int | None = None
+    unit: str | None = None
+    skip_bad_rows: bool = False
+    sheet: str | int | None = None
+    encoding: str | None = None
+
+
+@dataclass
+class PollTable:
+    """The cells below the header, by row number. None marks a column that a pasted part lacks."""
+
+    name: str
+    options: ReadOptions
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # By row number: the year of the heading above, and what is wrong with the row.
+    years: dict[int, int] = field(default_factory=dict)
+    faults: dict[int, str] = field(default_factory=dict)
+    # The rows that share merged cells with the row above.
+    joined: set[int] = field(default_factory=set)
+    # The columns that play each role, best first.
+    roles: dict[str, list[str]] = field(default_factory=dict)
+    series: list[str] = field(default_factory=list)
+    asked: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def named(self, *roles: str) -> list[str]:
+        """The columns that play these roles."""
+        return [name for role in roles for name in self.roles.get(role, ())]
+
+    def unnamed(self) -> list[str]:
+        """The columns that play no role."""
+        return [name for name in self.cells if name not in self.named(*self.roles)]
+
+    def role(self, role: str) -> pd.Series:
+        """The cells of a role's best column. Stacked tables may each call it differently."""
+        cells = pd.Series(None, index=self.cells.index, dtype=object)
+        for name in self.named(role):
+            cells = cells.where(cells.notna(), self.cells[name])
+        return cells.where(cells.notna(), "")
+
+    def keep(self, keep: Any, reason: str) -> None:
+        """Drop the other rows, and count them."""
+        if not keep.all():
+            self.skipped[reason] += int((~keep).sum())
+            self.cells = self.cells[keep]
+
+
+def each_cell(column: pd.Series, function: Callable[[str], Any], dtype: Any = object) -> np.ndarray:
+    """Apply a function once to each distinct cell."""
+    cells = column.tolist()
+    results = {cell: function(cell or "") for cell in set(cells)}
+    return np.fromiter(map(results.__getitem__, cells), dtype=dtype, count=len(cells))
+
+
+def plain_text(cell: str) -> str:
+    """A cell without footnote marks, and empty if it only says that it is empty."""
+    text = unmarked(cell)
+    return "" if is_nothing(text) else text
+
+
+def text_column(column: pd.Series) -> pd.Series:
+    """A column of names, each in its usual spelling, with "" for none."""
+    texts = pd.Series(each_cell(column, plain_text), index=column.index, dtype=object)
+    usual = usual_spellings(texts.value_counts(sort=False).items())
+    return pd.Series(each_cell(texts, usual.__getitem__), index=column.index, dtype=object)
