@@ -1,20 +1,17 @@
-"""``groundswell backtest``."""
+"""See how the poll model would have done at past elections.
 
-import argparse
-from typing import Any
-
-from groundswell.cli.common import add_command, add_fit_options, deliver, given
-from groundswell.cli.polls import add_model_options, model_inputs
-
-EXAMPLES = """\
+examples:
   groundswell backtest polls.csv ALP LNP GRN --results elections.csv
   groundswell backtest polls.csv ALP_2pp --results elections.csv --since 2010-01-01 --out test
 """
 
+import argparse
 
-def add_parser(commands: Any) -> None:
-    summary = "see how the poll model would have done at past elections"
-    parser = add_command(commands, "backtest", summary, EXAMPLES)
+from groundswell.cli.common import add_fit_options, deliver, given
+from groundswell.cli.polls import add_model_options, model_inputs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser, needs_results=True)
     group = parser.add_argument_group("the test")
     group.add_argument("--since", metavar="DATE", help="the earliest election to score")
@@ -22,7 +19,6 @@ def add_parser(commands: Any) -> None:
         "--history", type=float, metavar="YEARS", help="of polls that each fit sees (default: 13)"
     )
     add_fit_options(parser, method="laplace")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

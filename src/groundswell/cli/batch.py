@@ -1,4 +1,10 @@
-"""``groundswell batch``."""
+"""Fit many survey items and groups at once.
+
+examples:
+  groundswell batch gss7224.dta --preset classic --out classic
+  groundswell batch gss7224.dta cappun grass --by sex race --out groups --reports
+  groundswell batch gss7224.dta --plan plan.toml --out all --scheduler tcp://127.0.0.1:8786
+"""
 
 import argparse
 import json
@@ -9,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from groundswell.cli.cohorts import add_model_options, model_options
-from groundswell.cli.common import add_command, add_fit_options, given
+from groundswell.cli.common import add_fit_options, given
 from groundswell.cli.reading import add_survey_options, survey_options
 from groundswell.errors import InputError
 from groundswell.store.folder import read_record
@@ -17,16 +23,8 @@ from groundswell.store.folder import read_record
 if TYPE_CHECKING:
     from groundswell.batch.result import Entry
 
-EXAMPLES = """\
-  groundswell batch gss7224.dta --preset classic --out classic
-  groundswell batch gss7224.dta cappun grass --by sex race --out groups --reports
-  groundswell batch gss7224.dta --plan plan.toml --out all --scheduler tcp://127.0.0.1:8786
-"""
 
-
-def add_parser(commands: Any) -> None:
-    """Register the command."""
-    parser = add_command(commands, "batch", "fit many survey items and groups at once", EXAMPLES)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a survey; several files stack")
     parser.add_argument(
         "items", nargs="*", metavar="ITEM", help="(default: the plan's, or the known GSS items)"
@@ -42,7 +40,6 @@ def add_parser(commands: Any) -> None:
     add_model_options(parser)
     add_survey_options(parser)
     add_fit_options(parser)
-    parser.set_defaults(run=run)
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,21 @@
-"""``groundswell cohorts``."""
+"""Fit a survey item by birth cohort and year.
 
-import argparse
-import sys
-from typing import Any
-
-from groundswell.cli.common import add_command, add_fit_options, deliver, given
-from groundswell.cli.reading import add_survey_options, survey_options
-from groundswell.errors import InputError
-from groundswell.progress import clock
-
-EXAMPLES = """\
+examples:
   groundswell cohorts gss7224.dta cappun --out cappun
   groundswell cohorts gss7224.dta cappun --yes favor --weight wtssps --preset classic
   groundswell cohorts gss7224.dta premarsx --ordered 1 2 3 4 --by sex --adjust mode
   groundswell cohorts counts.csv agreed --trials asked
 """
+
+import argparse
+import sys
+from typing import Any
+
+from groundswell.cli.common import add_fit_options, deliver, given
+from groundswell.cli.reading import add_survey_options, survey_options
+from groundswell.errors import InputError
+from groundswell.progress import clock
+
 _CODES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "CODE"}
 _COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
 # By heading: each flag, how argparse reads it, and its help.
@@ -79,18 +80,13 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
-def add_parser(commands: Any) -> None:
-    """Register the command."""
-    parser = add_command(
-        commands, "cohorts", "fit a survey item by birth cohort and year", EXAMPLES
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a survey; several files stack")
     parser.add_argument("item", metavar="ITEM", help="the column of answers")
     parser.add_argument("--by", metavar="COLUMN", help="fit each group, and their differences")
     add_model_options(parser)
     add_survey_options(parser)
     add_fit_options(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,4 +1,9 @@
-"""``groundswell demo``."""
+"""Fit both models to built-in real data.
+
+examples:
+  groundswell demo
+  groundswell demo --out demo
+"""
 
 import argparse
 import json
@@ -6,22 +11,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from groundswell.cli.common import add_command
 from groundswell.store.folder import check_folder
 from groundswell.store.names import FILES_BY_COMMAND
 
-EXAMPLES = """\
-  groundswell demo
-  groundswell demo --out demo
-"""
 
-
-def add_parser(commands: Any) -> None:
-    """Register the command."""
-    parser = add_command(commands, "demo", "fit both models to built-in real data", EXAMPLES)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="write results to DIR/cohorts and DIR/polls")
     parser.add_argument("--json", action="store_true", help="print JSON instead of summaries")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,4 +1,10 @@
-"""``groundswell inspect``: what a file holds, and how it will be read."""
+"""Show what a survey or poll file holds.
+
+examples:
+  groundswell inspect gss7224.dta
+  groundswell inspect gss7224.dta cappun
+  groundswell inspect polls.xlsx --json
+"""
 
 import argparse
 import json
@@ -6,7 +12,6 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from groundswell.cli.common import add_command
 from groundswell.cli.reading import (
     add_poll_options,
     add_survey_options,
@@ -14,16 +19,8 @@ from groundswell.cli.reading import (
     survey_options,
 )
 
-EXAMPLES = """\
-  groundswell inspect gss7224.dta
-  groundswell inspect gss7224.dta cappun
-  groundswell inspect polls.xlsx --json
-"""
 
-
-def add_parser(commands: Any) -> None:
-    """Add the command."""
-    parser = add_command(commands, "inspect", "show what a survey or poll file holds", EXAMPLES)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a survey, a table of polls, or election results"
     )
@@ -37,7 +34,6 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_survey_options(parser)
     add_poll_options(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

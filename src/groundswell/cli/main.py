@@ -1,7 +1,7 @@
 """The ``groundswell`` command: parsing, exit codes and errors.
 
-Each command's module has ``add_parser(commands)``, which sets ``run(arguments)`` as a default,
-and imports the numerical stack only inside ``run``.
+Each command's module has its help as its docstring, ``add_arguments(parser)`` and
+``run(arguments)``. It imports the numerical stack only inside ``run``.
 """
 
 import _thread
@@ -11,6 +11,7 @@ import os
 import shlex
 import sys
 import threading
+from argparse import RawDescriptionHelpFormatter as Raw
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -39,14 +40,20 @@ def build_parser() -> argparse.ArgumentParser:
         prog="groundswell",
         description="How public opinion is really moving, in repeated surveys and in polls.",
         epilog=EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=Raw,
     )
     parser.add_argument("--version", action="version", version=f"groundswell {__version__}")
     commands = parser.add_subparsers(
         title="commands", dest="command", metavar="COMMAND", required=True
     )
     for name in COMMANDS:
-        import_module(f"groundswell.cli.{name}").add_parser(commands)
+        module = import_module(f"groundswell.cli.{name}")
+        summary, _, examples = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(
+            name, help=summary, description=summary, epilog=examples, formatter_class=Raw
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
     return parser
 
 

@@ -1,18 +1,18 @@
-"""``groundswell polls``, and the options that it shares with ``groundswell backtest``."""
+"""Estimate opinion day by day from polls.
 
-import argparse
-from typing import Any
-
-from groundswell.cli.common import add_command, add_fit_options, deliver, given
-from groundswell.cli.reading import add_poll_options, poll_options
-from groundswell.errors import InputError
-
-EXAMPLES = """\
+examples:
   groundswell polls polls.csv ALP LNP GRN --out polls
   groundswell polls polls.csv ALP LNP --results elections.csv --until 2025-05-03
   groundswell polls polls.csv ALP LNP GRN ALP_2pp --parts ALP LNP GRN
   groundswell polls polls.csv ALP_2pp --preset classic --trend gp
 """
+
+import argparse
+from typing import Any
+
+from groundswell.cli.common import add_fit_options, deliver, given
+from groundswell.cli.reading import add_poll_options, poll_options
+from groundswell.errors import InputError
 
 _SIZES = {
     "step": "sd of the walk's daily step",
@@ -36,8 +36,7 @@ _SWITCHES = {
 }
 
 
-def add_parser(commands: Any) -> None:
-    parser = add_command(commands, "polls", "estimate opinion day by day from polls", EXAMPLES)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser, needs_results=False)
     group = parser.add_argument_group("dates")
     group.add_argument("--until", metavar="DATE", help="the last day, taken as an election day")
@@ -48,7 +47,6 @@ def add_parser(commands: Any) -> None:
         help="coming election days, if not --until; give no date where there is no election",
     )
     add_fit_options(parser)
-    parser.set_defaults(run=run)
 
 
 def size(text: str) -> float | str:

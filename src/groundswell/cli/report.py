@@ -1,26 +1,23 @@
-"""``groundswell report``."""
+"""Write the report of a saved fit or batch.
 
-import argparse
-import glob
-import sys
-from pathlib import Path
-from typing import Any
-
-from groundswell.cli.common import add_command, add_figure_options
-from groundswell.errors import InputError
-from groundswell.store.first_release import figures_of
-from groundswell.store.folder import check_folder, read_record
-
-EXAMPLES = """\
+examples:
   groundswell report cappun/fit.nc --out report.html
   groundswell report polls/fit.nc --out polls --format pdf --colour ALP=crimson
   groundswell report batch_folder
 """
 
+import argparse
+import glob
+import sys
+from pathlib import Path
 
-def add_parser(commands: Any) -> None:
-    """Register the command."""
-    parser = add_command(commands, "report", "write the report of a saved fit or batch", EXAMPLES)
+from groundswell.cli.common import add_figure_options
+from groundswell.errors import InputError
+from groundswell.store.first_release import figures_of
+from groundswell.store.folder import check_folder, read_record
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("fit", metavar="FIT", help="a saved fit, or a folder that --out wrote")
     parser.add_argument(
         "--out",
@@ -29,7 +26,6 @@ def add_parser(commands: Any) -> None:
         "(default: beside the fit)",
     )
     add_figure_options(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
