@@ -13,6 +13,12 @@ class InputError(GroundswellError, ValueError):
     """The data, a file or an option cannot be used as given."""
 
 
+class NoSuchFit(InputError, KeyError):
+    """A group or a batch item that has no fit. Mappings need it to be a `KeyError`."""
+
+    __str__ = Exception.__str__
+
+
 class InferenceError(GroundswellError, RuntimeError):
     """The engine could not produce draws that pass its own checks."""
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from groundswell.errors import InputError, unknown
+from groundswell.errors import InputError, NoSuchFit, unknown
 from groundswell.store.folder import checksum, read_record
 from groundswell.store.output import safe_name
 
@@ -117,9 +117,9 @@ class Batch(Mapping[str, "CohortFit"]):
         from groundswell.loading import load
 
         if name in self.failures:
-            raise _NoSuchFit(f"{name} was not fitted. {self.failures[name]}")
+            raise NoSuchFit(f"{name} was not fitted. {self.failures[name]}")
         if name not in self:
-            raise _NoSuchFit(str(unknown("fit", name, self)))
+            raise NoSuchFit(str(unknown("fit", name, self)))
         folder = self.folder / self._fitted[name].folder
         record = read_record(folder)
         ours = record.get("key") == self._fitted[name].key
@@ -189,11 +189,6 @@ class Batch(Mapping[str, "CohortFit"]):
         lines += ["", *_counted(shown)]
         tally = Counter(entry.status for entry in self.entries)
         return "\n".join([*lines, "", ", ".join(f"{n:,} {status}" for status, n in tally.items())])
-
-
-class _NoSuchFit(InputError, KeyError):
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 def _text(value: object) -> str | None:

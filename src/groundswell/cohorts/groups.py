@@ -20,7 +20,7 @@ from groundswell.cohorts.model import build_model
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.posterior import Diagnostics
-from groundswell.errors import GroundswellError, InputError, account, listing
+from groundswell.errors import GroundswellError, InputError, NoSuchFit, account, listing
 from groundswell.progress import progress
 from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records
@@ -61,7 +61,7 @@ class GroupFits(Mapping[Code, CohortFit]):
         if found and found[0] in self.fits:
             return found[0]
         why = self.failures[found[0]] if found else f"Choose from: {listing(self.fits)}."
-        raise _NoSuchGroup(f"There is no fit for {self.by} = {group!r}. {why}")
+        raise NoSuchFit(f"There is no fit for {self.by} = {group!r}. {why}")
 
     @property
     def title(self) -> str:
@@ -219,11 +219,6 @@ class GroupFits(Mapping[Code, CohortFit]):
         name = "group" if self.by in next(iter(flat.values())) else self.by
         stacked = pd.concat(flat, names=[name, None], sort=False)
         return stacked.reset_index(0).reset_index(drop=True)
-
-
-class _NoSuchGroup(InputError, KeyError):
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 def _gap(
