@@ -15,7 +15,7 @@ from groundswell.batch.keys import cache_key, writer_key
 from groundswell.batch.plan import Items, Plan, make_plan
 from groundswell.batch.result import Batch, Entry, open_batch
 from groundswell.batch.source import Source
-from groundswell.batch.workers import Cluster, Cores
+from groundswell.batch.workers import Cluster, Cores, run_all
 from groundswell.cohorts.items import ITEMS
 from groundswell.errors import GroundswellError, InputError, explain
 from groundswell.options import whole
@@ -189,7 +189,7 @@ def _fit_missing(source: Source, plan: Plan, output: _Output, start: Callable[[]
                 except Exception as error:
                     errors[job.entry.name] = error.with_traceback(None)
 
-        for task, result in runner.run(run_task, tasks()):
+        for task, result in run_all(runner, run_task, tasks()):
             if getattr(result, "errno", None) == errno.ENOSPC:
                 raise result
             if isinstance(result, Exception):

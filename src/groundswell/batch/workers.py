@@ -1,5 +1,6 @@
 """Running tasks on this machine's cores or on a Dask cluster, through one kind of executor."""
 
+import math
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
@@ -17,8 +18,25 @@ _CONNECT_SECONDS = 10
 _KILLED = "Its worker was killed, perhaps for want of memory. Try fewer workers, or fewer draws."
 
 
+def run_all(
+    workers: "Cores | Cluster", work: Callable[[Any], Any], tasks: Iterable[Any]
+) -> Iterator[tuple[Any, Any]]:
+    """Each task with its result, or with the error that it raised."""
+    running: dict[Future[Any], Any] = {}
+    waiting = iter(tasks)
+    while (task := next(waiting, None)) or running:
+        if task:
+            running[workers.submit(work, task, len(running))] = task
+        # Keep the workers busy, but never let finished fits pile up in memory.
+        patience = 0 if task and len(running) < workers.most_running else None
+        for future in wait(running, patience, FIRST_COMPLETED).done:
+            yield running[future], workers.result(future, work, running.pop(future))
+
+
 class Cores:
     """Up to ``count`` processes. This one works too, so a small batch never waits for the rest."""
+
+    most_running = math.inf
 
     def __init__(self, count: int | None) -> None:
         import loky
@@ -42,54 +60,35 @@ class Cores:
         )
         self._ready = self._pool.submit(int)
 
-    def run(self, work: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-        """Each task with its result, or with the error that it raised."""
-        running: dict[Future[Any], Any] = {}
+    def submit(self, work: Callable[[Any], Any], task: Any, running: int) -> Future[Any]:
+        """Hand a task to a helper, or if they all have one waiting, do it here."""
+        future: Future[Any] = Future()
+        try:
+            if self._pool and self._ready.done() and running < 2 * self._helpers:
+                return self._pool.submit(work, task)
+            future.set_result(work(task))
+        except Exception as error:  # Whatever one task does, the others go on.
+            future.set_exception(error.with_traceback(None))
+        return future
 
-        def collect(futures: Iterable[Future[Any]]) -> Iterator[tuple[Any, Any]]:
-            for future in futures:
-                if not isinstance(future.exception(), BrokenExecutor):
-                    yield running.pop(future), future.exception() or future.result()
-            if any(
-                each.done() and isinstance(each.exception(), BrokenExecutor) for each in running
-            ):
-                # One crash takes the whole pool, so each of its tasks is tried again alone.
-                for task in [running.pop(future) for future in list(running)]:
-                    self._start(self._helpers)
-                    again = self._pool.submit(work, task)
-                    crashed = isinstance(again.exception(), BrokenExecutor)
-                    error = ChildProcessError(_KILLED) if crashed else again.exception()
-                    yield task, error or again.result()
-                self._start(self._helpers)
+    def result(self, future: Future[Any], work: Callable[[Any], Any], task: Any) -> Any:
+        """What a finished task gave, or the error that it raised."""
+        from loky.process_executor import ShutdownExecutorError
 
-        for task in tasks:
-            yield from collect([future for future in running if future.done()])
-            if self._pool and self._ready.done() and len(running) < 2 * self._helpers:
-                running[_attempt(self._pool.submit, work, task)] = task
-            else:
-                running[_attempt(_here, work, task)] = task
-        while running:
-            yield from collect(wait(running, return_when=FIRST_COMPLETED).done)
+        lost = BrokenExecutor, ShutdownExecutorError
+        if isinstance(future.exception(), lost):
+            # One crash takes the whole pool, so each of its tasks is tried again alone.
+            self._start(self._helpers)
+            future = self._pool.submit(work, task)
+        if isinstance(future.exception(), lost):
+            self._start(self._helpers)
+            return ChildProcessError(_KILLED)
+        return future.exception() or future.result()
 
     def close(self) -> None:
         """Stop the helpers, finished or not."""
         if self._pool:
             self._pool.shutdown(kill_workers=True)
-
-
-def _here(work: Callable[[Any], Any], task: Any) -> Future[Any]:
-    future: Future[Any] = Future()
-    future.set_result(work(task))
-    return future
-
-
-def _attempt(submit: Callable[..., Future[Any]], *arguments: Any) -> Future[Any]:
-    try:
-        return submit(*arguments)
-    except Exception as error:  # Whatever one task does, the others go on.
-        future: Future[Any] = Future()
-        future.set_exception(error.with_traceback(None))
-        return future
 
 
 def _prepare(caller: int) -> None:
@@ -121,12 +120,12 @@ class Cluster:
                 "as scheduler=."
             )
         self._client, self._scheduler = client, scheduler
-        self._running: dict[Future[Any], Any] = {}
+        self._executor: Any = None
 
     def expect(self, tasks: int) -> None:
         """A cluster's size is its owner's business."""
 
-    def _connect(self) -> None:
+    def _connect(self) -> Any:
         from distributed import Client
         from distributed.comm import resolve_address
 
@@ -155,37 +154,30 @@ class Cluster:
                 f"The Dask scheduler or a worker lacks groundswell {__version__}. "
                 "Install this release on each of them, and start them again."
             )
+        return self._client.get_executor(pure=False)
 
-    def run(self, work: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-        """Each task with its result, or with the error that it raised."""
-        executor = None
-        for task in tasks:
-            if executor is None:
-                self._connect()
-                executor = self._client.get_executor(pure=False)
-            self._running[executor.submit(work, task)] = task
-            # Keep the workers busy, but never let finished fits pile up in memory.
-            if len(self._running) >= 2 * sum(self._client.nthreads().values()) + 8:
-                yield from self._collect()
-        while self._running:
-            yield from self._collect()
+    def submit(self, work: Callable[[Any], Any], task: Any, running: int) -> Future[Any]:
+        """Send a task to the cluster."""
+        self._executor = self._executor or self._connect()
+        self.most_running = 2 * sum(self._client.nthreads().values()) + 8
+        return self._executor.submit(work, task)
 
-    def _collect(self) -> Iterator[tuple[Any, Any]]:
+    def result(self, future: Future[Any], work: Callable[[Any], Any], task: Any) -> Any:
+        """What a finished task gave, or the error that it raised."""
         from distributed import KilledWorker
 
-        for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-            if future.cancelled():
-                raise ConnectionError(
-                    "The Dask cluster was lost, or it cancelled the work. Finished fits are kept: "
-                    "run the batch again."
-                )
-            error = future.exception()
-            error = ChildProcessError(_KILLED) if isinstance(error, KilledWorker) else error
-            yield self._running.pop(future), error or future.result()
+        if future.cancelled():
+            raise ConnectionError(
+                "The Dask cluster was lost, or it cancelled the work. Finished fits are kept: "
+                "run the batch again."
+            )
+        if isinstance(future.exception(), KilledWorker):
+            return ChildProcessError(_KILLED)
+        return future.exception() or future.result()
 
     def close(self) -> None:
         """Withdraw unfinished tasks, and close the client if it is ours."""
-        for future in self._running:
-            future.cancel()
+        if self._executor:
+            self._executor.shutdown(wait=False)
         if self._scheduler is not None and self._client is not None:
             self._client.close()
