@@ -16,7 +16,7 @@ from studies.common import show
 
 import groundswell as gs
 from groundswell.cohorts.model import build_model
-from groundswell.engine.counts import LOG_GAPS, Ordinal, cut_points
+from groundswell.engine.counts import Ordinal, cut_points
 from groundswell.engine.inference import infer
 from groundswell.engine.model import Model
 
@@ -65,12 +65,10 @@ MODELS = {
 def draw_truth(model: Model, rng) -> tuple[dict, dict]:
     scales = {scale.name: scale.prior.sample(rng, 1)[0] for scale in model.scales}
     coefficients = {}
-    for term in model.terms:
+    for term in model.blocks:
         steps = rng.standard_normal(term.size) * term.sd(scales)
         linked = term.innovations is not None
         coefficients[term.name] = spsolve(term.innovations.tocsc(), steps) if linked else steps
-    if getattr(model.likelihood, "gaps", 0):
-        coefficients[LOG_GAPS] = rng.normal(0, model.likelihood.log_gap_sd, model.likelihood.gaps)
     return scales, coefficients
 
 
@@ -82,7 +80,7 @@ def draw_data(model: Model, scales: dict, coefficients: dict, rng, overcount: fl
     """The model with simulated data, each datum counted ``overcount`` times."""
     rows, likelihood = predictor(model, coefficients), model.likelihood
     if isinstance(likelihood, Ordinal):
-        at_most = expit(cut_points(coefficients.get(LOG_GAPS, np.empty(0))) - rows[:, None])
+        at_most = expit(cut_points(coefficients.get("log_gaps", np.empty(0))) - rows[:, None])
         chances = np.diff(at_most, prepend=0, append=1)
         counts = rng.multinomial(np.rint(likelihood.counts.sum(axis=1)).astype(int), chances)
         return Model(replace(likelihood, counts=overcount * counts.astype(float)), model.terms)
@@ -101,8 +99,8 @@ def quantities(model: Model, scales: dict, coefficients: dict, truth: np.ndarray
     found |= {f"row {k}": rows[..., k] for k in (0, rows.shape[-1] // 2, -1)}
     for term in model.terms:
         found[f"{term.name} at a row"] = term.at_rows(coefficients[term.name])[..., len(truth) // 3]
-    if LOG_GAPS in coefficients:
-        found["first gap"] = coefficients[LOG_GAPS][..., 0]
+    if "log_gaps" in coefficients:
+        found["first gap"] = coefficients["log_gaps"][..., 0]
     return found | {"misfit": np.sum((rows - truth) ** 2, axis=-1)}
 
 

@@ -1,14 +1,16 @@
 """The count solver's algebra, against dense matrices, finite differences and textbook formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 from scipy.special import expit
 
 from groundswell.engine import terms
 from groundswell.engine.counts import Ordinal, binomial, cut_points
 from groundswell.engine.design import Design
-from groundswell.engine.expansion import CountSolver
+from groundswell.engine.expansion import ExpansionSolver
 from groundswell.engine.model import Model, Scale, Term
 from groundswell.engine.priors import Exponential
 
@@ -37,10 +39,6 @@ def small_model(answers):
     return Model(Ordinal(rng.gamma(3, 2, (80, answers))), parts)
 
 
-def dense_design(model):
-    return np.hstack([term.basis[term.loading] for term in model.terms])
-
-
 def slopes(function, point, step=1e-5):
     return np.array(
         [function(point + e) - function(point - e) for e in step * np.eye(len(point))]
@@ -50,23 +48,32 @@ def slopes(function, point, step=1e-5):
 @pytest.fixture(params=[2, 4], ids=["binomial", "ordinal"])
 def solver(request):
     model = small_model(request.param)
-    return CountSolver(model, model.likelihood)
+    return ExpansionSolver(model)
 
 
-def test_design_products_match_the_dense_matrix():
+@pytest.mark.parametrize("predictors", [1, 3])
+def test_design_products_match_the_dense_matrix(predictors):
     model, rng = small_model(2), np.random.default_rng(0)
-    design, dense = Design(model), dense_design(model)
-    coefficients, rows = rng.normal(size=(design.size, 3)), rng.random(80)
+    spread = Term("spread", sparse.random_array((80, 5), density=0.3, rng=rng, format="csr"))
+    parts = [*model.terms[:3], spread, *model.terms[3:], replace(spread, name="again")]
+    if predictors > 1:
+        multiples = [(1.0, 0.5, 0.0)] * 3 + [(0.0, 1.0, 0.0)] * 2 + [(0.0, 0.0, 1.0)] * 3
+        parts = [replace(t, predictors=each) for t, each in zip(parts, multiples, strict=True)]
+    design = Design(Model(model.likelihood, tuple(parts)))
+    dense = np.dstack([np.multiply.outer(t.predictors, t.at_rows(np.eye(t.size)).T) for t in parts])
+    coefficients, rows = rng.normal(size=(design.size, 3)), rng.random((predictors, 80))
+    weights = rows * rows[:, None]
     np.testing.assert_allclose(design.predict(coefficients), dense @ coefficients)
-    np.testing.assert_allclose(design.tally(rows), dense.T @ rows)
-    np.testing.assert_allclose(design.gram(rows), (dense.T * rows) @ dense, atol=1e-9)
+    np.testing.assert_allclose(design.tally(rows), np.einsum("pri,pr->i", dense, rows))
+    expected = np.einsum("pri,pqr,qrj->ij", dense, weights, dense)
+    np.testing.assert_allclose(design.gram(weights), expected, atol=1e-9)
 
 
 def test_binomial_likelihood_matches_scipy_even_where_exp_overflows():
     successes, trials = np.array([0, 3, 7, 5]), np.array([4, 9, 7, 5])
     logits = np.array([-1.0, 0.3, 2.0, 900.0])
     expected = stats.binom.logpmf(successes, trials, expit(logits)).sum() - np.log(84)
-    found = binomial(successes, trials).log_likelihood(logits, np.empty(0))
+    found = binomial(successes, trials).log_likelihood(logits[None], np.empty(0))
     assert found == pytest.approx(expected)
 
 
@@ -76,38 +83,38 @@ def test_ordinal_likelihood_matches_differences_of_logistics():
     cuts = cut_points(log_gaps)
     np.testing.assert_allclose([cuts.mean(), *np.diff(cuts)], [0, *np.exp(log_gaps)], atol=1e-12)
     chances = np.diff(expit(cuts - logits[:, None]), prepend=0, append=1)
-    found = Ordinal(counts).log_likelihood(logits, log_gaps)
+    found = Ordinal(counts).log_likelihood(logits[None], log_gaps)
     assert found == pytest.approx(np.sum(counts * np.log(chances)))
 
 
 def test_slopes_match_finite_differences(solver):
     point = np.random.default_rng(2).normal(0, 0.05, solver.size)
     expected = slopes(lambda at: solver.log_likelihood(at[None])[0], point)
-    np.testing.assert_allclose(solver.quadratic(point, np.zeros(80))[1], expected, atol=1e-5)
+    np.testing.assert_allclose(solver.quadratic(point, np.zeros((1, 80)))[1], expected, atol=1e-5)
     predictor, log_gaps = solver.design.predict(point[:, None]), point[solver.design.size :, None]
     in_rows, in_gaps = solver.likelihood.gradient(predictor, log_gaps)
-    found = np.r_[solver.design.tally(in_rows[:, 0]), in_gaps[:, 0]]
+    found = np.r_[solver.design.tally(in_rows[..., 0]), in_gaps[:, 0]]
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_curvature_matches_finite_differences_where_the_model_fits_exactly(solver):
     point, terms_size = np.random.default_rng(3).normal(0, 0.05, solver.size), solver.design.size
-    at_most = expit(cut_points(point[terms_size:]) - solver.design.predict(point)[:, None])
+    at_most = expit(cut_points(point[terms_size:]) - solver.design.predict(point).T)
     solver.likelihood = Ordinal(20 * np.diff(at_most, prepend=0, append=1))
-    expected = -slopes(lambda at: solver.quadratic(at, np.zeros(80))[1], point)
-    np.testing.assert_allclose(solver.quadratic(point, np.zeros(80))[0], expected, atol=1e-4)
+    expected = -slopes(lambda at: solver.quadratic(at, np.zeros((1, 80)))[1], point)
+    np.testing.assert_allclose(solver.quadratic(point, np.zeros((1, 80)))[0], expected, atol=1e-4)
 
 
 @pytest.fixture
 def quadratic(solver):
-    precision, linear = solver.quadratic(np.zeros(solver.size), np.zeros(80))
+    precision, linear = solver.quadratic(np.zeros(solver.size), np.zeros((1, 80)))
     return precision, linear, solver.condition(precision, linear)
 
 
 def test_conditional_matches_dense_algebra(solver, quadratic):
     precision, linear, conditional = quadratic
     marginals = []
-    for scales, sd in zip(SCALES, solver.prior_sd(SCALES), strict=True):
+    for scales, sd in zip(SCALES, solver.model.prior_sd(SCALES), strict=True):
         whitened = precision * np.outer(sd, sd) + np.eye(len(sd))
         covariance = np.linalg.inv(whitened) * np.outer(sd, sd)
         mean, root = conditional.affine(scales)

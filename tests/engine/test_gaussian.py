@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse, stats
 
 from groundswell.engine import timeseries as ts
-from groundswell.engine.gaussian import GaussianSolver
-from groundswell.engine.model import Gaussian, Model, Scale, Term
+from groundswell.engine.gaussian import Gaussian, GaussianSolver
+from groundswell.engine.model import Model, Scale, Term
 from groundswell.engine.priors import Exponential
 
 STEP, NOISE, LENGTH = (Scale(name, Exponential(1.0)) for name in ("step", "noise", "length"))

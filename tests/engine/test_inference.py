@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 from scipy.special import expit
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from groundswell import InferenceError, InputError
 from groundswell.engine import chains, importance, priors, terms
 from groundswell.engine.checks import clustered_ess, pareto_k, split_r_hat
 from groundswell.engine.counts import binomial
-from groundswell.engine.inference import infer
+from groundswell.engine.inference import infer, one_thread
 from groundswell.engine.mode import find_mode
 from groundswell.engine.model import Model, Scale
 from groundswell.engine.noise import normals, resample
@@ -105,6 +106,7 @@ def test_the_mode_of_a_known_density():
         (priors.Exponential(0.2), stats.expon(scale=0.2)),
         (priors.Gamma(20, 2), stats.gamma(20, scale=0.5)),
         (priors.LogNormal(3, 0.5), stats.lognorm(0.5, scale=3)),
+        (priors.Normal(2), stats.norm(0, 2)),
         (priors.TruncatedNormal(1, 5, 0.5, 20), stats.truncnorm(-0.1, 3.8, 1, 5)),
     ],
 )
@@ -139,3 +141,17 @@ def test_normals_are_normal_and_resampling_is_proportional():
     rng = np.random.default_rng(0)
     assert stats.kstest(normals(rng, (100_001,)), "norm").pvalue > 0.01
     assert np.bincount(resample(rng, np.array([0, 1.0, 0, 3.0]), 400)).tolist() == [0, 100, 0, 300]
+
+
+def test_blas_gets_its_threads_back_after_overlapping_fits():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        first, second = one_thread(), one_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}

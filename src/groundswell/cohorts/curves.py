@@ -13,7 +13,7 @@ from groundswell.cohorts.bumps import Bumps
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.model import CLUSTER_ERROR
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.engine.counts import LOG_GAPS, cut_points
+from groundswell.engine.counts import cut_points
 from groundswell.engine.inference import one_thread
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Posterior
@@ -61,8 +61,8 @@ class Curves:
             basis = np.hstack([basis for basis, _ in pairs], dtype="f4")
             basis = basis[:1] if name == "intercept" else basis
             values[name] = np.ascontiguousarray(draws) if name == "surface" else basis @ draws
-        if LOG_GAPS in posterior.coefficients:
-            values["cut_point"] = cut_points(posterior.coefficients[LOG_GAPS].T).astype(
+        if "log_gaps" in posterior.coefficients:
+            values["cut_point"] = cut_points(posterior.coefficients["log_gaps"].T).astype(
                 "f4", order="C"
             )
         cells, cadence = tally.cells, tally.specification.cadence

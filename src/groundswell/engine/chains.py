@@ -7,15 +7,19 @@ that follow the approximation exactly and pay only for the departure from it (Sh
 "Split Hamiltonian Monte Carlo", 2014).
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from groundswell.engine.arrays import Floats, Mask
 from groundswell.engine.checks import MOST_R_HAT, clustered_ess, split_r_hat
 from groundswell.engine.conditional import Factors
-from groundswell.engine.expansion import CountSolver
 from groundswell.engine.noise import normals
-from groundswell.engine.posterior import Diagnostics
+from groundswell.engine.posterior import Diagnostics, Draws
 from groundswell.engine.proposal import Mixture
+
+if TYPE_CHECKING:
+    from groundswell.engine.expansion import ExpansionSolver
 
 _CHAINS = 32
 _MOST_LEAPS = 12
@@ -23,9 +27,11 @@ _MOST_SWEEPS = 3000
 
 
 class _Chains:
-    def __init__(self, solver: CountSolver, proposal: Mixture, rng: np.random.Generator) -> None:
-        self.solver, self.proposal, self.rng = solver, proposal, rng
-        self.design = solver.design.matrix(solver.dtype)
+    def __init__(
+        self, solver: "ExpansionSolver", proposal: Mixture, rng: np.random.Generator
+    ) -> None:
+        self.solver, self.model, self.proposal, self.rng = solver, solver.model, proposal, rng
+        self.design = solver.design.matrix(solver.dtype).reshape(-1, solver.design.size)
         self.free = np.tile(solver.mode.free, (_CHAINS, 1))
         self.noise = np.zeros((_CHAINS, solver.size), solver.dtype)
         scales, self.log_prior = solver.model.from_free(self.free)
@@ -41,8 +47,11 @@ class _Chains:
         """The slope of the log weight in the normals."""
         solver, terms = self.solver, self.solver.design.size
         at = solver.conditional.transform(self.factors, noise[:, None])[0][:, 0]
-        in_rows, in_gaps = solver.likelihood.gradient(solver.design.predict(at.T), at.T[terms:])
-        slopes = np.hstack([in_rows.T @ self.design, in_gaps.T]) - at * prior_precision
+        in_rows, in_own = solver.likelihood.gradient(solver.design.predict(at.T), at.T[terms:])
+        slopes = (
+            np.hstack([in_rows.reshape(-1, _CHAINS).T @ self.design, in_own.T])
+            - at * prior_precision
+        )
         return solver.conditional.pull_back(self.factors, slopes.astype(noise.dtype)) + noise
 
     def _try(self, factors: Factors, noise: Floats, log_odds: Floats) -> Mask:
@@ -56,7 +65,7 @@ class _Chains:
         leaps = min(int(np.ceil(np.pi / 2 / self.stride)), _MOST_LEAPS)
         angle = min(self.stride, np.pi / 2 / leaps) * self.rng.uniform(0.5, 1.3, (_CHAINS, 1))
         angle = angle.astype(self.noise.dtype)
-        prior_precision = self.solver.prior_sd(self.solver.model.from_free(self.free)[0]) ** -2.0
+        prior_precision = self.model.prior_sd(self.model.from_free(self.free)[0]) ** -2.0
         noise, speed = self.noise, normals(self.rng, self.noise.shape, self.noise.dtype)
         energy = np.vecdot(noise, noise) + np.vecdot(speed, speed)
         cos, sin = np.cos(angle / 2), np.sin(angle / 2)
@@ -78,7 +87,7 @@ class _Chains:
             log_odds = np.log(self.proposal.density(self.free) / self.proposal.density(free))
         else:
             free = self.free + self.rng.lognormal(-1, 0.5, (_CHAINS, 1)) * (free - fresh[-_CHAINS:])
-        scales, log_prior = self.solver.model.from_free(free)
+        scales, log_prior = self.model.from_free(free)
         factors = self.solver.conditional.factorise(scales, self.solver.dtype)
         moved = self._try(factors, self.noise, log_odds + log_prior - self.log_prior)
         self.free[moved], self.log_prior[moved] = free[moved], log_prior[moved]
@@ -100,12 +109,14 @@ class _Chains:
 
 
 def run_chains(
-    solver: CountSolver, proposal: Mixture, *, draws: int, min_ess: float, rng: np.random.Generator
-) -> tuple[Floats, Floats, Diagnostics, bool]:
-    """Scales, coefficients, their diagnostics, and whether those pass.
-
-    Each attempt is longer than the last, which serves as its warm-up.
-    """
+    solver: "ExpansionSolver",
+    proposal: Mixture,
+    *,
+    draws: int,
+    min_ess: float,
+    rng: np.random.Generator,
+) -> Draws:
+    """Each attempt is longer than the last, which serves as its warm-up."""
     model = solver.model
     chains = _Chains(solver, proposal.guarded(0.1), rng)
     free, _ = chains.run(60, 1, tune=True)
@@ -133,4 +144,4 @@ def run_chains(
     diagnostics = Diagnostics(
         "markov chains", dict(zip(names, ess.tolist(), strict=True)), r_hat=r_hat
     )
-    return scales, coefficients, diagnostics, progress >= 1
+    return Draws(scales, coefficients, diagnostics, progress >= 1)

@@ -9,6 +9,7 @@ so the likelihood is one logistic regression a cut, between the two answers besi
 term in the gaps. The cuts average zero, and the logarithms of the gaps are the unknowns.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
@@ -17,9 +18,8 @@ from typing import Any
 import numpy as np
 
 from groundswell.engine.arrays import Floats
-from groundswell.engine.model import Scale
-
-LOG_GAPS = "log_gaps"
+from groundswell.engine.expansion import Expansion, ExpansionSolver
+from groundswell.engine.model import Model, Scale, Term
 
 # Gauss-Hermite rule for averaging over a normal.
 _NODES = np.array([-(3**0.5), 0.0, 3**0.5])[:, None, None]
@@ -53,17 +53,6 @@ def cut_points(log_gaps: Any, xp: ModuleType = np) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Expansion:
-    """Slope and curvature of the log likelihood, in each row's predictor and in the log gaps."""
-
-    slope: Floats
-    curvature: Floats
-    gap_slope: Floats
-    gap_curvature: Floats
-    cross_curvature: Floats
-
-
-@dataclass(frozen=True, eq=False)
 class Ordinal:
     """Counts of ordered answers.
 
@@ -85,6 +74,26 @@ class Ordinal:
         return int(self.counts.shape[1]) - 2
 
     @cached_property
+    def trials(self) -> Floats:
+        return self.counts.sum(axis=1)
+
+    @cached_property
+    def parameters(self) -> tuple[Term, ...]:
+        gaps = Term("log_gaps", None, np.eye(self.gaps), spread=lambda *_: self.log_gap_sd)
+        return (gaps,) if self.gaps else ()
+
+    def solver(self, model: Model, start: Floats | None) -> ExpansionSolver:
+        return ExpansionSolver(model, start)
+
+    def observe(self, pm: Any, prefix: str, predictors: Any, unknowns: Mapping[str, Any]) -> None:
+        import pytensor.tensor as pt
+
+        if self.gaps:
+            pm.Deterministic(prefix + "cut_points", cut_points(unknowns["log_gaps"], pt))
+        # A potential, because PyMC's distributions take no fractional counts.
+        pm.Potential(prefix + "data", self.log_likelihood(predictors, unknowns.get("log_gaps"), pt))
+
+    @cached_property
     def _at_cuts(self) -> tuple[Floats, Floats, Floats]:
         """Counts just above each cut and on both sides (cuts, rows); totals between cuts."""
         by_answer = np.ascontiguousarray(self.counts.T, dtype=float)
@@ -96,8 +105,8 @@ class Ordinal:
         steps = np.tri(self.gaps + 1, self.gaps, -1)
         return steps - steps.mean(axis=0)
 
-    def log_likelihood(self, predictor: Any, log_gaps: Any, xp: ModuleType = np) -> Any:
-        """Up to a constant. The arguments are (rows, ...) and (gaps, ...)."""
+    def log_likelihood(self, predictors: Any, log_gaps: Any, xp: ModuleType = np) -> Any:
+        predictor = predictors[0]
         above, beside, between = (part.astype(predictor.dtype) for part in self._at_cuts)
         total = above.sum(axis=0) @ predictor
         if not self.gaps:
@@ -108,37 +117,34 @@ class Ordinal:
             total -= beside[k] @ _softplus(predictor - cuts[k], xp)
         return total
 
-    def gradient(self, predictor: Floats, log_gaps: Floats) -> tuple[Floats, Floats]:
-        """The log likelihood's slopes in both arguments, for a column a draw."""
-        above, beside, between = (part.astype(predictor.dtype) for part in self._at_cuts)
-        chance = logistic(predictor - cut_points(log_gaps)[:, None])
+    def gradient(self, predictors: Floats, log_gaps: Floats) -> tuple[Floats, Floats]:
+        above, beside, between = (part.astype(predictors.dtype) for part in self._at_cuts)
+        chance = logistic(predictors - cut_points(log_gaps)[:, None])
         residual = above[..., None] - beside[..., None] * chance
         gaps = np.exp(log_gaps)
         through_cuts = self._cut_steps.T @ residual.sum(axis=1)
-        return residual.sum(axis=0), gaps * (between[:, None] / np.expm1(gaps) - through_cuts)
+        return residual.sum(axis=0)[None], gaps * (between[:, None] / np.expm1(gaps) - through_cuts)
 
-    def averaged(self, predictor: Floats, log_gaps: Floats, sd: Floats) -> float:
-        """The log likelihood, averaged over normal errors of ``sd`` in each row's predictor."""
-        nodes = predictor[:, None] + sd[:, None] * _NODES.ravel()
+    def averaged(self, predictors: Floats, log_gaps: Floats, sd: Floats) -> float:
+        nodes = predictors[..., None] + sd[..., None] * _NODES.ravel()
         return float(self.log_likelihood(nodes, log_gaps[:, None]) @ _NODE_WEIGHTS)
 
-    def expand(self, predictor: Floats, log_gaps: Floats, sd: Floats) -> Expansion:
-        """The slope of `averaged`, and its Gauss-Newton curvature, which is never negative."""
+    def expand(self, predictors: Floats, log_gaps: Floats, sd: Floats) -> Expansion:
         above, beside, between = self._at_cuts
-        chance = logistic(predictor - cut_points(log_gaps)[:, None] + sd * _NODES)
+        chance = logistic(predictors - cut_points(log_gaps)[:, None] + sd * _NODES)
         residual = above - beside * np.einsum("n,nkr->kr", _NODE_WEIGHTS, chance)
         weight = beside * np.einsum("n,nkr->kr", _NODE_WEIGHTS, chance * (1 - chance))
 
         gaps = np.exp(log_gaps)
         jacobian = self._cut_steps * gaps
         pull = between * gaps / np.expm1(gaps)
-        own_curvature = np.diag(pull * gaps / -np.expm1(-gaps))
+        of_gaps = np.diag(pull * gaps / -np.expm1(-gaps))
         return Expansion(
-            slope=residual.sum(axis=0),
-            curvature=weight.sum(axis=0),
-            gap_slope=pull - residual.sum(axis=1) @ jacobian,
-            gap_curvature=(jacobian.T * weight.sum(axis=1)) @ jacobian + own_curvature,
-            cross_curvature=-jacobian.T @ weight,
+            slope=residual.sum(axis=0)[None],
+            curvature=weight.sum(axis=0)[None, None],
+            own_slope=pull - residual.sum(axis=1) @ jacobian,
+            own_curvature=(jacobian.T * weight.sum(axis=1)) @ jacobian + of_gaps,
+            cross_curvature=-(jacobian.T @ weight)[:, None],
         )
 
 

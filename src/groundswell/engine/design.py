@@ -2,35 +2,64 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.arrays import Floats
 from groundswell.engine.model import Model
 from groundswell.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class _Axis:
-    """Neighbouring terms that index the same levels, joined."""
+    """Neighbouring terms that reach the same rows and predictors from the same levels, joined."""
 
-    index: Ints
+    loading: Any
     basis: Floats
     columns: slice
+    predictors: tuple[float, ...]
 
     @cached_property
     def _is_rows(self) -> bool:
-        return np.array_equal(self.index, np.arange(len(self.basis)))
+        return np.array_equal(self.loading, np.arange(len(self.basis)))
 
-    def at_rows(self, levels: Floats) -> Floats:
-        """Each row's value, from each level's."""
-        return levels if self._is_rows else levels.take(self.index, axis=0)
+    @cached_property
+    def _single(self) -> Floats:
+        return self.basis.astype("f4")
+
+    def predict(self, coefficients: Floats) -> Floats:
+        """Each row's value, from all of the model's coefficients."""
+        basis = self._single if coefficients.dtype == "f4" else self.basis
+        levels = basis @ coefficients[self.columns]
+        if self.loading.ndim == 2:
+            return (self.loading @ levels).astype(levels.dtype)
+        return levels if self._is_rows else levels.take(self.loading, axis=0)
+
+    def tally(self, values: Floats) -> Floats:
+        """The rows' values, summed by level."""
+        if self.loading.ndim == 2:
+            return self.loading.T @ values
+        return np.bincount(self.loading, values, len(self.basis))
+
+    def gram(self, weights: Floats, other: "_Axis") -> Floats:
+        """The block of the Gram matrix between two axes."""
+        if self.loading.ndim == 2:
+            rows = other.predict(np.eye(other.columns.stop)[:, other.columns])
+            return self.basis.T @ self.tally(weights[:, None] * rows)
+        if other.loading.ndim == 2:
+            return other.gram(weights, self).T
+        if other is self:
+            return (self.basis.T * self.tally(weights)) @ self.basis
+        shape = len(self.basis), len(other.basis)
+        table = np.bincount(self.loading * shape[1] + other.loading, weights, shape[0] * shape[1])
+        return np.linalg.multi_dot([self.basis.T, table.reshape(shape), other.basis])
 
 
 class Design:
-    """The matrix Z with linear predictor ``Z @ coefficients``.
+    """The array Z (predictors, rows, size) whose product with the coefficients is the predictors.
 
     Terms are functions of a few short axes, such as 100 cohorts and 30 years, so sums over
     rows are tallied by level first and meet the bases afterwards.
@@ -39,51 +68,52 @@ class Design:
     def __init__(self, model: Model) -> None:
         self.axes: list[_Axis] = []
         for term in model.terms:
-            if term.basis is None or term.loading.ndim != 1 or term.innovations is not None:
+            if term.innovations is not None:
                 raise InputError(
-                    f"The term {term.name!r} cannot be used with counts. "
-                    "Give it integer levels, a basis and no innovations."
+                    f"The term {term.name!r} has innovations, which only a Gaussian likelihood "
+                    "takes. Give it a basis instead."
                 )
-            basis, columns = term.basis, model.slices[term.name]
-            last = self.axes[-1] if self.axes else None
-            if last and len(last.basis) == len(basis) and np.array_equal(last.index, term.loading):
+            basis = np.eye(term.size) if term.basis is None else term.basis
+            columns, last = model.slices[term.name], self.axes[-1] if self.axes else None
+            alike = last and (len(last.basis), last.predictors) == (len(basis), term.predictors)
+            if (
+                last
+                and alike
+                and term.loading.ndim == 1
+                and np.array_equal(last.loading, term.loading)
+            ):
                 basis = np.hstack([self.axes.pop().basis, basis])
                 columns = slice(last.columns.start, columns.stop)
-            self.axes.append(_Axis(term.loading, basis, columns))
+            self.axes.append(_Axis(term.loading, basis, columns, term.predictors))
         self.size = self.axes[-1].columns.stop
-        self._bases = {np.dtype(t): [axis.basis.astype(t) for axis in self.axes] for t in "fd"}
 
     def predict(self, coefficients: Floats) -> Floats:
         """``Z @ coefficients``, for one vector or for a column a draw."""
-        parts = (
-            axis.at_rows(basis @ coefficients[axis.columns])
-            for axis, basis in zip(self.axes, self._bases[coefficients.dtype], strict=True)
-        )
-        total = next(parts)
-        for part in parts:
-            total += part
-        return total
+        sums: dict[tuple[float, ...], Floats] = {}
+        for axis in self.axes:
+            if axis.predictors in sums:
+                sums[axis.predictors] += axis.predict(coefficients)
+            else:
+                sums[axis.predictors] = axis.predict(coefficients)
+        if (1,) in sums and len(sums) == 1:
+            return sums[1,][None]
+        parts = np.stack(list(sums.values()))
+        return np.tensordot(np.array(list(sums), parts.dtype).T, parts, 1)
 
     def tally(self, values: Floats) -> Floats:
-        """``Z.T @ values``."""
-        return np.concatenate(
-            [np.bincount(axis.index, values, len(axis.basis)) @ axis.basis for axis in self.axes]
-        )
+        """``Z.T @ values``, for values (predictors, rows)."""
+        return np.concatenate([a.tally(a.predictors @ values) @ a.basis for a in self.axes])
 
     def matrix(self, dtype: DTypeLike) -> Floats:
         """Z itself."""
         return self.predict(np.eye(self.size, dtype=dtype))
 
     def gram(self, weights: Floats) -> Floats:
-        """``Z.T @ diag(weights) @ Z``."""
-        gram = np.empty((self.size, self.size))
-        for axis in self.axes:
-            by_level = np.bincount(axis.index, weights, len(axis.basis))
-            gram[axis.columns, axis.columns] = (axis.basis.T * by_level) @ axis.basis
-        for one, other in combinations(self.axes, 2):
-            shape = len(one.basis), len(other.basis)
-            table = np.bincount(one.index * shape[1] + other.index, weights, shape[0] * shape[1])
-            block = np.linalg.multi_dot([one.basis.T, table.reshape(shape), other.basis])
-            gram[one.columns, other.columns] = block
-            gram[other.columns, one.columns] = block.T
+        """``Z.T @ W @ Z``, where W has a block (predictors, predictors) for each row."""
+        gram, linked = np.zeros((self.size, self.size)), weights.any(axis=-1)
+        for one, other in combinations_with_replacement(self.axes, 2):
+            multiples = np.outer(one.predictors, other.predictors) * linked
+            if multiples.any():
+                block = one.gram(multiples[multiples != 0] @ weights[multiples != 0], other)
+                gram[one.columns, other.columns], gram[other.columns, one.columns] = block, block.T
         return gram

@@ -1,17 +1,23 @@
-"""Solving a model of counts by expanding its log likelihood to a quadratic near the mode."""
+"""Solving a model by expanding its log likelihood to a quadratic near the mode."""
+
+from dataclasses import dataclass
+from typing import Protocol, cast
 
 import numpy as np
 from scipy.linalg import lapack
 
 from groundswell.engine.arrays import Floats
+from groundswell.engine.chains import run_chains
 from groundswell.engine.conditional import Conditional
-from groundswell.engine.counts import LOG_GAPS, Ordinal
 from groundswell.engine.design import Design
+from groundswell.engine.importance import sample_scales
 from groundswell.engine.mode import Mode, find_mode
-from groundswell.engine.model import Model
+from groundswell.engine.model import Likelihood, Model
 from groundswell.engine.noise import normals
+from groundswell.engine.posterior import Diagnostics, Draws
 from groundswell.errors import InferenceError
 
+_DRAWS_PER_SET = 3
 # Up to this many answers, single precision leaves an error of about 0.01 in a log weight.
 _MOST_FOR_SINGLE_PRECISION = 200_000
 # Below this posterior variance of logits, averaging the expansion changes nothing.
@@ -23,80 +29,107 @@ _CACHE_ENTRIES = 2**17
 _MOST_FACTOR_ENTRIES = 2**23
 
 
-class CountSolver:
-    """Finds the mode of the scales, and there a Gaussian proposal for the coefficients.
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Slope and curvature in the P predictors of each row, and in the likelihood's n parameters.
 
-    The likelihood's log gaps follow the terms' coefficients, as if they were one more term.
+    The shapes are (P, rows), (P, P, rows), (n,), (n, n) and (n, P, rows).
     """
 
-    def __init__(self, model: Model, likelihood: Ordinal, start: Floats | None = None) -> None:
-        self.model, self.likelihood = model, likelihood
-        self.design = Design(model)
-        self.size = self.design.size + likelihood.gaps
-        self.slices = dict(model.slices)
-        if likelihood.gaps:
-            self.slices[LOG_GAPS] = slice(self.design.size, self.size)
-        small = likelihood.counts.sum() < _MOST_FOR_SINGLE_PRECISION
+    slope: Floats
+    curvature: Floats
+    own_slope: Floats
+    own_curvature: Floats
+    cross_curvature: Floats
+
+
+class Expandable(Likelihood, Protocol):
+    """A smooth likelihood of predictors (P, rows, ...) and of its own parameters (n, ...)."""
+
+    @property
+    def trials(self) -> Floats:
+        """The number of answers in each row."""
+
+    def log_likelihood(self, predictors: Floats, own: Floats, /) -> Floats:
+        """Up to a constant."""
+
+    def gradient(self, predictors: Floats, own: Floats, /) -> tuple[Floats, Floats]:
+        """The log likelihood's slopes in both arguments, for a column a draw."""
+
+    def averaged(self, predictors: Floats, own: Floats, sd: Floats, /) -> float:
+        """The log likelihood, averaged over normal errors of ``sd`` in each predictor."""
+
+    def expand(self, predictors: Floats, own: Floats, sd: Floats, /) -> Expansion:
+        """The slope of `averaged`, and its Gauss-Newton curvature, which is never negative."""
+
+
+class ExpansionSolver:
+    """Finds the mode of the scales, and there a Gaussian proposal for the coefficients."""
+
+    def __init__(self, model: Model, start: Floats | None = None) -> None:
+        self.model, self.likelihood = model, cast(Expandable, model.likelihood)
+        self.design, self.size = Design(model), model.size
+        small = self.likelihood.trials.sum() < _MOST_FOR_SINGLE_PRECISION
         self.dtype = np.dtype("f4" if small else "f8")
         self.conditional, self.mode = self._approximate(start)
 
-    def prior_sd(self, scales: Floats) -> Floats:
-        """Every coefficient's prior sd, for each set of scales."""
-        named = self.model.named(scales)
-        sd = np.full((len(scales), self.size), self.likelihood.log_gap_sd)
-        for term in self.model.terms:
-            sd[:, self.slices[term.name]] = term.sd(named)
-        return sd
-
-    def log_likelihood(self, coefficients: Floats) -> Floats:
-        """The true log likelihood of each row of coefficients."""
-        step = max(16, _CACHE_ENTRIES // len(self.likelihood.counts))
-        parts = []
-        with np.errstate(all="ignore"):
-            for first in range(0, len(coefficients), step):
-                block = coefficients[first : first + step].T
-                predictor = self.design.predict(block)
-                parts.append(self.likelihood.log_likelihood(predictor, block[self.design.size :]))
-        total = np.concatenate(parts).astype(float)
-        return np.where(np.isfinite(total), total, -np.inf)
-
-    def draw_at_mode(self, draws: int, rng: np.random.Generator) -> Floats:
-        """Coefficients from the Gaussian at the mode, in pairs mirrored about its mean."""
+    def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
+        """The draws come in pairs, mirrored about the mean."""
         mean, root = (part.astype(self.dtype) for part in self.conditional.affine(self.mode.scales))
         half = (draws + 1) // 2
         both = np.empty((self.size, 2 * half), self.dtype)
         offsets = root.T @ normals(rng, (self.size, half), self.dtype)
         np.add(mean[:, None], offsets, out=both[:, :half])
         np.subtract(mean[:, None], offsets, out=both[:, half:])
-        return both[:, :draws].T
+        return Draws(
+            np.tile(self.mode.scales, (draws, 1)), both[:, :draws].T, Diagnostics("laplace")
+        )
 
-    def weigh(self, scales: Floats, each: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Proposed coefficients (sets, each, size), and log weights (sets, each).
+    def sample(self, draws: int, min_ess: float, rng: np.random.Generator) -> Draws:
+        """By importance sampling or, where that fails, by Markov chains."""
+        proposed = []
 
-        Each weight is an unbiased estimate of its scales' marginal likelihood.
-        """
-        step = int(np.clip(_MOST_FACTOR_ENTRIES // self.size**2, 8, 256))
-        coefficients = np.empty((len(scales), each, self.size), self.dtype)
-        log_weights = np.empty((len(scales), each))
-        for first in range(0, len(scales), step):
-            block = slice(first, first + step)
-            factors = self.conditional.factorise(scales[block], self.dtype)
-            noise = normals(rng, coefficients[block].shape, self.dtype)
-            coefficients[block], log_weights[block] = self.conditional.transform(factors, noise)
-        log_weights += self.log_likelihood(coefficients.reshape(-1, self.size)).reshape(-1, each)
-        return coefficients, log_weights
+        def weigh(scales: Floats) -> Floats:
+            step, log_weights = int(np.clip(_MOST_FACTOR_ENTRIES // self.size**2, 8, 256)), []
+            for part in np.split(scales, range(step, len(scales), step)):
+                factors = self.conditional.factorise(part, self.dtype)
+                noise = normals(rng, (len(part), _DRAWS_PER_SET, self.size), self.dtype)
+                coefficients, log_ratio = self.conditional.transform(factors, noise)
+                fit = self.log_likelihood(coefficients.reshape(-1, self.size))
+                proposed.append(coefficients)
+                log_weights.append(log_ratio + fit.reshape(log_ratio.shape))
+            return np.concatenate(log_weights)
+
+        picks = sample_scales(self.model, self.mode, weigh, draws=draws, min_ess=min_ess, rng=rng)
+        if picks.passed:
+            coefficients = np.concatenate(proposed)[picks.sets, picks.within]
+            return Draws(picks.scales, coefficients, picks.diagnostics)
+        proposed.clear()
+        return run_chains(self, picks.proposal, draws=draws, min_ess=min_ess, rng=rng)
+
+    def curvature(self) -> Floats:
+        mean = self.conditional.affine(self.mode.scales, root=False)[0]
+        return self.quadratic(mean, np.zeros((1, 1)))[0]
+
+    def log_likelihood(self, coefficients: Floats) -> Floats:
+        """The true log likelihood of each row of coefficients."""
+        step = max(16, _CACHE_ENTRIES // len(self.likelihood.trials))
+        parts = []
+        with np.errstate(all="ignore"):
+            for first in range(0, len(coefficients), step):
+                block = coefficients[first : first + step].T
+                predictors = self.design.predict(block)
+                parts.append(self.likelihood.log_likelihood(predictors, block[self.design.size :]))
+        total = np.concatenate(parts).astype(float)
+        return np.where(np.isfinite(total), total, -np.inf)
 
     def condition(self, precision: Floats, linear: Floats) -> Conditional:
         """The coefficients' posterior under a quadratic log likelihood."""
-        terms = self.model.terms
-        fixed = np.ones(self.size, dtype=bool)
-        for term in terms:
-            fixed[self.slices[term.name]] = not term.scales
-        fixed_sd = self.prior_sd(np.ones((1, len(self.model.scales))))[0, fixed]
-        rotatable = [self.slices[t.name] for t in terms if t.scales and t.spread is None]
-        return Conditional(
-            precision, linear, self.prior_sd, np.flatnonzero(fixed), fixed_sd, rotatable
-        )
+        model = self.model
+        fixed = np.flatnonzero(np.concatenate([[not b.scales] * b.size for b in model.blocks]))
+        rotatable = [model.slices[t.name] for t in model.terms if t.scales and t.spread is None]
+        fixed_sd = model.prior_sd(np.ones((1, len(model.scales))))[0, fixed]
+        return Conditional(precision, linear, model.prior_sd, fixed, fixed_sd, rotatable)
 
     def _approximate(self, start: Floats | None) -> tuple[Conditional, Mode]:
         """Alternate between the coefficients and the scales until the scales hold still."""
@@ -104,15 +137,15 @@ class CountSolver:
         if start is None:
             # Smooth curves keep the first expansion tame where data are sparse.
             start = model.from_free(np.full(len(model.scales), 0.5))[0]
-        point, row_sd = np.zeros(self.size), np.zeros(len(self.likelihood.counts))
-        trials = self.likelihood.counts.sum(axis=1)
+        point, row_sd = np.zeros(self.size), np.zeros((1, 1))
+        trials = self.likelihood.trials
         scales, last = start, None
         for _ in range(6):
-            sd = self.prior_sd(scales[None])[0]
+            sd = model.prior_sd(scales[None])[0]
             point, precision, linear, upper = self._climb(point, sd, row_sd)
             spread = self.design.predict(lapack.dtrtri(upper)[0][: self.design.size].astype("f4"))
             variance = np.vecdot(spread, spread).astype(float)
-            sparse = np.average(variance, weights=trials) > _SMALL_VARIANCE
+            sparse = np.average(variance.max(axis=0), weights=trials) > _SMALL_VARIANCE
             if sparse and (last is not None or not model.scales):
                 # Averaging over each row's posterior spread centres the proposal on the mean of
                 # a skewed posterior, not its mode.
@@ -123,7 +156,7 @@ class CountSolver:
             scales = mode.scales
             if not sparse:
                 mean = conditional.affine(scales, root=False)[0]
-                if trials @ self.design.predict(mean - point) ** 4 < _SMALL_SHIFT:
+                if np.sum(trials * self.design.predict(mean - point) ** 4) < _SMALL_SHIFT:
                     break
             if last is not None and mode.distance(last.free) < 0.5:
                 break
@@ -171,7 +204,7 @@ class CountSolver:
         local = self.likelihood.expand(design.predict(point), point[terms:], row_sd)
         precision = np.empty((self.size, self.size))
         precision[:terms, :terms] = design.gram(local.curvature)
-        precision[terms:, terms:] = local.gap_curvature
+        precision[terms:, terms:] = local.own_curvature
         for k, cross in enumerate(local.cross_curvature, terms):
             precision[k, :terms] = precision[:terms, k] = design.tally(cross)
-        return precision, np.concatenate([design.tally(local.slope), local.gap_slope])
+        return precision, np.concatenate([design.tally(local.slope), local.own_slope])

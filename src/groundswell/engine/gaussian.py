@@ -8,8 +8,9 @@ matrix, and is used instead.
 
 import copy
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -17,12 +18,59 @@ from scipy.linalg import lapack
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.banded import BandAssembler, Factor, band_solve
-from groundswell.engine.model import Gaussian, Model, Term
+from groundswell.engine.importance import sample_scales
+from groundswell.engine.mode import find_mode
+from groundswell.engine.model import Model, Scale, ScaleFunction, Term
+from groundswell.engine.posterior import Diagnostics, Draws
 from groundswell.engine.timeseries import TimedTerm
 from groundswell.errors import InferenceError
 
 _CACHE_FLOATS = 2**17
 _SINGULAR = "The model's precision matrix is singular. Check any scales that were fixed by hand."
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """Each value is normal about the linear predictor, with ``variance(scales, xp)``."""
+
+    values: Floats
+    variance: ScaleFunction
+    scales: tuple[Scale, ...] = ()
+    parameters: tuple[Term, ...] = ()
+
+    def solver(self, model: Model, start: Floats | None) -> "GaussianSampler":
+        return GaussianSampler(model, start)
+
+    def observe(self, pm: Any, prefix: str, predictors: Any, unknowns: Mapping[str, Any]) -> None:
+        import pytensor.tensor as pt
+
+        sd = pt.sqrt(self.variance(unknowns, pt))
+        pm.Normal(prefix + "data", predictors[0], sd, observed=self.values)
+
+
+class GaussianSampler:
+    """Samples the scales by their exact marginal likelihood, and then the coefficients."""
+
+    def __init__(self, model: Model, start: Floats | None = None) -> None:
+        self.model, self.exact = model, GaussianSolver(model)
+        self.mode = find_mode(model, self.exact.log_marginal, start)
+
+    def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
+        coefficients = self.exact.draw(self.mode.scales[None], np.array([draws]), rng)
+        diagnostics = Diagnostics("laplace" if self.model.scales else "direct")
+        return Draws(np.tile(self.mode.scales, (draws, 1)), coefficients, diagnostics)
+
+    def sample(self, draws: int, min_ess: float, rng: np.random.Generator) -> Draws:
+        if not self.model.scales:
+            return self.at_mode(draws, rng)
+        weigh = self.exact.log_marginal
+        picks = sample_scales(self.model, self.mode, weigh, draws=draws, min_ess=min_ess, rng=rng)
+        firsts = np.flatnonzero(np.diff(picks.sets, prepend=-1))
+        coefficients = self.exact.draw(picks.scales[firsts], np.diff(firsts, append=draws), rng)
+        return Draws(picks.scales, coefficients, picks.diagnostics, picks.passed)
+
+    def curvature(self) -> None:
+        return None
 
 
 def _design(term: Term) -> Any:
@@ -43,13 +91,12 @@ class GaussianSolver:
     """The marginal likelihood of the scales, and the coefficients' conditional posterior."""
 
     def __init__(self, model: Model) -> None:
-        assert isinstance(model.likelihood, Gaussian)
-        self.model, self._likelihood = model, model.likelihood
-        self.data = np.asarray(model.likelihood.values, float)
+        self.model, self._likelihood = model, cast(Gaussian, model.likelihood)
+        self.data = np.asarray(self._likelihood.values, float)
         rows = len(self.data)
         timed = [term for term in model.terms if isinstance(term, TimedTerm)]
         others = [term for term in model.terms if not isinstance(term, TimedTerm)]
-        self._size = sum(term.size for term in model.terms)
+        self._size = model.size
         index = np.arange(self._size)
         timed_index, self._border_index = (
             np.concatenate([index[:0], *(index[model.slices[term.name]] for term in terms)])

@@ -18,9 +18,18 @@ from groundswell.engine.noise import resample
 from groundswell.engine.posterior import Diagnostics
 from groundswell.engine.proposal import Mixture
 
-_FLATTENING, _EVEN_WEIGHTS = 0.35, 0.5
-_MOST_ROUNDS = 14
-_MOST_SETS_PER_ESS = 10
+_FIRST_SETS_PER_SCALE, _FEWEST_SETS, _MOST_GROWTH = 24, 32, 1.6
+# The share of a round that goes to one broad component, which looks for other modes.
+_FIRST_GUARD, _LATER_GUARD = 0.12, 0.03
+# A flattened copy of the posterior follows its thin arms, where large weights arise.
+_FLATTENING, _FLATTENED_SHARE = 0.35, 0.25
+# With very uneven weights a run rarely sees its own largest errors, so it claims less ESS.
+_EVEN_EFFICIENCY, _LEAST_CLAIM = 0.5, 0.6
+# Later rounds are more efficient, so each asks for less than seems lacking, plus a margin.
+_SHARE_OF_LACK, _MARGIN = 0.95, 1 / 25
+_MOST_ROUNDS, _MOST_SETS_PER_ESS, _LEAST_BUDGET = 14, 10, 2500
+# A run gives up once, after this many rounds, it is heading for this many budgets.
+_PATIENT_ROUNDS, _HOPELESS_BUDGETS = 5, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,23 +60,23 @@ def sample_scales(
     """Sample the scales' posterior.
 
     ``weigh`` maps scales (sets, scales) to the logs of one or more unbiased estimates of each
-    set's marginal likelihood (sets, estimates).
+    set's marginal likelihood: (sets,) or (sets, estimates).
     """
     proposal = Mixture.around(mode.free, mode.covariance)
     rounds: list[tuple[int, Mixture]] = []
     free, pooled_density = np.empty((0, len(model.scales))), np.empty(0)
     log_targets = []
-    count = int(max(24 * len(model.scales) + 24, min_ess / 4))
-    budget = _MOST_SETS_PER_ESS * max(min_ess, 250)
+    count = int(max(_FIRST_SETS_PER_SCALE * (len(model.scales) + 1), min_ess / 4))
+    budget = max(_MOST_SETS_PER_ESS * min_ess, _LEAST_BUDGET)
     while True:
-        guarded = proposal.guarded(0.03 if rounds else 0.12)
+        guarded = proposal.guarded(_LATER_GUARD if rounds else _FIRST_GUARD)
         new = guarded.sample(rng, count)
         earlier = sum((size * each.density(new) for size, each in rounds), np.zeros(count))
         rounds.append((count, guarded))
         scales, log_prior = model.from_free(new)
         # A point outside the prior's support has no weight, but the solver must survive it.
         scales[~np.isfinite(log_prior)] = mode.scales
-        log_targets.append(weigh(scales) + log_prior[:, None])
+        log_targets.append(weigh(scales).reshape(count, -1) + log_prior[:, None])
 
         free = np.vstack([free, new])
         pooled_density = np.append(pooled_density, earlier) + count * guarded.density(free)
@@ -78,22 +87,22 @@ def sample_scales(
 
         ess, tail = clustered_ess(scales, sets), pareto_k(weights.ravel())
         weights_ess = weights.sum() ** 2 / np.sum(weights**2)
-        # With very uneven weights a run rarely sees its own largest errors, so claim less.
-        ess *= np.clip(weights_ess / weights.size / _EVEN_WEIGHTS, 0.6, 1)
+        ess *= np.clip(weights_ess / weights.size / _EVEN_EFFICIENCY, _LEAST_CLAIM, 1)
         progress = min(ess.min(initial=draws), weights_ess / np.sqrt(weights.shape[1])) / min_ess
         passed = progress >= 1 and tail < MOST_PARETO_K and len(rounds) > 1
-        hopeless = len(rounds) >= 5 and len(free) > 4 * budget * progress
+        hopeless = (
+            len(rounds) >= _PATIENT_ROUNDS and len(free) > _HOPELESS_BUDGETS * budget * progress
+        )
         if passed or hopeless or len(rounds) == _MOST_ROUNDS or len(free) >= budget:
             break
-        # Later rounds are more efficient than earlier ones, so ask for less than seems lacking.
-        lacking = len(free) * (1 / progress - 1) * 0.95 + min_ess / 25
-        count = int(np.clip(lacking if progress < 1 else len(free) / 2, 32, 1.6 * len(free)))
+        lacking = len(free) * (1 / progress - 1) * _SHARE_OF_LACK + min_ess * _MARGIN
+        wanted = lacking if progress < 1 else len(free) / 2
+        count = int(np.clip(wanted, _FEWEST_SETS, _MOST_GROWTH * len(free)))
         if model.scales:
             by_set = weights.sum(axis=1)
-            # A flattened copy of the posterior follows its thin arms, where large weights arise.
             flattened = (by_set * pooled_density) ** _FLATTENING / pooled_density
             proposal = proposal.refit(free, by_set, rng).blend(
-                proposal.refit(free, flattened, rng), 0.25
+                proposal.refit(free, flattened, rng), _FLATTENED_SHARE
             )
 
     order = np.argsort(rng.permutation(len(free))[sets], kind="stable")

@@ -1,38 +1,45 @@
 """From a model to draws that have passed their checks."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from groundswell.engine.arrays import Floats, Seed
-from groundswell.engine.chains import run_chains
-from groundswell.engine.counts import Ordinal
-from groundswell.engine.expansion import CountSolver
-from groundswell.engine.importance import sample_scales
-from groundswell.engine.mode import find_mode
+from groundswell.engine.checks import MOST_PARETO_K, MOST_R_HAT
 from groundswell.engine.model import Model
-from groundswell.engine.posterior import Diagnostics, Posterior
+from groundswell.engine.posterior import Posterior
 from groundswell.errors import InferenceError, InputError, unknown
 
 METHODS = ("exact", "laplace", "nuts")
 DRAWS = 4000
 _FEWEST_DRAWS, _MOST_DRAWS = 50, 200_000
-_DRAWS_PER_SET = 3
 
-_Draws = tuple[Floats, Floats, Mapping[str, slice], Diagnostics]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+_thread_pools = cache(ThreadpoolController)
+_lock, _limit, _users = threading.Lock(), ExitStack(), 0
 
 
-def one_thread() -> AbstractContextManager[object]:
-    """Limit BLAS for a while. Our matrices are small, and threads only slow them."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Limit BLAS for a while. Our matrices are small, and threads only slow them.
+
+    The limit holds for the whole process, so it is lifted when its last user leaves.
+    """
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -86,79 +93,21 @@ def infer(
         from groundswell.engine.pymc_bridge import sample_nuts
 
         return sample_nuts(model, draws=draws, rng=rng)
-    target = None if method == "laplace" else min(min_ess or draws / 4, draws / 2)
+    needed = min(min_ess or draws / 4, draws / 2)
     with one_thread():
-        if isinstance(model.likelihood, Ordinal):
-            found = _counts(CountSolver(model, model.likelihood, start), draws, target, rng)
-        else:
-            found = _gaussian(model, start, draws, target, rng)
-    scales, coefficients, slices, diagnostics = found
-    return Posterior(
-        {scale.name: np.array(scales[:, k]) for k, scale in enumerate(model.scales)},
-        {name: coefficients[:, columns] for name, columns in slices.items()},
-        diagnostics,
-    )
-
-
-def _counts(
-    solver: CountSolver, draws: int, min_ess: float | None, rng: np.random.Generator
-) -> _Draws:
-    mode = solver.mode
-    if min_ess is None:
-        coefficients = solver.draw_at_mode(draws, rng)
-        return np.tile(mode.scales, (draws, 1)), coefficients, solver.slices, Diagnostics("laplace")
-
-    proposed = []
-
-    def weigh(scales: Floats) -> Floats:
-        coefficients, log_weights = solver.weigh(scales, _DRAWS_PER_SET, rng)
-        proposed.append(coefficients)
-        return log_weights
-
-    picks = sample_scales(solver.model, mode, weigh, draws=draws, min_ess=min_ess, rng=rng)
-    if picks.passed:
-        coefficients = np.concatenate(proposed)[picks.sets, picks.within]
-        return picks.scales, coefficients, solver.slices, picks.diagnostics
-    proposed.clear()
-    scales, coefficients, diagnostics, passed = run_chains(
-        solver, picks.proposal, draws=draws, min_ess=min_ess, rng=rng
-    )
-    if not passed:
-        raise _failure(diagnostics, min_ess)
-    return scales, coefficients, solver.slices, diagnostics
-
-
-def _gaussian(
-    model: Model, start: Floats | None, draws: int, min_ess: float | None, rng: np.random.Generator
-) -> _Draws:
-    # Imported here because sparse algebra is slow to load, and counts never need it.
-    from groundswell.engine.gaussian import GaussianSolver
-
-    solver = GaussianSolver(model)
-    mode = find_mode(model, solver.log_marginal, start)
-    if min_ess is None or not model.scales:
-        scales, firsts = np.tile(mode.scales, (draws, 1)), np.zeros(1, dtype=int)
-        diagnostics = Diagnostics("laplace" if model.scales else "direct")
-    else:
-        picks = sample_scales(
-            model,
-            mode,
-            lambda scales: solver.log_marginal(scales)[:, None],
-            draws=draws,
-            min_ess=min_ess,
-            rng=rng,
+        solver = model.solve(start)
+        found = (
+            solver.sample(draws, needed, rng) if method == "exact" else solver.at_mode(draws, rng)
         )
-        if not picks.passed:
-            raise _failure(picks.diagnostics, min_ess)
-        scales, diagnostics = picks.scales, picks.diagnostics
-        firsts = np.flatnonzero(np.diff(picks.sets, prepend=-1))
-    coefficients = solver.draw(scales[firsts], np.diff(firsts, append=draws), rng)
-    return scales, coefficients, model.slices, diagnostics
-
-
-def _failure(diagnostics: Diagnostics, min_ess: float) -> InferenceError:
-    return InferenceError(
-        f"The draws did not pass their checks ({diagnostics}; an ESS of {min_ess:,.0f} was "
-        "needed). The data may say too little for this model. Fit more data or a simpler model, "
-        'narrow the priors, or try method="nuts".'
+    if not found.passed:
+        raise InferenceError(
+            f"The draws did not pass their checks ({found.diagnostics}; they need an ESS of "
+            f"{needed:,.0f}, a Pareto k under {MOST_PARETO_K} and an R-hat under {MOST_R_HAT}). "
+            "The data may say too little for this model. Fit more data or a simpler model, "
+            'narrow the priors, or try method="nuts".'
+        )
+    return Posterior(
+        {scale.name: np.array(found.scales[:, k]) for k, scale in enumerate(model.scales)},
+        {name: found.coefficients[:, columns] for name, columns in model.slices.items()},
+        found.diagnostics,
     )

@@ -4,12 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
 from groundswell.engine.arrays import Floats
+from groundswell.engine.posterior import Draws
 from groundswell.engine.priors import Prior
+
+if TYPE_CHECKING:
+    from groundswell.engine.mode import Mode
 
 ScaleFunction: TypeAlias = Callable[[Mapping[str, Any], ModuleType], Any]
 """A formula in the scales, written once for NumPy and for PyMC.
@@ -21,7 +25,7 @@ is a scalar or, for many sets of scales at once, a column.
 
 @dataclass(frozen=True)
 class Scale:
-    """An unknown positive number, such as the size of a random walk's steps."""
+    """An unknown that priors or noise depend on, such as the size of a random walk's steps."""
 
     name: str
     prior: Prior
@@ -48,6 +52,8 @@ class Term:
         or 1 if it has none.
     innovations
         A sparse, lower-triangular (size, size) matrix. None means the identity.
+    predictors
+        Where a row has several predictors, the multiple of this term that each gets.
     """
 
     name: str
@@ -56,6 +62,7 @@ class Term:
     scales: tuple[Scale, ...] = ()
     spread: ScaleFunction | None = None
     innovations: Any = None
+    predictors: tuple[float, ...] = (1.0,)
 
     @property
     def size(self) -> int:
@@ -82,33 +89,55 @@ class Term:
         return np.asarray(self.loading @ levels.T).T
 
 
+class Solver(Protocol):
+    """Draws from one model's posterior. It is made from the model and a guess at the scales."""
+
+    mode: "Mode"
+
+    def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
+        """With the scales at their mode, and a Gaussian for the coefficients."""
+
+    def sample(self, draws: int, min_ess: float, rng: np.random.Generator) -> Draws:
+        """Exactly, working harder for as long as that may yet pass the checks."""
+
+    def curvature(self) -> Floats | None:
+        """The log likelihood's, in the coefficients at the mode. None if it is too large."""
+
+
 class Likelihood(Protocol):
-    """How the rows' data depend on the linear predictor."""
+    """How the rows' data depend on their predictors."""
 
     @property
     def scales(self) -> tuple[Scale, ...]:
-        """Unknowns of the likelihood itself, such as the size of the noise."""
+        """Such as the size of the noise."""
 
+    @property
+    def parameters(self) -> tuple[Term, ...]:
+        """Its own normal unknowns, such as cut points, as terms that reach no row."""
 
-@dataclass(frozen=True, eq=False)
-class Gaussian:
-    """Each value is normal about the linear predictor, with ``variance(scales, xp)``."""
+    def solver(self, model: "Model", start: Floats | None) -> Solver:
+        """The solver that suits it."""
 
-    values: Floats
-    variance: ScaleFunction
-    scales: tuple[Scale, ...] = ()
+    def observe(self, pm: Any, prefix: str, predictors: Any, unknowns: Mapping[str, Any]) -> None:
+        """Add ``data`` to the current PyMC model, given the scales and parameters by name."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A likelihood, and the terms that add up to its linear predictor.
+    """A likelihood, and the terms that add up to its predictors.
 
     Solvers take scales as a (sets, scales) array in the order of ``scales``, and give
-    coefficients as a (draws, coefficients) array in the order of ``terms``.
+    coefficients as a (draws, size) array in the order of ``blocks``. ``solver`` replaces the
+    likelihood's, for terms with a structure that it cannot use.
     """
 
     likelihood: Likelihood
     terms: tuple[Term, ...]
+    solver: Callable[["Model", Floats | None], Solver] | None = None
+
+    def solve(self, start: Floats | None = None) -> Solver:
+        """A solver, which has found the mode from a guess at the scales."""
+        return (self.solver or self.likelihood.solver)(self, start)
 
     @cached_property
     def scales(self) -> tuple[Scale, ...]:
@@ -117,10 +146,27 @@ class Model:
         return tuple({scale.name: scale for owner in owners for scale in owner.scales}.values())
 
     @cached_property
+    def blocks(self) -> tuple[Term, ...]:
+        """The terms, and then the likelihood's parameters."""
+        return (*self.terms, *self.likelihood.parameters)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of coefficients."""
+        return sum(block.size for block in self.blocks)
+
+    @cached_property
     def slices(self) -> dict[str, slice]:
-        """Where each term's coefficients lie among all of them."""
-        ends = np.cumsum([term.size for term in self.terms]).tolist()
-        return {t.name: slice(end - t.size, end) for t, end in zip(self.terms, ends, strict=True)}
+        """Where each block's coefficients lie among all of them."""
+        ends = np.cumsum([block.size for block in self.blocks]).tolist()
+        return {b.name: slice(end - b.size, end) for b, end in zip(self.blocks, ends, strict=True)}
+
+    def prior_sd(self, scales: Floats) -> Floats:
+        """Every coefficient's prior sd, for each set of scales."""
+        named, sd = self.named(scales), np.empty((len(scales), self.size))
+        for block in self.blocks:
+            sd[:, self.slices[block.name]] = block.sd(named)
+        return sd
 
     def named(self, values: Floats) -> dict[str, Any]:
         """Scales by name: scalars from one set, or columns from many."""

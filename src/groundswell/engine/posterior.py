@@ -1,6 +1,7 @@
 """What inference returns: equally weighted draws, and the checks that they passed."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from groundswell.engine.arrays import Floats
 
@@ -36,6 +37,15 @@ class Diagnostics:
         ]
         shown = [text.format(value) for text, value in checks if value is not None]
         return ", ".join([self.sampler, *shown])
+
+
+class Draws(NamedTuple):
+    """A solver's scales (draws, scales) and coefficients (draws, size), and their checks."""
+
+    scales: Floats
+    coefficients: Floats
+    diagnostics: Diagnostics
+    passed: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from groundswell.errors import InputError
 
 @dataclass(frozen=True)
 class Prior(ABC):
-    """A prior on a positive number, sampled through its cube root.
+    """A prior on one number: by default a positive one, sampled through its cube root.
 
     The cube root makes an exponential nearly normal, and keeps a posterior that piles up at
     zero compact, where a logarithm would give it a long tail.
@@ -126,6 +126,32 @@ class LogNormal(Prior):
         inside = np.clip(free, -4, 6)
         value = self.median * np.exp(3 * (inside - 1))
         return value, np.where(inside == free, np.log(3 * value), -np.inf)
+
+
+@dataclass(frozen=True)
+class Normal(Prior):
+    """For an unknown of either sign, about zero."""
+
+    sd: float
+
+    @property
+    def typical(self) -> float:
+        return 0.0
+
+    def log_density(self, value: Floats) -> Floats:
+        return -0.5 * (value / self.sd) ** 2 - math.log(self.sd * math.sqrt(2 * math.pi))
+
+    def sample(self, rng: np.random.Generator, size: int) -> Floats:
+        return rng.normal(0, self.sd, size)
+
+    def to_pymc(self, pm: Any, name: str) -> Any:
+        return pm.Normal(name, 0, self.sd)
+
+    def to_free(self, value: Floats) -> Floats:
+        return 1 + value / (3 * self.sd)
+
+    def from_free(self, free: Floats) -> tuple[Floats, Floats]:
+        return 3 * self.sd * (free - 1), np.full(np.shape(free), math.log(3 * self.sd))
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """The same terms as a PyMC model, and NUTS on it. This needs the ``pymc`` extra."""
 
 from importlib import import_module
+from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from groundswell.engine.arrays import Floats
-from groundswell.engine.counts import LOG_GAPS, Ordinal, cut_points
-from groundswell.engine.expansion import CountSolver
-from groundswell.engine.model import Gaussian, Model, Term
+from groundswell.engine.mode import Mode
+from groundswell.engine.model import Model, Term
 from groundswell.engine.posterior import Diagnostics, Posterior
 from groundswell.errors import InferenceError, InputError
 
@@ -30,50 +30,50 @@ def to_pymc(model: Model, prefix: str = "", into: Any = None) -> Any:
     """The model in PyMC, or added to the PyMC model ``into``.
 
     Each scale is a variable under its own name. Each term's coefficients are a deterministic
-    under the term's name, made from the normals ``<term>_raw``. ``predictor`` is
-    their sum in each row, and ``data`` is observed. All names start with ``prefix``.
+    under the term's name, made from the normals ``<term>_raw``. ``predictor`` is their sum in
+    each row, or in each predictor and row, and ``data`` is observed. Names start with ``prefix``.
     """
+    return _export(model, prefix, into)[0]
+
+
+def _export(model: Model, prefix: str = "", into: Any = None) -> tuple[Any, bool]:
+    """The PyMC model, and whether its coordinates were fitted to the posterior."""
     pm, pt = _extra("pymc"), _extra("pytensor.tensor")
+    solver = model.solve()
+    curvature = solver.curvature()
     with pm.Model() if into is None else into as exported:
         values = {each.name: each.prior.to_pymc(pm, prefix + each.name) for each in model.scales}
-        make = _count_coefficients if isinstance(model.likelihood, Ordinal) else _plain_coefficients
-        coefficients = make(pm, pt, model, values, prefix)
+        if curvature is None:
+            coefficients = _plain_coefficients(pm, pt, model, values, prefix)
+        else:
+            coefficients = _fitted_coefficients(
+                pm, pt, model, solver.mode, curvature, values, prefix
+            )
+        values |= {name: pm.Deterministic(prefix + name, x) for name, x in coefficients.items()}
         total = sum(
-            _at_rows(pt, term, pm.Deterministic(prefix + term.name, coefficients[term.name]))
+            np.array(term.predictors)[:, None] * _at_rows(pt, term, values[term.name])
             for term in model.terms
             if term.size
         )
-        predictor = pm.Deterministic(prefix + "predictor", total)
-        likelihood = model.likelihood
-        if isinstance(likelihood, Gaussian):
-            sd = pt.sqrt(likelihood.variance(values, pt))
-            pm.Normal(prefix + "data", predictor, sd, observed=likelihood.values)
-            return exported
-        assert isinstance(likelihood, Ordinal)
-        log_gaps = None
-        if likelihood.gaps:
-            log_gaps = pm.Normal(prefix + LOG_GAPS, 0, likelihood.log_gap_sd, shape=likelihood.gaps)
-            pm.Deterministic(prefix + "cut_points", cut_points(log_gaps, pt))
-        # A potential, because PyMC's distributions take no fractional counts.
-        pm.Potential(prefix + "data", likelihood.log_likelihood(predictor, log_gaps, pt))
-    return exported
+        several = len(model.terms[0].predictors) > 1
+        predictor = pm.Deterministic(prefix + "predictor", total if several else pt.sum(total, 0))
+        model.likelihood.observe(pm, prefix, predictor if several else predictor[None], values)
+    return exported, curvature is not None
 
 
-def _count_coefficients(pm: Any, pt: Any, model: Model, values: Any, prefix: str) -> dict[str, Any]:
+def _fitted_coefficients(
+    pm: Any, pt: Any, model: Model, mode: Mode, precision: Floats, values: Any, prefix: str
+) -> dict[str, Any]:
     """Each term's coefficients, in coordinates that keep the prior and that suit NUTS.
 
     A curve is rotated to its principal axes, and each axis is centred as far as the data decide
     it even when the scale is small (Papaspiliopoulos et al., 2007). The intercept and slopes are
     measured from what the curves would make of them, which removes their strong correlation.
     """
-    assert isinstance(model.likelihood, Ordinal)
-    solver = CountSolver(model, model.likelihood)
-    mode, slices = solver.mode, model.slices
-    mean = solver.conditional.affine(mode.scales, root=False)[0]
-    precision = solver.quadratic(mean, np.zeros(len(model.likelihood.counts)))[0]
+    slices = model.slices
     small = model.named(model.from_free(mode.free - 3 * np.sqrt(np.diag(mode.covariance)))[0])
 
-    terms = [term for term in model.terms if term.size]
+    terms = [term for term in model.blocks if term.size]
     fixed = np.r_[np.empty(0, int), *(slices[term.name] for term in terms if not term.scales)]
     shear = np.zeros_like(precision)
     shear[fixed] = np.linalg.solve(
@@ -101,7 +101,7 @@ def _count_coefficients(pm: Any, pt: Any, model: Model, values: Any, prefix: str
 def _plain_coefficients(pm: Any, pt: Any, model: Model, values: Any, prefix: str) -> dict[str, Any]:
     """Each term's coefficients, made from standard normals."""
     found = {}
-    for term in (term for term in model.terms if term.size):
+    for term in (term for term in model.blocks if term.size):
         steps = pm.Normal(f"{prefix}{term.name}_raw", shape=term.size) * term.sd(values, pt)
         linked = term.innovations is not None
         found[term.name] = _undo_innovations(pt, term.innovations, steps) if linked else steps
@@ -131,10 +131,13 @@ def _undo_innovations(pt: Any, innovations: Any, steps: Any) -> Any:
 def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Posterior:
     """Four chains of nutpie. While the checks fail, the chains grow longer and more careful."""
     nutpie, arviz = _extra("nutpie"), _extra("arviz")
-    exported = to_pymc(model)
+    exported, fitted = _export(model)
     scale_names = [scale.name for scale in model.scales]
-    names = [term.name for term in model.terms if term.size]
-    names += [LOG_GAPS] * (LOG_GAPS in exported.named_vars)
+    names = [term.name for term in model.blocks if term.size]
+    # A result that pins a walk is one stiff direction across all of its steps. nutpie renamed
+    # the remedy in a release that Python 3.11 cannot install.
+    renamed = "adaptation" in signature(nutpie.sample).parameters
+    low_rank = {"adaptation": "low_rank"} if renamed else {"low_rank_modified_mass_matrix": True}
     compiled = nutpie.compile_pymc_model(exported, var_names=[*scale_names, *names])
     each = -(-draws // CHAINS)
     for spacing, acceptance in ((1, 0.92), (3, 0.98)):
@@ -146,27 +149,21 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
             chains=CHAINS,
             seed=int(rng.integers(2**31)),
             target_accept=acceptance,
-            # A result that pins a walk is one stiff direction across all of its steps.
-            low_rank_modified_mass_matrix=isinstance(model.likelihood, Gaussian),
             progress_bar=False,
             save_warmup=False,
+            **({} if fitted else low_rank),
         )
         picks = np.linspace(0, kept * spacing - 1, each).astype(int)
         chains = {name: trace.posterior[name].to_numpy() for name in [*scale_names, *names]}
         r_hat = arviz.rhat(trace, var_names=list(chains))
         divergences = int(trace.sample_stats["diverging"].sum())
         returned = {name: values[:, picks] for name, values in chains.items()}
+        tails = [arviz.ess(returned[n], method="tail", prob=(0.05, 0.95)) for n in scale_names]
         diagnostics = Diagnostics(
             "nuts",
             {name: float(arviz.ess(returned[name], method="bulk")) for name in scale_names},
             r_hat=max(float(r_hat[name].max()) for name in chains),
-            tail_ess=min(
-                (
-                    float(arviz.ess(returned[n], method="tail", prob=(0.05, 0.95)))
-                    for n in scale_names
-                ),
-                default=None,
-            ),
+            tail_ess=float(min(tails)) if tails else None,
             divergences=divergences,
             chains=CHAINS,
         )
@@ -182,5 +179,5 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
             return np.empty((draws, 0))
         return returned[name].reshape(-1, *returned[name].shape[2:])[:draws]
 
-    coefficients = {name: pooled(name) for name in [*model.slices, *names]}
+    coefficients = {name: pooled(name) for name in model.slices}
     return Posterior({name: pooled(name) for name in scale_names}, coefficients, diagnostics)

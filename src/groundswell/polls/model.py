@@ -18,7 +18,8 @@ from scipy import sparse
 
 from groundswell.engine import timeseries as ts
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.engine.model import Gaussian, Model, Scale, Term
+from groundswell.engine.gaussian import Gaussian
+from groundswell.engine.model import Model, Scale, Term
 from groundswell.engine.priors import Gamma, LogNormal, TruncatedNormal
 from groundswell.errors import InputError
 from groundswell.names import name_key
