@@ -33,6 +33,7 @@ class PollData:
 def clean(polls: Any, results: Any, options: PollOptions) -> PollData:
     """Check both tables."""
     checked, dropped = validation.clean_polls(polls, options)
+    validation.check_pollsters(checked)
     votes = validation.clean_results(results, options, checked)
     notes = list(polls.attrs.get("notes", ()))
     if results is None and polls.attrs.get("election_rows"):

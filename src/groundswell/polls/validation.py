@@ -99,10 +99,24 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
 
 
 def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.DataFrame:
-    """The checked results by date, with NaN where a party did not stand."""
-    shares = share_columns(options)
+    """The checked results, one a date, with NaN where a party did not stand."""
     if results is None:
-        return pd.DataFrame({"date": to_dates([])} | {name: np.empty(0) for name in shares})
+        empty = {name: np.empty(0) for name in share_columns(options)}
+        return pd.DataFrame({"date": to_dates([])} | empty)
+    table = result_rows(results, options, polls).drop_duplicates()
+    table = table.sort_values("date", kind="stable")
+    refuse(
+        table.index,
+        table["date"].duplicated(),
+        "results",
+        lambda i: f"is a second, different result for {table['date'].iloc[i].date()}. Keep one.",
+    )
+    return table
+
+
+def result_rows(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.DataFrame:
+    """The checked date and shares of each row of results that is not blank."""
+    shares = share_columns(options)
     spellings = [name for name in polls if name not in FIXED_COLUMNS]
     results = _renamed(_frame(results, "results"), spellings, _RESULT_ROLES)
     _require(results, ["date", *shares], "results")
@@ -129,13 +143,6 @@ def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd
     table = pd.DataFrame(dict(zip(shares, values.T, strict=True)) | others, index=results.index)
     table = table.where(table > 0)
     table.insert(0, "date", days)
-    table = table.drop_duplicates().sort_values("date", kind="stable")
-    refuse(
-        table.index,
-        table["date"].duplicated(),
-        "results",
-        lambda i: f"is a second, different result for {table['date'].iloc[i].date()}. Keep one.",
-    )
     return table
 
 
@@ -293,9 +300,13 @@ def _pollsters(written: Any, start: Ints, options: PollOptions) -> Any:
         firm = find_name(name, set(firms), "pollster")
         for date in dates:
             labels[(firms == firm) & (start >= to_days(date))] = f"{firm} (from {date})"
-    if (count := len(set(labels))) > MOST_POLLSTERS:
+    return labels
+
+
+def check_pollsters(polls: pd.DataFrame) -> None:
+    """Refuse more pollsters than a fit can hold."""
+    if (count := polls["pollster"].nunique()) > MOST_POLLSTERS:
         raise InputError(
             f"There are {count:,} pollsters, and the limit is {MOST_POLLSTERS:,}. "
             "Check the pollster column, or merge names with aliases."
         )
-    return labels
