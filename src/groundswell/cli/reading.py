@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from groundswell.cli.common import given
 from groundswell.errors import InputError
 
 
@@ -40,16 +41,9 @@ def add_survey_options(parser: argparse.ArgumentParser) -> None:
 def add_poll_options(parser: argparse.ArgumentParser) -> None:
     """Offer the options of `read_polls`."""
     group = _add_file_options(parser)
-    group.add_argument(
-        "--day-first", action="store_const", const=True, help="read 03/04/2024 as 3 April"
-    )
-    group.add_argument(
-        "--month-first",
-        dest="day_first",
-        action="store_const",
-        const=False,
-        help="read 03/04/2024 as 4 March",
-    )
+    switch: dict[str, Any] = {"dest": "day_first", "action": "store_const"}
+    group.add_argument("--day-first", **switch, const=True, help="read 03/04/2024 as 3 April")
+    group.add_argument("--month-first", **switch, const=False, help="read 03/04/2024 as 4 March")
     group.add_argument(
         "--poll-year",
         type=int,
@@ -84,13 +78,9 @@ def add_poll_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
-
-
 def survey_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `read_survey`. Codes given without a column are under the key ``"*"``."""
-    options = _given(arguments, "encoding", "sheet", "decimal")
+    options = given(arguments, "encoding", "sheet", "decimal")
     for entry in arguments.missing or ():
         column, _, codes = entry.rpartition("=")
         declared = options.setdefault("missing", {}).setdefault(column or "*", [])
@@ -107,7 +97,7 @@ def _pairs(option: str, example: str, entries: list[str]) -> dict[str, str]:
 
 def poll_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `read_polls`, which `read_results` takes too."""
-    options = _given(arguments, "encoding", "sheet", "day_first", "unit", "skip_bad_rows")
+    options = given(arguments, "encoding", "sheet", "day_first", "unit", "skip_bad_rows")
     if arguments.poll_year is not None:
         options["year"] = arguments.poll_year
     if arguments.column_roles:

@@ -105,11 +105,9 @@ class Columns:
         labels = self._survey.attrs.get("value_labels", {}).get(name, {})
         raw = Coded(name, index, [_code(each) for each in distinct], labels)
         blank = {code for each in self._missing.get(name, ()) for code in raw.find(each)}
-        # Text that differs only in case or spacing is one answer.
-        spelling = {name_key(code): code for code in reversed(raw.codes) if code not in blank}
-        codes = sorted(spelling.values(), key=lambda code: (isinstance(code, str), code))
-        place = {name_key(code): k for k, code in enumerate(codes)}
-        places = [place.get(name_key(code), -1) for code in raw.codes]
+        codes = sorted(set(raw.codes) - blank, key=lambda code: (isinstance(code, str), code))
+        place = {code: k for k, code in enumerate(codes)}
+        places = [place.get(code, -1) for code in raw.codes]
         return Coded(name, np.array([*places, -1])[index], codes, labels)
 
     def numbers(self, name: str, role: str, least: float = 0, most: float = np.inf) -> Floats:

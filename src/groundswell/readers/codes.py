@@ -11,16 +11,13 @@ from groundswell.names import name_key, tidy, usual_spellings
 from groundswell.readers.cells import is_nothing, words
 from groundswell.readers.numbers import decimal_mark, is_ambiguous, parse_number
 
-_YEAR = re.compile(
-    r"((gss|survey|interview) )?(year|yr)( for this respondent)?|inwyy[se]?|vcf0004|s020"
-)
-_AGE = re.compile(r"r?age[a]?|age of respondent|vcf0101")
-_BIRTH_YEAR = re.compile(r"(birth )?cohort|yrbrn|yob|birth ?(year|yr)|year (of birth|born)")
-_WEIGHT = re.compile(
-    r"wt(ss\w*|factor)?|(.* )?weights?|.*wght|.*wgt|[adp]n?weight|oversamp|formwt"
-    r"|vcf00(09|10|11)[xyz]|s017"
-)
-
+_MEASURES = {
+    "year": r"((gss|survey|interview) )?(year|yr)( for this respondent)?|inwyy[se]?|vcf0004|s020",
+    "age": r"r?age[a]?|age of respondent|vcf0101",
+    "birth": r"(birth )?cohort|yrbrn|yob|birth ?(year|yr)|year (of birth|born)",
+    "weight": r"wt(ss\w*|factor)?|(.* )?weights?|.*wght|.*wgt|[adp]n?weight|oversamp|formwt"
+    r"|vcf00(09|10|11)[xyz]|s017",
+}
 _GSS_RESERVED = np.array([*range(-100, -9, 10), *range(-99, -90)])
 _NO_BIRTH_YEAR = (0, 7777, 8888, 9998, 9999)
 # The ESS's age and interview years, and the ANES's age.
@@ -39,20 +36,13 @@ _OPEN_ENDED = re.compile(
 )
 
 
-def is_measure(name: object) -> bool:
-    """Whether a column holds years, ages or weights, in which no item's codes apply."""
+def measure_of(name: object) -> str | None:
+    """``"year"``, ``"age"``, ``"birth"`` or ``"weight"``, if a column's name says that it is one.
+
+    No item's codes apply in such a column.
+    """
     key = words(str(name))
-    return any(kind.fullmatch(key) for kind in (_YEAR, _AGE, _BIRTH_YEAR, _WEIGHT))
-
-
-def is_year(name: object) -> bool:
-    """Whether a column's name says that it holds the survey year."""
-    return _YEAR.fullmatch(words(str(name))) is not None
-
-
-def is_age(name: object) -> bool:
-    """Whether a column's name says that it holds ages or birth years."""
-    return any(kind.fullmatch(words(str(name))) for kind in (_AGE, _BIRTH_YEAR))
+    return next((kind for kind, pattern in _MEASURES.items() if re.fullmatch(pattern, key)), None)
 
 
 def unknown_column(name: str, columns: Collection[str]) -> InputError:
@@ -60,7 +50,7 @@ def unknown_column(name: str, columns: Collection[str]) -> InputError:
     error = unknown("column", name, columns)
     if name != "year":
         return error
-    example = next((f", such as {each!r}," for each in columns if is_year(each)), "")
+    example = next((f", such as {each!r}," for each in columns if measure_of(each) == "year"), "")
     return InputError(f"{error} Name the column of survey years{example} with year= (--year).")
 
 
@@ -101,7 +91,7 @@ def _reserved(values: np.ndarray, name: str) -> np.ndarray | None:
     negative = values < 0
     if negative.any():
         found = np.isin(values, _GSS_RESERVED)
-        if not is_measure(name):
+        if not measure_of(name):
             others = np.unique(values[negative & ~found])
             # A scale that really runs below zero, such as -10 to 10, uses the values between too.
             signed = (others % 1 != 0).any() or (len(others) > 6 and (values >= 10).any())
@@ -110,7 +100,7 @@ def _reserved(values: np.ndarray, name: str) -> np.ndarray | None:
             else:
                 found = (values >= -100) & (values <= -10)
     key = words(name)
-    for code in _NO_BIRTH_YEAR if _BIRTH_YEAR.fullmatch(key) else _OWN_CODES.get(key, ()):
+    for code in _NO_BIRTH_YEAR if measure_of(name) == "birth" else _OWN_CODES.get(key, ()):
         if code == 0 and key not in _OWN_CODES and not (values > 1000).any():
             continue
         found = values == code if found is None else found | (values == code)
@@ -127,7 +117,7 @@ def _clean_numbers(series: pd.Series) -> pd.Series:
 
 def _decimal_for(name: object, texts: list[str], decimal: str | None) -> str | None:
     """The decimal mark of one column's numbers, which only ``1,234`` and its like need."""
-    if is_measure(name) and not _WEIGHT.fullmatch(words(str(name))):
+    if measure_of(name) in ("year", "age", "birth"):
         return None
     mark = decimal or decimal_mark(texts)
     doubtful = [] if mark else [text for text in texts if "," in text and is_ambiguous(text)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from groundswell.errors import InputError
 from groundswell.names import find_name, tidy
-from groundswell.readers.codes import is_age, is_year
+from groundswell.readers.codes import measure_of
 from groundswell.readers.files import FilePath
 from groundswell.readers.poll_grids import NotPollsError
 from groundswell.readers.poll_words import DATE_ROLES, role_of
@@ -48,7 +48,7 @@ def describe_survey(
     path: FilePath, item: str | None, described: Mapping[str, str], options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A survey's columns and years, or one item's answers and the years in which it was asked."""
-    year = next((name for name in described if is_year(name)), None)
+    year = next((name for name in described if measure_of(name) == "year"), None)
     frame, _ = read_described(path, columns=[name for name in (item, year) if name], **options)
     found = {"kind": "survey", "rows": len(frame), "skipped": frame.attrs["skipped"]}
     if item is None:
@@ -78,44 +78,35 @@ def _series(frame: pd.DataFrame, name: str, day: str) -> dict[str, Any]:
     }
 
 
-def describe_polls(path: FilePath, item: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
-    """A poll table's series, pollsters and elections, or those of one series."""
-    polls = read_polls(path, **options)
-    attrs, names = polls.attrs, polls.attrs["series"]
-    others = [name for name in polls.columns[4:] if name not in names]
+def describe_polls(
+    path: FilePath, item: str | None, kind: str, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The series in a table of polls or results, and the pollsters and elections among polls."""
+    table = (read_polls if kind == "polls" else read_results)(path, **options)
+    attrs, names = table.attrs, table.attrs.get("series", table.columns[1:])
+    others = [name for name in table.columns[4:] if name not in names]
     if item is not None:
         names = [find_name(item, names, "series")]
-        polls = polls[polls[names[0]].notna()]
+        table = table[table[names[0]].notna()]
+    series = [_series(table, name, "end" if kind == "polls" else "date") for name in names]
+    found = {"kind": kind, "rows": len(table), "skipped": attrs["skipped"], "notes": attrs["notes"]}
+    if kind == "results":
+        return found | {"series": series}
     elections = read_results(path, **options)["date"] if attrs["election_rows"] else []
-    return {
-        "kind": "polls",
-        "rows": len(polls),
-        "skipped": attrs["skipped"],
-        "notes": attrs["notes"],
-        "with_sample_size": int(polls["sample_size"].count()),
-        "series": [_series(polls, name, "end") for name in names],
-        "pollsters": polls["pollster"].value_counts().to_dict(),
+    return found | {
+        "with_sample_size": int(table["sample_size"].count()),
+        "series": series,
+        "pollsters": table["pollster"].value_counts().to_dict(),
         "elections": sorted(f"{day:%Y-%m-%d}" for day in elections),
         "other_columns": others,
     }
-
-
-def describe_results(
-    path: FilePath, item: str | None, options: Mapping[str, Any]
-) -> dict[str, Any]:
-    """The series in a table of election results."""
-    results = read_results(path, **options)
-    names = results.columns[1:].tolist()
-    names = names if item is None else [find_name(item, names, "series")]
-    series = [_series(results, name, "date") for name in names]
-    return {"kind": "results", "rows": len(results), **results.attrs, "series": series}
 
 
 def _kind(described: Mapping[str, str]) -> str:
     """What a file with these column names and labels most likely is."""
     roles = {found[0] for name in described if (found := role_of(name))}
     yearly = "year" in roles and roles.isdisjoint(DATE_ROLES)
-    if yearly or any(described.values()) or any(map(is_age, described)):
+    if yearly or any(described.values()) or {"age", "birth"} & set(map(measure_of, described)):
         return "survey"
     return (
         "polls" if "pollster" in roles else "survey" if roles.isdisjoint(DATE_ROLES) else "results"
@@ -140,10 +131,10 @@ def describe_file(
             if kind:
                 raise
             try:
-                return describe_polls(path, item, poll_options)
+                return describe_polls(path, item, "polls", poll_options)
             except NotPollsError:
                 raise as_survey from None
         kind = kind or _kind(described)
         if kind == "survey":
             return describe_survey(path, item, described, survey_options)
-    return (describe_polls if kind == "polls" else describe_results)(path, item, poll_options)
+    return describe_polls(path, item, kind, poll_options)

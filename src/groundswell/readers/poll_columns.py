@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -86,38 +85,21 @@ def choose_subject(table: PollTable, where: Mapping[str, object]) -> None:
 
 def widen(table: PollTable) -> None:
     """Turn a table with one row a poll and series into one with a row a poll."""
-    cells, roles = table.cells, table.roles
-    labels = text_column(table.role("series"))
-    shares = table.role("share")
-    identifying = ("pollster", *DATE_ROLES, "year", "poll_id", "question_id", "population")
-    key_columns = table.named(*identifying)
-    key_columns += [
-        name for name in cells if re.fullmatch(rf"{SUBJECT.pattern}|mode|method\w*", words(name))
-    ]
-    sizes = table.role("sample_size")
-    keys = list(zip(*(text_column(cells[name]) for name in key_columns), sizes, strict=True))
-    names = [label for label in labels.unique() if label]
+    table.keep(text_column(table.role("series")) != "", "no series named")
+    cells, labels = table.cells, text_column(table.role("series"))
+    keys = table.named("pollster", *DATE_ROLES, "year", "poll_id", "question_id", "population")
+    keys += [n for n in cells if re.fullmatch(rf"{SUBJECT.pattern}|mode|method\w*", words(n))]
+    poll = [table.role("sample_size"), *(text_column(cells[name]) for name in keys)]
+    # A series met again under the same key belongs to a second poll.
+    poll.append(labels.groupby([*poll, labels]).cumcount())
+    first_rows = cells.index.to_series().groupby(poll).transform("first")
+    names, remedy = labels.unique().tolist(), "Keep only the series that you need."
+    limits.check_limit(table.name, len(names), limits.POLL_COLUMNS, "series", remedy)
     limits.check_limit(
-        table.name, len(names), limits.POLL_COLUMNS, "series", "Keep only those you need."
+        table.name, first_rows.nunique() * len(names), limits.SHEET_CELLS, "cells", remedy
     )
-    seen: dict[tuple[Any, str], int] = {}
-    first_rows: dict[tuple[Any, int], int] = {}
-    values: dict[str, dict[int, str]] = {name: {} for name in names}
-    for row, key, label, share in zip(cells.index, keys, labels, shares, strict=True):
-        if label:
-            # A series met again under the same key belongs to a second poll.
-            seen[key, label] = repeat = seen.get((key, label), -1) + 1
-            values[label][first_rows.setdefault((key, repeat), row)] = share
-    table.keep((labels != "").to_numpy(), "no series named")
-    rows = list(first_rows.values())
-    limits.check_limit(
-        table.name, len(rows) * len(names), limits.SHEET_CELLS, "cells", "Keep fewer series."
-    )
-    about = cells.loc[rows].drop(columns=[*roles["series"], *roles["share"]])
-    wide = {name: [found.get(row, "") for row in rows] for name, found in values.items()}
-    about = about.drop(columns=[name for name in names if name in about and not role_of(name)])
-    clashes = {name: f"{name} (series)" for name in names if name in about}
-    table.cells = about.join(
-        pd.DataFrame(wide, index=about.index, dtype=object).rename(columns=clashes)
-    )
-    table.series = [clashes.get(name, name) for name in names]
+    wide = table.role("share").set_axis([first_rows, labels]).unstack(fill_value="")[names]
+    replaced = [name for name in names if name in cells and not role_of(name)]
+    about = cells.loc[wide.index].drop(columns=[*table.named("series", "share"), *replaced])
+    table.series = [f"{name} (series)" if name in about else name for name in names]
+    table.cells = about.join(wide.set_axis(table.series, axis=1)).astype(object)

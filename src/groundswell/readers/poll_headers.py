@@ -73,13 +73,12 @@ def column_names(above: Sequence[str], levels: Sequence[Sequence[str]]) -> list[
         labels = [
             "" if _UNIT.fullmatch(tidy(cell)) and depth > 1 else unmarked(cell) for cell in row
         ]
-        groups = list(range(width))
         for n in range(1, width):
             named_below = any(tidy(lower[n]) and tidy(lower[n - 1]) for lower in rows[depth + 1 :])
             if row[n] == SPANNED or (
                 not labels[n] and named_below and not any(paths[n][bool(above) :])
             ):
-                labels[n], groups[n] = labels[n - 1], groups[n - 1]
+                labels[n] = labels[n - 1]
         uses = Counter(labels)
         for n, label in enumerate(labels):
             if label and label not in paths[n]:

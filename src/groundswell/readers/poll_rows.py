@@ -2,13 +2,11 @@
 
 import re
 from itertools import groupby
-from operator import itemgetter
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError, listing, unknown
+from groundswell.errors import InputError, account, listing, unknown
 from groundswell.names import name_key, tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
@@ -16,9 +14,8 @@ from groundswell.readers.files import FilePath, opened
 from groundswell.readers.poll_columns import choose_subject, find_roles, widen
 from groundswell.readers.poll_dates import read_dates
 from groundswell.readers.poll_grids import read_cells
-from groundswell.readers.poll_shares import JUNK, Shares, from_seats, parse_share, to_percent
+from groundswell.readers.poll_shares import BARE, JUNK, from_seats, parse_shares, to_percent
 from groundswell.readers.poll_table import (
-    COLUMN_OPTION,
     PollTable,
     ReadOptions,
     each_cell,
@@ -29,8 +26,8 @@ from groundswell.readers.poll_words import (
     DATE_ROLES,
     NOT_A_SHARE,
     SUBJECT,
-    SUMMARY_ROW,
     election_kind,
+    is_summary,
 )
 
 UNIT_OPTION = "unit='percent' or 'fraction' (--unit)"
@@ -49,7 +46,7 @@ def open_table(path: FilePath, options: ReadOptions) -> PollTable:
         read_cells(table := PollTable(source.name, options), source)
     roles = table.roles = find_roles(table.cells, named)
     if roles.keys().isdisjoint(DATE_ROLES):
-        raise no_column(table, "date")
+        raise table.lacks("date")
     if table.cells.empty:
         raise InputError(f"{table.name} has a header but no polls or results under it.")
     where = dict(options.where or {})
@@ -61,7 +58,7 @@ def open_table(path: FilePath, options: ReadOptions) -> PollTable:
     if "series" in roles and "share" in roles and ("series" in named or _is_long(table)):
         widen(table)
     elif "series" in named:
-        raise no_column(table, "share")
+        raise table.lacks("share")
     else:
         roles.pop("series", None)
         roles.pop("share", None)
@@ -97,124 +94,81 @@ def _find_series(file: str, name: str, free: list[str], series: list[str]) -> st
     raise InputError(f"{file}: {unknown('series', name, series or free)}")
 
 
-def no_column(table: PollTable, role: str) -> InputError:
-    """The error for a table that lacks a role."""
-    return InputError(
-        f"{table.name} has no {role} column among: {listing(table.cells, 20)}. Add one, or name it "
-        f"with {COLUMN_OPTION.format(role)}."
-    )
-
-
 def _share_names(cells: pd.DataFrame) -> list[str]:
-    """The columns that hold shares, and the empty ones next to them."""
-    samples = {
-        name: Shares.parse(cells[name].drop_duplicates().iloc[:200])
-        for name in cells
-        if not NOT_A_SHARE.fullmatch(words(name)) and not SUBJECT.fullmatch(words(name))
-    }
-    # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.
-    plausible = [
-        name in samples
-        and samples[name].plausible()
-        and (samples[name].numeric.any() or words(name) not in ("ref", "refs"))
-        for name in cells
-    ]
-    runs = [
-        [name for name, _ in run]
-        for kept, run in groupby(zip(cells, plausible, strict=True), key=itemgetter(1))
-        if kept
-    ]
-    return [
-        name for run in runs if any(samples[each].numeric.any() for each in run) for name in run
-    ]
-
-
-def _is_mistyped_poll(table: PollTable, row: pd.Series) -> bool:
-    """Whether a row without one number names a pollster, a date and something short as a share."""
-    firms = {plain_text(row[name] or "") for name in table.named("pollster")} - {""}
-    dates = [row[name] or "" for name in table.named(*DATE_ROLES)]
-    shares = {plain_text(row[name] or "") for name in table.series} - {""} - firms
-    dated = any(character.isdigit() for character in "".join(dates))
-    return (
-        bool(firms)
-        and dated
-        and any(len(text) < 12 and parse_share(text)[1] == JUNK for text in shares)
-    )
-
-
-def _is_summary(cell: str) -> bool:
-    return cell[:1].isalpha() and SUMMARY_ROW.fullmatch(words(cell)) is not None
+    """The columns that hold shares, perhaps with a few mistakes, and empty ones next to them."""
+    likely, filled = [], set()
+    for name in cells:
+        values, kinds = parse_shares(cells[[name]].drop_duplicates().iloc[:200])
+        numbers, key = values[np.isfinite(values)], words(name)
+        counts_rows = len(numbers) >= 10 and numbers[0] <= 1 and (np.diff(numbers) == 1).all()
+        # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.
+        footnotes = key in ("ref", "refs") and not len(numbers)
+        other = counts_rows or footnotes or NOT_A_SHARE.fullmatch(key) or SUBJECT.fullmatch(key)
+        too_large = 2 * (numbers > 100).sum() > len(numbers)
+        if len(numbers) >= (kinds == JUNK).sum() and not too_large and not other:
+            likely.append(name)
+        filled |= {name} if len(numbers) else set()
+    runs = (list(run) for kept, run in groupby(cells, key=likely.__contains__) if kept)
+    return [name for run in runs if filled.intersection(run) for name in run]
 
 
 def sort_rows(table: PollTable) -> tuple[pd.Series, np.ndarray]:
     """Keep only polls and results. Returns their pollsters, and which are elections."""
-    numeric = np.zeros(len(table.cells), dtype=bool)
-    for name in table.series:
-        numeric[~numeric] = Shares.parse(table.cells[name][~numeric]).numeric
-    for position in np.flatnonzero(~numeric):
-        numeric[position] = _is_mistyped_poll(table, table.cells.iloc[position])
-    table.keep(numeric, "no shares (an event or a note)")
+    shares, dates = table.cells[table.series], table.named(*DATE_ROLES)
+    values, kinds = parse_shares(shares)
+    polls = np.isfinite(values).any(axis=1)
+    for at in np.flatnonzero(~polls):
+        # A row with a pollster, a date and something short as a share is a mistyped poll.
+        row = table.cells.iloc[at].fillna("").map(plain_text)
+        firms = set(row[table.named("pollster")]) - {""}
+        short = any(len(text) < 12 for text in set(row[shares.columns[kinds[at] == JUNK]]) - firms)
+        polls[at] = bool(firms and short and re.search(r"\d", "".join(row[dates])))
+    table.keep(polls, "no shares (an event or a note)")
     labels = (table.role("pollster"), table.cells.iloc[:, 0])
-    summary = np.any([each_cell(cells, _is_summary, bool) for cells in labels], axis=0)
+    summary = np.any([each_cell(cells, is_summary, bool) for cells in labels], axis=0)
     table.keep(~summary, "total or average")
     pollsters = text_column(table.role("pollster"))
     kinds = each_cell(pollsters, election_kind)
     # Where no pollster is named, the word "Election" may stand in any cell.
-    nameless = (pollsters == "").to_numpy()
-    if "pollster" in table.roles and nameless.any():
-        for position in np.flatnonzero(nameless):
-            cells = table.cells.iloc[position].dropna()
-            kinds[position] = next(filter(None, map(election_kind, cells)), None)
+    for at in np.flatnonzero(pollsters == "") if "pollster" in table.roles else ():
+        kinds[at] = next(filter(None, map(election_kind, table.cells.iloc[at].dropna())), None)
     other = kinds == "other"
     table.keep(~other, "local or European election")
     return pollsters[~other], kinds[~other] == "main"
 
 
-def _share_columns(table: PollTable) -> dict[str, Any]:
-    """Each series in percent. A column that cannot be read stays text, unless it was asked for."""
-    rows = table.cells.index
-    parsed = {name: Shares.parse(table.cells[name]) for name in table.series}
-    from_seats(list(parsed.values()), table.options.unit, table.name)
-    doubt = to_percent(list(parsed.values()), table.options.unit)
-    columns: dict[str, Any] = {}
-    for (name, shares), doubtful in zip(parsed.items(), doubt.T, strict=True):
-        cells, columns[name] = table.cells[name], shares.values
+def dates_and_shares(table: PollTable) -> pd.DataFrame:
+    """Each row's dates and percentages. An unreadable series stays text, unless asked for."""
+    frame, rows = dict(read_dates(table).items()), table.cells.index
+    values, kinds = parse_shares(table.cells[table.series])
+    from_seats(values, table.options.unit, table.name)
+    doubt = to_percent(values, kinds == BARE, table.options.unit)
+    for name, shares, kind, doubtful in zip(table.series, values.T, kinds.T, doubt.T, strict=True):
+        texts = table.cells[name][doubtful | (kind == JUNK)].map(tidy)
+        shown = listing((f"{text!r} in row {row}" for row, text in texts.items()), 3)
         if doubtful.any():
-            row = rows[doubtful.argmax()]
             message = (
-                f"Row {row} of {table.name}: the unit of {tidy(cells[row])} in column {name!r} "
-                f"is ambiguous: it could be percent or a fraction. Say which with {UNIT_OPTION}."
+                f"Row {rows[doubtful][0]} of {table.name}: the unit in column {name!r} is "
+                f"ambiguous: {shown} could be percent or a fraction. Say which with {UNIT_OPTION}."
             )
             if name in table.asked or not table.asked:
                 raise InputError(message)
             table.notes.append(message)
-            columns[name] = [
-                f"{value:g} (unit unknown)" if value == value else None for value in shares.values
-            ]
-            continue
-        junk = {row: tidy(cells[row]) for row in rows[shares.kinds == JUNK]}
-        if name in table.asked:
-            for row, text in junk.items():
-                table.faults.setdefault(
-                    row, f"{text!r} in column {name!r} is not a share. Correct or clear it"
-                )
-        elif junk:
-            shown = listing((f"{text!r} in row {row}" for row, text in junk.items()), 3)
-            stray = all(re.fullmatch(r"\d{4}-\d\d-\d\d", text) for text in junk.values())
-            if stray or table.options.skip_bad_rows:
-                table.notes.append(f"Left blank in column {name!r}, as no share: {shown}.")
-            else:
-                table.notes.append(f"Column {name!r} cannot be fitted, as it holds {shown}.")
-                mixed = [
-                    junk.get(row, value)
-                    for row, value in zip(rows, shares.values.tolist(), strict=True)
-                ]
-                columns[name] = np.array(mixed, dtype=object)
-    return columns
+            shares = (texts + " (unit unknown)").combine_first(pd.Series(shares, rows))
+        elif shown and name in table.asked:
+            for row, text in texts.items():
+                table.faults[row] = f"{text!r} in column {name!r} is not a share. Correct it"
+        elif shown and (table.options.skip_bad_rows or texts.str.match(r"\d{4}-\d\d-").all()):
+            table.notes.append(f"Left blank in column {name!r}, as no share: {shown}.")
+        elif shown:
+            table.notes.append(f"Column {name!r} cannot be fitted, as it holds {shown}.")
+            shares = texts.astype(object).combine_first(pd.Series(shares, rows))
+        frame[f"{name} (series)" if name in FIXED_COLUMNS else name] = shares
+    return pd.DataFrame(frame)
 
 
-def without_faults(table: PollTable, frame: pd.DataFrame) -> pd.DataFrame:
-    """Skip the rows that cannot be used if the user allows it, or else report the first."""
+def finished(table: PollTable, frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """The usable rows with an account of the rest, or an error that names the first bad row."""
     rows = sorted(row for row in table.faults if row in frame.index)
     if rows and not table.options.skip_bad_rows:
         more = f" Other rows at fault: {listing(rows[1:], 8)}." if rows[1:] else ""
@@ -223,27 +177,9 @@ def without_faults(table: PollTable, frame: pd.DataFrame) -> pd.DataFrame:
             f"with {SKIP_OPTION}.{more}"
         )
     table.skipped["could not be read"] += len(rows)
-    frame = frame.drop(index=rows)
-    dated = frame["end"].notna()
-    table.skipped["no date"] += int((~dated).sum())
-    return frame[dated]
-
-
-def dates_and_shares(table: PollTable, keep: np.ndarray) -> pd.DataFrame:
-    """Dates and shares of the rows kept. Order and unit are settled by all the rows."""
-    shares = {
-        f"{name} (series)" if name in FIXED_COLUMNS else name: values
-        for name, values in _share_columns(table).items()
-    }
-    return read_dates(table).join(pd.DataFrame(shares, index=table.cells.index))[keep]
-
-
-def finished(table: PollTable, frame: pd.DataFrame, what: str) -> pd.DataFrame:
-    """The frame with its account of skipped rows, or an error if no row is left."""
-    skipped = dict(+table.skipped)
+    frame = frame.drop(index=rows).rename_axis("row")
+    frame.attrs = {"skipped": dict(+table.skipped), "notes": list(dict.fromkeys(table.notes))}
     if frame.empty:
-        reasons = listing(f"{reason} ({count:,})" for reason, count in skipped.items())
+        reasons = account(frame.attrs["skipped"])
         raise InputError(f"{table.name} holds no {what}. Its rows were skipped as: {reasons}.")
-    frame = frame.rename_axis("row")
-    frame.attrs = {"skipped": skipped, "notes": list(dict.fromkeys(table.notes))}
     return frame

@@ -1,7 +1,6 @@
 """Shares and sample sizes as poll tables write them, and whether shares are in percent."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -78,28 +77,11 @@ def parse_sample_size(cell: str) -> tuple[float, str] | None:
     return (round(size * 1000) if in_thousands else size) or np.nan, (found["who"] or "").strip()
 
 
-@dataclass
-class Shares:
-    """One column's values, and the kind of each cell."""
-
-    values: np.ndarray
-    kinds: np.ndarray
-
-    @classmethod
-    def parse(cls, column: pd.Series) -> "Shares":
-        parsed = each_cell(column, parse_share, [("value", float), ("kind", np.int8)])
-        return cls(parsed["value"].copy(), parsed["kind"].copy())
-
-    @property
-    def numeric(self) -> np.ndarray:
-        return (self.kinds == BARE) | (self.kinds == PERCENT)
-
-    def plausible(self) -> bool:
-        """Whether this is a column of shares, perhaps with a few mistakes."""
-        numbers = self.values[self.numeric]
-        counts_rows = len(numbers) >= 10 and numbers[0] <= 1 and (np.diff(numbers) == 1).all()
-        too_large = 2 * (numbers > 100).sum() > len(numbers)
-        return len(numbers) >= (self.kinds == JUNK).sum() and not too_large and not counts_rows
+def parse_shares(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """`parse_share` for every cell of a table: the values, and their kinds."""
+    flat = pd.Series(cells.to_numpy().ravel(), dtype=object)
+    parsed = each_cell(flat, parse_share, [("value", float), ("kind", np.int8)])
+    return parsed["value"].reshape(cells.shape).copy(), parsed["kind"].reshape(cells.shape)
 
 
 def _nearest(values: np.ndarray) -> np.ndarray:
@@ -132,9 +114,7 @@ def _by_neighbours(
     nearby = _nearest(np.where(small, np.nan, values))
     comparable = small & np.isfinite(nearby)
     with np.errstate(invalid="ignore", divide="ignore"):
-        ratio = np.where(comparable, values, 0).sum(axis=1) / np.where(comparable, nearby, 0).sum(
-            axis=1
-        )
+        ratio = values.sum(axis=1, where=comparable) / nearby.sum(axis=1, where=comparable)
     judged = open_rows & (ratio > 0)
     fraction = small & (judged & (ratio < 0.025))[:, None]
     doubt = (judged & (ratio < 0.06))[:, None] | (
@@ -163,14 +143,12 @@ def _by_column(values: np.ndarray, small: np.ndarray) -> tuple[np.ndarray, np.nd
     return none, cells
 
 
-def from_seats(columns: list[Shares], unit: str | None, file: str) -> None:
+def from_seats(values: np.ndarray, unit: str | None, file: str) -> None:
     """Make seats into percentages of each row's total in place, or ask if they look like seats."""
-    values = np.column_stack([column.values for column in columns])
     totals = np.nansum(values, axis=1)
     if unit == "seats":
-        for column in columns:
-            column.values = column.values * 100 / np.where(totals > 0, totals, np.nan)
-    elif unit is None and len(columns) > 3 and len(totals) > 1 and not np.nansum(values % 1):
+        values[:] = values * 100 / np.where(totals > 0, totals, np.nan)[:, None]
+    elif unit is None and values.shape[1] > 3 and len(totals) > 1 and not np.nansum(values % 1):
         usual = np.median(totals)
         # Two whole votes side by side add up to 200.
         if usual > 110 and 10 < usual % 100 < 90 and (totals == usual).mean() > 0.8:
@@ -181,22 +159,14 @@ def from_seats(columns: list[Shares], unit: str | None, file: str) -> None:
             )
 
 
-def to_percent(columns: list[Shares], unit: str | None) -> np.ndarray:
-    """Scale fractions to percent in place, row by row. Returns the cells whose unit is in doubt."""
-    values = np.column_stack([column.values for column in columns])
-    doubt = _scale(values, np.column_stack([column.kinds == BARE for column in columns]), unit)
-    for column, scaled in zip(columns, values.T, strict=True):
-        column.values = scaled
-    return doubt
-
-
 def maybe_fractions(values: np.ndarray) -> np.ndarray:
     """The cells of a table of percentages that `to_percent` would scale, or ask about."""
     scaled = values.copy()
-    return _scale(scaled, np.isfinite(values), None) | (scaled > values)
+    return to_percent(scaled, np.isfinite(values), None) | (scaled > values)
 
 
-def _scale(values: np.ndarray, bare: np.ndarray, unit: str | None) -> np.ndarray:
+def to_percent(values: np.ndarray, bare: np.ndarray, unit: str | None) -> np.ndarray:
+    """Scale ``bare`` fractions to percent in place. Returns the cells whose unit is in doubt."""
     small = bare & (np.abs(values) <= 1)
     larger, smaller = (bare & ~small).sum(axis=1), (small & (values != 0)).sum(axis=1)
     doubt = np.zeros_like(bare)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from groundswell.errors import InputError, listing
 from groundswell.names import usual_spellings
 from groundswell.readers.cells import is_nothing, unmarked
 
@@ -62,6 +63,13 @@ class PollTable:
         for name in self.named(role):
             cells = cells.where(cells.notna(), self.cells[name])
         return cells.where(cells.notna(), "")
+
+    def lacks(self, role: str) -> InputError:
+        """The error for a role that no column plays."""
+        return InputError(
+            f"{self.name} has no {role} column among: {listing(self.cells, 20)}. Add one, or name "
+            f"it with {COLUMN_OPTION.format(role)}."
+        )
 
     def keep(self, keep: Any, reason: str) -> None:
         """Drop the other rows, and count them."""

@@ -83,7 +83,6 @@ _PATTERNS = [
     for rank, each in enumerate(ranked)
 ]
 
-WEAKEST_POLLSTER_RANK = len(_ROLES["pollster"]) - 1
 DATE_ROLES = ("start", "end", "date", "published", "election_date")
 NAMEABLE_ROLES = ("pollster", "start", "end", "date", "sample_size", "series", "share")
 
@@ -97,7 +96,7 @@ NOT_A_SHARE = re.compile(
     r"|index|row( ?names)?"
 )
 
-SUMMARY_ROW = re.compile(
+_SUMMARY = re.compile(
     r"(.* )?(average|avg|poll of polls|durchschnitt|moyenne|promedio)( .*)?|(grand )?totals?|sum"
     r"|summe|mean|gesamt"
 )
@@ -119,12 +118,7 @@ _OTHER_ELECTION = re.compile(
     r"\b(europ\w*|ep|eu\w*|local|regional\w*|municipal\w*|kommunal\w*|landtags\w*|by election)\b"
 )
 
-_POPULATIONS = (
-    "lv|likely( voters?)?",
-    "rv|registered( voters?)?",
-    "v|voters?",
-    "a|all|(all )?adults?",
-)
+_POPULATIONS = ("a|all|(all )?adults?", "v|voters?", "rv|registered", "lv|likely")
 
 
 @lru_cache(maxsize=65_536)
@@ -139,6 +133,16 @@ def role_of(name: str) -> tuple[str, int] | None:
     return None
 
 
+def names_a_source(name: str) -> bool:
+    """Whether a column, such as Source, could hold pollsters or whoever published the results."""
+    return role_of(name) == ("pollster", len(_ROLES["pollster"]) - 1)
+
+
+def is_summary(label: str) -> bool:
+    """Whether a row with this label is a total or an average."""
+    return label[:1].isalpha() and _SUMMARY.fullmatch(words(label)) is not None
+
+
 def election_kind(text: str) -> str | None:
     """``"main"`` or ``"other"`` (local, European) if this stands where a pollster's name would."""
     key = words(re.sub(r"(?<=\D)(?=\d)", " ", text))
@@ -151,6 +155,7 @@ def election_kind(text: str) -> str | None:
     return "main" if dated or all(map(_ELECTION_QUALIFIER.fullmatch, rest)) else None
 
 
-def population_rank(text: str) -> int | None:
-    """How near a population is to those who vote: 0 for likely voters, 3 for all adults."""
-    return next((n for n, each in enumerate(_POPULATIONS) if re.fullmatch(each, words(text))), None)
+def population_rank(text: str) -> int:
+    """How near a population is to those who vote: 3 for likely voters, 0 for adults, else -1."""
+    key = re.sub(" voters?$", "", words(text))
+    return next((n for n, each in enumerate(_POPULATIONS) if re.fullmatch(each, key)), -1)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
-from groundswell.names import tidy
+from groundswell.names import name_key, tidy
 from groundswell.readers.cells import words
 from groundswell.readers.files import FilePath
 from groundswell.readers.poll_checks import impossible_rows
@@ -16,38 +16,25 @@ from groundswell.readers.poll_rows import (
     SKIP_OPTION,
     dates_and_shares,
     finished,
-    no_column,
     open_table,
     sort_rows,
-    without_faults,
 )
 from groundswell.readers.poll_shares import parse_sample_size
 from groundswell.readers.poll_table import PollTable, ReadOptions, each_cell, text_column
-from groundswell.readers.poll_words import (
-    DATE_ROLES,
-    SUBJECT,
-    WEAKEST_POLLSTER_RANK,
-    population_rank,
-    role_of,
-)
+from groundswell.readers.poll_words import DATE_ROLES, SUBJECT, names_a_source, population_rank
 
 
-def _sample_sizes(table: PollTable) -> tuple[pd.Series, pd.Series]:
-    """Sample sizes, and the population where a cell names it, as in ``1,200 (LV)``."""
+def _samples(table: PollTable) -> pd.DataFrame:
+    """Sample sizes and populations, which may share a cell, as in ``1,200 (LV)``."""
     cells = table.role("sample_size")
-    parsed = each_cell(cells, parse_sample_size).tolist()
-    for row, cell, found in zip(cells.index.tolist(), cells.tolist(), parsed, strict=True):
-        if found is None:
-            table.faults.setdefault(
-                row, f"{tidy(cell)!r} is not a sample size. Correct or clear it"
-            )
-    sizes = [found[0] if found else np.nan for found in parsed]
-    who = [
-        found[1] if found and found[1] and population_rank(found[1]) is not None else ""
-        for found in parsed
-    ]
-    return pd.Series(sizes, index=cells.index, dtype=float), pd.Series(
-        who, index=cells.index, dtype=object
+    parsed = pd.Series(each_cell(cells, parse_sample_size), cells.index)
+    for row, cell in cells[parsed.isna()].items():
+        table.faults.setdefault(row, f"{tidy(cell)!r} is not a sample size. Correct or clear it")
+    samples = pd.DataFrame([each or (np.nan, "") for each in parsed], cells.index, ["size", "who"])
+    known = each_cell(samples["who"], population_rank, int) >= 0
+    own = text_column(table.role("population"))
+    return samples.assign(
+        who=own if "population" in table.roles else samples["who"].where(known, "")
     )
 
 
@@ -57,43 +44,21 @@ def _one_row_a_poll(table: PollTable, frame: pd.DataFrame, population: pd.Series
     Rows are one poll if they share an id or merged cells, or differ in population. Otherwise one
     firm's rows for the same days are different polls.
     """
-    repeated = frame[frame.duplicated(["pollster", "start", "end"], keep=False)]
-    if repeated.empty or not ("poll_id" in table.roles or table.joined or (population != "").any()):
-        return frame
-    cells = table.cells.loc[repeated.index]
-    ids = table.role("poll_id")[repeated.index]
-    subjects = [cells[name] for name in cells if SUBJECT.fullmatch(words(name))]
-    keys = zip(
-        repeated["pollster"],
-        repeated["start"].to_numpy(),
-        repeated["end"].to_numpy(),
-        *subjects,
-        ids,
-        strict=True,
-    )
-    ranks = each_cell(
-        population[repeated.index],
-        lambda text: 9 if (n := population_rank(text)) is None else n,
-        int,
-    )
-    lacking = (
-        repeated[table.asked].isna().all(axis=1) if table.asked else np.zeros(len(ranks), bool)
-    )
-    polls: dict[tuple[Any, ...], list[tuple[bool, int, int]]] = {}
-    for key, *version in zip(keys, lacking, ranks.tolist(), repeated.index, strict=True):
-        polls.setdefault(key, []).append(tuple(version))
-    spare = []
-    for key, versions in polls.items():
-        (_, best, _), *others = sorted(versions)
-        spare += [row for _, rank, row in others if key[-1] or rank != best or row in table.joined]
+    rows = frame[frame.duplicated(["pollster", "start", "end"], keep=False)]
+    rank = pd.Series(each_cell(population, population_rank, int), population.index)[rows.index]
+    order = rank.index[np.lexsort((-rank, rows[table.asked].isna().all(axis=1)))]
+    ids = table.role("poll_id")[order]
+    subjects = [table.cells[name] for name in table.cells if SUBJECT.fullmatch(words(name))]
+    polls = rank[order].groupby([rows["pollster"], rows["start"], rows["end"], ids, *subjects])
+    same_poll = (ids != "") | (rank[order] != polls.transform("first")) | order.isin(table.joined)
+    spare = order[same_poll & (polls.cumcount() > 0)]
     table.skipped["another version of the same poll"] += len(spare)
     return frame.drop(index=spare)
 
 
 def _check_rows(table: PollTable, frame: pd.DataFrame) -> None:
     """An impossible poll is a fault if the polls are about to be fitted, and else a note."""
-    dated = frame[frame["end"].notna()]
-    faults = {dated.index[at]: why for at, why in impossible_rows(dated, table.asked).items()}
+    faults = {frame.index[at]: why for at, why in impossible_rows(frame, table.asked).items()}
     if table.asked or table.options.skip_bad_rows:
         table.faults = faults | table.faults
     elif faults:
@@ -171,34 +136,27 @@ def read_polls(
         series, columns, where, day_first, year, unit, skip_bad_rows, sheet, encoding
     )
     table = open_table(path, options)
-    roles = table.roles
-    if "pollster" not in roles:
-        raise no_column(table, "pollster")
+    if "pollster" not in table.roles:
+        raise table.lacks("pollster")
     pollsters, elections = sort_rows(table)
-    table.skipped["election result"] += int(elections.sum())
-    frame = dates_and_shares(table, ~elections)
+    frame, samples = dates_and_shares(table), _samples(table)
     names = frame.columns[2:].tolist()
-    sizes, population = _sample_sizes(table)
     frame.insert(0, "pollster", pollsters.astype(str))
-    frame.insert(3, "sample_size", sizes)
+    frame.insert(3, "sample_size", samples["size"].astype(float))
+    table.keep(~elections, "election result")
+    rows = table.cells.index
+    table.keep(frame["end"][rows].notna() | rows.isin(table.faults), "no date")
+    frame = frame.loc[table.cells.index]
     _check_rows(table, frame)
-    frame = without_faults(table, frame)
-    if "population" in roles:
-        population = text_column(table.role("population"))
-    frame = _one_row_a_poll(table, frame, population)
+    frame = _one_row_a_poll(table, frame, samples["who"])
 
-    read = {*table.series, *roles["pollster"][:1], *table.named("sample_size", *DATE_ROLES)}
+    read = {*table.series, table.roles["pollster"][0], *table.named("sample_size", *DATE_ROLES)}
     extras = {name: text_column(table.cells[name]) for name in table.cells if name not in read}
-    if "population" not in roles:
-        extras.setdefault("population", population)
-    extras = {
-        name: texts
-        for name, texts in extras.items()
-        if (texts != "").any() and name.lower() not in FIXED_COLUMNS
-    }
-    frame = frame.join(
-        pd.DataFrame({name: texts.astype(str).where(texts != "") for name, texts in extras.items()})
-    )
+    if "population" not in table.roles:
+        extras.setdefault("population", samples["who"])
+    for name, texts in extras.items():
+        if (texts != "").any() and name_key(name) not in FIXED_COLUMNS:
+            frame[name] = texts.astype(str).where(texts != "")
     frame = finished(table, frame, "polls")
     frame.attrs |= {"election_rows": int(elections.sum()), "series": names}
     return frame
@@ -216,11 +174,7 @@ def read_results(path: FilePath, **options: Any) -> pd.DataFrame:
     """
     table = open_table(path, ReadOptions(**options))
     _, elections = sort_rows(table)
-    # A column named Source can hold pollsters, or whoever published the results.
-    sources = [role_of(name) for name in table.roles.get("pollster", ())]
-    if not elections.any() and all(
-        found and found[1] == WEAKEST_POLLSTER_RANK for found in sources
-    ):
+    if not elections.any() and all(map(names_a_source, table.named("pollster"))):
         elections[:] = True
     elif not elections.any():
         raise InputError(
@@ -228,8 +182,8 @@ def read_results(path: FilePath, **options: Any) -> pd.DataFrame:
             "pollster. Give the results as a table with a date and one column a series."
         )
     table.skipped["poll"] += int((~elections).sum())
-    frame = dates_and_shares(table, elections)
+    frame = dates_and_shares(table)[elections]
     for row in frame.index[frame["end"].isna()]:
         table.faults.setdefault(row, "the result has no date. Fill it in")
-    frame = without_faults(table, frame).drop(columns="start").rename(columns={"end": "date"})
+    frame = frame.drop(columns="start").rename(columns={"end": "date"})
     return finished(table, _like_the_polls(table, frame, ~elections), "results")

@@ -2,8 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,17 @@ import pandas as pd
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key, tidy
 from groundswell.readers import limits
-from groundswell.readers.codes import clean_labelled, is_measure, missing_codes, unknown_column
+from groundswell.readers.codes import clean_labelled, measure_of, missing_codes, unknown_column
 from groundswell.readers.files import FilePath, InputFile, opened
 from groundswell.readers.numbers import parse_number
 from groundswell.readers.survey_packages import PACKAGES, read_fixed_width, read_package
-from groundswell.readers.survey_tables import RawSurvey, read_delimited, read_parquet, read_workbook
+from groundswell.readers.survey_tables import (
+    SurveyFile,
+    column_name,
+    read_delimited,
+    read_parquet,
+    read_workbook,
+)
 
 Code = int | float | str
 Labels = dict[Any, str]
@@ -30,64 +35,24 @@ _READERS = {
 }
 
 
-@dataclass
-class _File:
-    """One file's chosen columns, cleaned, under their lower-case names."""
-
-    name: str
-    rows: int
-    described: dict[str, str]
-    skipped: Counter[str]
-    columns: dict[str, pd.Series] = field(default_factory=dict)
-    labels: dict[str, Labels] = field(default_factory=dict)
-
-
-def _key(name: object) -> str:
-    return tidy(name).lower()
-
-
 def _several(values: Any) -> list[Any]:
     single = isinstance(values, str | os.PathLike) or not isinstance(values, Iterable)
-    return (
-        [values]
-        if single or hasattr(values, "read") or hasattr(values, "columns")
-        else list(values)
-    )
+    file_or_frame = hasattr(values, "read") or hasattr(values, "columns")
+    return [values] if single or file_or_frame else list(values)
 
 
-def _load(source: InputFile, wanted: list[str] | None) -> RawSurvey:
-    def select(names: Sequence[str]) -> list[int]:
-        keys = [_key(name) for name in names]
-        chosen = [n for n, key in enumerate(keys) if key and (wanted is None or key in wanted)]
-        repeated = [key for key, count in Counter(keys[n] for n in chosen).items() if count > 1]
-        if repeated:
-            raise InputError(
-                f"{source.name} has more than one column named {repeated[0]!r}. Rename one, or "
-                "leave it out with columns=."
-            )
-        return chosen
-
+def _read(source: InputFile, wanted: list[str] | None, decimal: str | None) -> SurveyFile:
+    """One file's columns, with every missing code blank."""
     if source.format not in _READERS:
         raise InputError(f"{source.name} is a web page, not survey data. Download the data itself.")
-    return _READERS[source.format](source, select)
-
-
-def _clean(name: str, raw: RawSurvey, decimal: str | None) -> _File:
-    described = {
-        _key(column): tidy(raw.variable_labels.get(position, ""))
-        for position, column in enumerate(raw.names)
-        if _key(column)
-    }
-    file = _File(name, raw.rows, described, raw.skipped)
-    for position, values in raw.columns.items():
-        key = _key(raw.names[position])
-        labels = {
-            code: tidy(label)
-            for code, label in raw.value_labels.get(position, {}).items()
-            if isinstance(code, int | float) and tidy(label)
-        }
+    _READERS[source.format](file := SurveyFile(source, wanted))
+    if not file.rows:
+        raise InputError(f"{source.name} has column names but no rows. Export it again.")
+    for key, values in file.columns.items():
+        stored = file.labels.pop(key, {}).items()
+        labels = {c: tidy(text) for c, text in stored if isinstance(c, int | float) and tidy(text)}
         column, found = clean_labelled(
-            values.rename(key), codes=_codes_by_label(labels), decimal=decimal or raw.decimal
+            values.rename(key), codes=_codes_by_label(labels), decimal=decimal or file.decimal
         )
         blank = missing_codes(labels)
         if column.dtype.kind in "iuf":
@@ -102,7 +67,7 @@ def _codes_by_label(labels: Labels) -> dict[str, float]:
     return {name_key(label): code for code, label in labels.items() if uses[name_key(label)] == 1}
 
 
-def _stack(key: str, files: list[_File]) -> tuple[pd.Series, Labels]:
+def _stack(key: str, files: list[SurveyFile]) -> tuple[pd.Series, Labels]:
     """One column of all the files, refusing codes that change their meaning between them."""
     holders = [file for file in files if key in file.columns]
     if len(files) == 1:
@@ -113,7 +78,7 @@ def _stack(key: str, files: list[_File]) -> tuple[pd.Series, Labels]:
         for label, code in _codes_by_label(file.labels.get(key, {})).items():
             if codes.setdefault(label, code) != code:
                 raise InputError(
-                    f"In column {key!r}, {label!r} is code {code:g} in {file.name} but "
+                    f"In column {key!r}, {label!r} is code {code:g} in {file.source.name} but "
                     f"{codes[label]:g} in an earlier file. Recode one of them before stacking."
                 )
         labels |= file.labels.get(key, {})
@@ -124,7 +89,9 @@ def _stack(key: str, files: list[_File]) -> tuple[pd.Series, Labels]:
         for file in files
     ]
     answered = {
-        file.name: part for file, part in zip(files, parts, strict=True) if part.notna().any()
+        file.source.name: part
+        for file, part in zip(files, parts, strict=True)
+        if part.notna().any()
     }
     coded = [name for name, part in answered.items() if part.dtype.kind in "iuf"]
     if len(coded) == len(answered):
@@ -177,27 +144,24 @@ def read_described(
     """`read_survey`'s frame, and the label of every column in the files, loaded or not."""
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal= (--decimal) is '.' or ',', not {decimal!r}.")
-    required = [] if columns is None else [_key(name) for name in _several(columns)]
-    wanted = None if columns is None else [*required, *map(_key, _several(optional))]
+    required = [] if columns is None else [column_name(name) for name in _several(columns)]
+    wanted = None if columns is None else [*required, *map(column_name, _several(optional))]
     files, seen = [], set()
     for each in _several(path):
         with opened(each, most_bytes=limits.SURVEY_BYTES, sheet=sheet, encoding=encoding) as source:
             if os.path.realpath(each) in seen:
                 raise InputError(f"{each} is given twice, which would count its respondents twice.")
             seen.add(os.path.realpath(each))
-            files.append(_clean(source.name, _load(source, wanted), decimal))
-        if not files[-1].rows:
-            raise InputError(f"{source.name} has column names but no rows. Export it again.")
+            files.append(_read(source, wanted, decimal))
     if not files:
         raise InputError("No survey file was given. Check the folder or pattern that lists them.")
 
     described: dict[str, str] = {}
     for file in files:
         described |= {key: label or described.get(key, "") for key, label in file.described.items()}
-    by_column = (
-        missing if isinstance(missing, Mapping) else {} if missing is None else {"*": missing}
-    )
-    declared = {_key(name): _several(codes) for name, codes in by_column.items()}
+    if not isinstance(missing, Mapping):
+        missing = {} if missing is None else {"*": missing}
+    declared = {column_name(name): _several(codes) for name, codes in missing.items()}
     for key in [*required, *declared]:
         if key not in described and key != "*":
             raise unknown_column(key, described)
@@ -205,7 +169,7 @@ def read_described(
     data, value_labels = {}, {}
     for key in described if wanted is None else [key for key in wanted if key in described]:
         column, labels = _stack(key, files)
-        codes = declared.get(key, []) + ([] if is_measure(key) else declared.get("*", []))
+        codes = declared.get(key, []) + ([] if measure_of(key) else declared.get("*", []))
         if codes:
             column, labels = _without(column, labels, codes)
         data[key] = _whole_where_possible(column)

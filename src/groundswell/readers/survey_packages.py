@@ -1,7 +1,6 @@
 """Survey columns from Stata, SPSS and SAS files, and from fixed-width Data Explorer exports."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from groundswell.errors import InputError
 from groundswell.readers.delimited import text_lines
 from groundswell.readers.files import InputFile, companion, library_errors
-from groundswell.readers.survey_tables import RawSurvey, Selector, check_shape
+from groundswell.readers.survey_tables import SurveyFile, check_shape
 
 PACKAGES = {"dta": "Stata", "sav": "SPSS", "por": "SPSS", "sas7bdat": "SAS", "xport": "SAS"}
 
@@ -32,38 +31,41 @@ def _sas_formats(source: InputFile) -> dict[str, dict[Any, str]]:
     return pyreadstat.read_sas7bcat(catalogue, encoding=source.encoding)[1].value_labels
 
 
-def read_package(source: InputFile, select: Selector) -> RawSurvey:
+def read_package(file: SurveyFile) -> None:
     """A Stata, SPSS or SAS file. Its declared missing values arrive as NaN, with no label."""
     import pyreadstat
 
+    source = file.source
     read = getattr(pyreadstat, f"read_{source.format}")
     options = {"encoding": source.encoding} if source.encoding and source.format != "por" else {}
     declared = {"user_missing": True} if source.format == "sav" else {}
     with library_errors(source.name, f"a {PACKAGES[source.format]} file"):
         about = read(source.path, metadataonly=True, **options, **declared)[1]
         names = about.column_names
-        chosen = select(names)
+        chosen = file.select(names, about.column_labels)
         check_shape(source, about.number_rows or 0, len(chosen))
-        frame = read(source.path, usecols=[names[n] for n in chosen or [0]], **options)[0]
+        frame = read(
+            source.path, usecols=[names[n] for n in chosen.values()] or names[:1], **options
+        )[0]
         formats = _sas_formats(source)
-    survey = RawSurvey(names, len(frame), {n: frame[names[n]] for n in chosen})
-    survey.variable_labels = dict(enumerate(label or "" for label in about.column_labels))
-    for position in chosen:
+    file.rows = len(frame)
+    for key, position in chosen.items():
         name = names[position]
+        file.columns[key] = frame[name]
         labels = about.variable_value_labels.get(name) or formats.get(
             about.variable_to_label.get(name), {}
         )
         ranges = about.missing_ranges.get(name, ())
-        survey.value_labels[position] = {
+        file.labels[key] = {
             code: label
             for code, label in labels.items()
             if not any(each["lo"] <= code <= each["hi"] for each in ranges)
         }
-    return survey
 
 
-def read_fixed_width(source: InputFile, select: Selector) -> RawSurvey:
+def read_fixed_width(file: SurveyFile) -> None:
     """A .dat file with its Stata dictionary. Either may be the file named."""
+    source = file.source
     dictionary, data = companion(source.path, ".dct"), companion(source.path, ".dat")
     if dictionary is None or data is None:
         raise InputError(f"{source.name} only describes the data. Put its .dat file beside it.")
@@ -71,13 +73,13 @@ def read_fixed_width(source: InputFile, select: Selector) -> RawSurvey:
     if not fields:
         raise InputError(f"The .dct file of {source.name} has no _column lines. Export it again.")
     fields.sort(key=lambda field: int(field[0]))
-    names = [field[1] for field in fields]
-    chosen = select(names)
+    chosen = file.select([field[1] for field in fields], [field[4] for field in fields])
     every_line = list(text_lines(replace(source, path=data)))
     lines = [line for line in every_line if line.strip()]
     check_shape(source, len(lines), len(chosen))
-    columns = {}
-    for position in chosen:
+    file.rows, file.decimal = len(lines), "."
+    file.skipped["empty row"] = len(every_line) - len(lines)
+    for key, position in chosen.items():
         column, _, width, decimals, _ = fields[position]
         start = int(column) - 1
         # The Data Explorer calls every field 20 wide, so a field ends where the next begins.
@@ -86,12 +88,4 @@ def read_fixed_width(source: InputFile, select: Selector) -> RawSurvey:
         cells = [line[start:end].strip() for line in lines]
         if decimals:
             cells = [f"{cell}e-{decimals}" if cell.isdigit() else cell for cell in cells]
-        columns[position] = pd.Series(cells, dtype=object)
-    return RawSurvey(
-        names,
-        len(lines),
-        columns,
-        variable_labels=dict(enumerate(field[4] for field in fields)),
-        skipped=+Counter({"empty row": len(every_line) - len(lines)}),
-        decimal=".",
-    )
+        file.columns[key] = pd.Series(cells, dtype=object)

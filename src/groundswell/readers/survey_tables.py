@@ -1,11 +1,11 @@
 """Survey columns from CSV, workbooks and Parquet, loading only those asked for."""
 
 import csv
-import re
+import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, tee
+from itertools import islice, tee, zip_longest
 from typing import Any
 
 import pandas as pd
@@ -14,29 +14,46 @@ from groundswell.errors import InputError, listing
 from groundswell.names import tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
-from groundswell.readers.codes import is_measure, is_year
+from groundswell.readers.codes import measure_of
 from groundswell.readers.delimited import check_quotes, find_separator, text_encoding, text_rows
 from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 from groundswell.readers.numbers import decimal_mark, parse_number
+from groundswell.readers.poll_words import is_summary
 from groundswell.readers.workbooks import Workbook, cell_text
-
-# Given all of a file's column names, the positions of those to load.
-Selector = Callable[[Sequence[str]], list[int]]
-
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average)")
 
 
 @dataclass
-class RawSurvey:
-    """One file's columns as stored. Dictionaries are keyed by position in ``names``."""
+class SurveyFile:
+    """One file's ``wanted`` columns (None for all), under their lower-case names.
 
-    names: list[str]
-    rows: int
-    columns: dict[int, pd.Series]
-    value_labels: dict[int, dict[Any, str]] = field(default_factory=dict)
-    variable_labels: dict[int, str] = field(default_factory=dict)
+    ``described`` has the label of every column in the file, loaded or not.
+    """
+
+    source: InputFile
+    wanted: list[str] | None
+    rows: int = 0
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    described: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, dict[Any, str]] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
     decimal: str | None = None
+
+    def select(self, names: Sequence[str], labels: Iterable[str | None] = ()) -> dict[str, int]:
+        """Note all the file's columns, and give the position of each one to load."""
+        keys = [column_name(name) for name in names]
+        self.described = {key: tidy(text or "") for key, text in zip_longest(keys, labels) if key}
+        chosen = [key for key in self.described if self.wanted is None or key in self.wanted]
+        for key in (key for key, count in Counter(keys).items() if count > 1 and key in chosen):
+            raise InputError(
+                f"{self.source.name} has more than one column named {key!r}. Rename one, or "
+                "leave it out with columns=."
+            )
+        return {key: keys.index(key) for key in chosen}
+
+
+def column_name(name: object) -> str:
+    """A column's name as `read_survey` returns it."""
+    return tidy(name).lower()
 
 
 def check_shape(source: InputFile, rows: int, columns: int) -> None:
@@ -50,10 +67,6 @@ def _filled(row: Sequence[Any]) -> list[str]:
     return [text for cell in row if (text := tidy(cell_text(cell)))]
 
 
-def _is_summary(row: Sequence[Any]) -> bool:
-    return _SUMMARY.fullmatch(words(_filled(row)[0])) is not None
-
-
 def _header_position(head: Sequence[Sequence[Any]]) -> int | None:
     """The row that names the columns, below any title, export details or group names."""
     rows = [_filled(row) for row in head]
@@ -62,7 +75,11 @@ def _header_position(head: Sequence[Sequence[Any]]) -> int | None:
     for position, cells in enumerate(rows):
         numbers = sum(parse_number(cell) is not None for cell in cells)
         if 2 * len(cells) > widest and 2 * numbers < len(cells):
-            scores[position] = (sum(map(is_measure, cells)), not numbers, len(cells) > 0.8 * widest)
+            scores[position] = (
+                sum(bool(measure_of(cell)) for cell in cells),
+                not numbers,
+                len(cells) > 0.8 * widest,
+            )
         elif scores and numbers:
             break
     return max(scores, key=scores.__getitem__, default=None)
@@ -78,32 +95,32 @@ class _Layout:
 
     top: int
     names: list[str]
-    chosen: list[int]
+    chosen: dict[str, int]
     anchor: int
     loaded: list[int]
-    decimal: str | None
 
 
-def _layout(source: InputFile, rows: Iterator[list[Any]], select: Selector) -> _Layout:
+def _layout(file: SurveyFile, rows: Iterator[list[Any]]) -> _Layout:
     head = list(islice(rows, limits.ROWS_ABOVE_HEADER + 3))
     top = _header_position(head[: limits.ROWS_ABOVE_HEADER + 1])
     if top is None:
         raise InputError(
-            f"{source.name} has no row of column names within the limit of "
+            f"{file.source.name} has no row of column names within the limit of "
             f"{limits.ROWS_ABOVE_HEADER} rows above the header. Put one above the data."
         )
     names = [tidy(cell_text(cell)) for cell in head[top]]
-    chosen, named = select(names), [n for n, name in enumerate(names) if name]
-    anchor = next((n for n in named if is_year(names[n])), named[0])
-    loaded = sorted({*chosen, anchor, 0, *named[:3], len(names) - 1})
+    chosen, named = file.select(names), [n for n, name in enumerate(names) if name]
+    anchor = next((n for n in named if measure_of(names[n]) == "year"), named[0])
+    loaded = sorted({*chosen.values(), anchor, 0, *named[:3], len(names) - 1})
     sample = (tidy(cell) for row in head[top + 1 :] for cell in row if isinstance(cell, str))
-    return _Layout(top, names, chosen, anchor, loaded, decimal_mark(sample))
+    file.decimal = decimal_mark(sample)
+    return _Layout(top, names, chosen, anchor, loaded)
 
 
-def _respondents(layout: _Layout, cells: pd.DataFrame) -> RawSurvey:
+def _keep_respondents(file: SurveyFile, layout: _Layout, cells: pd.DataFrame) -> None:
     """Set aside, and count, the rows under the header that are not respondents."""
     header = [name.lower() for name in _filled([layout.names[n] for n in layout.loaded])]
-    anchors, yearly = cells[layout.anchor], is_year(layout.names[layout.anchor])
+    anchors, yearly = cells[layout.anchor], measure_of(layout.names[layout.anchor]) == "year"
     numbered = anchors.astype("string[pyarrow]").str.contains(r"^\s*-?[\d.,]+\s*$", na=False)
     reasons: dict[int, str] = {}
     others = cells[~numbered.to_numpy(bool)]
@@ -113,7 +130,7 @@ def _respondents(layout: _Layout, cells: pd.DataFrame) -> RawSurvey:
             reasons[number] = "empty row"
         elif [text.lower() for text in texts] == header:
             reasons[number] = "repeated header"
-        elif _is_summary(texts) and number > cells.index[-1] - 10:
+        elif is_summary(texts[0]) and number > cells.index[-1] - 10:
             reasons[number] = "total or average"
         elif any(parse_number(text) is not None for text in texts):
             continue
@@ -122,9 +139,8 @@ def _respondents(layout: _Layout, cells: pd.DataFrame) -> RawSurvey:
         elif yearly and number == cells.index[len(reasons)]:
             reasons[number] = "second header row"
     kept = (cells.drop(index=list(reasons)) if reasons else cells).reset_index(drop=True)
-    columns = {position: kept[position] for position in layout.chosen}
-    skipped = Counter(reasons.values())
-    return RawSurvey(layout.names, len(kept), columns, skipped=skipped, decimal=layout.decimal)
+    file.columns = {key: kept[position] for key, position in layout.chosen.items()}
+    file.rows, file.skipped = len(kept), Counter(reasons.values())
 
 
 def _check_ragged(source: InputFile, ragged: dict[int, list[str]], width: int, rows: int) -> None:
@@ -136,7 +152,7 @@ def _check_ragged(source: InputFile, ragged: dict[int, list[str]], width: int, r
                 f"Row {number} of {source.name} has {len(row)} cells, but the header has "
                 f"{width}. Put quotation marks around text that holds the separator."
             )
-    short = [n for n, row in ragged.items() if len(row) < width and not _is_summary(row)]
+    short = [n for n, row in ragged.items() if len(row) < width and not is_summary(row[0])]
     # Some programs leave off empty cells at the end, but then many rows are short.
     if 0 < len(short) <= max(1, rows // 100):
         raise InputError(
@@ -145,13 +161,13 @@ def _check_ragged(source: InputFile, ragged: dict[int, list[str]], width: int, r
         )
 
 
-def read_delimited(source: InputFile, select: Selector) -> RawSurvey:
+def read_delimited(file: SurveyFile) -> None:
     """A CSV or TSV file."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
-    separator = find_separator(source)
-    layout = _layout(source, text_rows(source, separator), select)
+    source, separator = file.source, find_separator(file.source)
+    layout = _layout(file, text_rows(source, separator))
     width, loaded = len(layout.names), list(map(str, layout.loaded))
     ragged: dict[int, list[str]] = {}
 
@@ -198,16 +214,15 @@ def read_delimited(source: InputFile, select: Selector) -> RawSurvey:
     for number, row in [*ragged.items(), *((n, [cell]) for n, cell in multiline.items())]:
         check_quotes(source, number, row, separator, width)
     _check_ragged(source, ragged, width, rows)
-    survey = _respondents(layout, cells)
-    survey.decimal = survey.decimal or ("." if separator == "," else None)
-    for position, column in survey.columns.items():
+    _keep_respondents(file, layout, cells)
+    file.decimal = file.decimal or ("." if separator == "," else None)
+    for key, column in file.columns.items():
         try:
             # Beside a decimal comma, the point in 1.234 may group thousands.
-            numbers = pa.array(column).cast(pa.float64() if survey.decimal == "." else pa.int64())
-            survey.columns[position] = numbers.to_pandas()
+            numbers = pa.array(column).cast(pa.float64() if file.decimal == "." else pa.int64())
+            file.columns[key] = numbers.to_pandas()
         except pa.ArrowInvalid:
-            survey.columns[position] = column.str.replace(r'^ +"(.*)"$', r"\1", regex=True)
-    return survey
+            file.columns[key] = column.str.replace(r'^ +"(.*)"$', r"\1", regex=True)
 
 
 def _data_sheet(source: InputFile, book: Workbook) -> int:
@@ -220,7 +235,7 @@ def _data_sheet(source: InputFile, book: Workbook) -> int:
     for position in range(len(titles)):
         head = list(islice(book.typed_rows(position), limits.ROWS_ABOVE_HEADER + 1))
         if (top := _header_position(head)) is not None:
-            measures[position] = sum(map(is_measure, _filled(head[top]))) > 1
+            measures[position] = sum(bool(measure_of(cell)) for cell in head[top]) > 1
     likely = [position for position, found in measures.items() if found] or list(measures) or [0]
     if len(likely) > 1:
         raise InputError(
@@ -230,48 +245,40 @@ def _data_sheet(source: InputFile, book: Workbook) -> int:
     return likely[0]
 
 
-def read_workbook(source: InputFile, select: Selector) -> RawSurvey:
+def read_workbook(file: SurveyFile) -> None:
     """A workbook, with the labels and codes of a GSS Data Explorer export where it has them."""
-    book = Workbook(source)
-    head, body = tee(book.typed_rows(_data_sheet(source, book)))
-    layout = _layout(source, head, select)
+    book = Workbook(file.source)
+    head, body = tee(book.typed_rows(_data_sheet(file.source, book)))
+    layout = _layout(file, head)
     del head
     cells = [[row[n] for n in layout.loaded] for row in islice(body, layout.top + 1, None)]
-    survey = _respondents(layout, pd.DataFrame(cells, columns=layout.loaded, dtype=object))
-    place = {name.lower(): position for position, name in enumerate(survey.names)}
-    for sheet, title in enumerate(book.names):
-        if title not in ("Variables", "Codes"):
-            continue
-        rows = [list(map(cell_text, row)) for row in book.typed_rows(sheet)]
-        for row in rows[1:]:
-            entry = dict(zip(map(words, rows[0]), row, strict=False))
-            position = place.get(entry.get("variable name", entry.get("name", "")).lower())
-            if position is None or not entry.get("label"):
-                continue
-            if title == "Variables":
-                survey.variable_labels[position] = entry["label"]
-            elif (code := parse_number(entry.get("code", ""))) is not None:
-                survey.value_labels.setdefault(position, {})[code] = entry["label"]
-    return survey
+    _keep_respondents(file, layout, pd.DataFrame(cells, columns=layout.loaded, dtype=object))
+    for title in {"Variables", "Codes"}.intersection(book.names):
+        header, *rows = (
+            list(map(cell_text, row)) for row in book.typed_rows(book.names.index(title))
+        )
+        for entry in (dict(zip(map(words, header), row, strict=False)) for row in rows):
+            key = column_name(entry.get("variable name", entry.get("name", "")))
+            label, code = entry.get("label", ""), parse_number(entry.get("code", ""))
+            if title == "Variables" and key in file.described:
+                file.described[key] = tidy(label)
+            elif code is not None:
+                file.labels.setdefault(key, {})[code] = label
 
 
-def read_parquet(source: InputFile, select: Selector) -> RawSurvey:
+def read_parquet(file: SurveyFile) -> None:
     """A Parquet file, with the labels of a frame that `read_survey` once returned."""
-    import json
-
     from pyarrow import parquet
 
-    with library_errors(source.name, "Parquet"), parquet.ParquetFile(source.path) as file:
-        names, rows = file.schema_arrow.names, file.metadata.num_rows
-        chosen = select(names)
-        check_shape(source, rows, len(chosen))
-        table = file.read([names[position] for position in chosen])
-        survey = RawSurvey(names, rows, {n: table[names[n]].to_pandas() for n in chosen})
-        kept = json.loads((file.schema_arrow.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
-        for position, name in enumerate(names):
-            labels = kept.get("value_labels", {}).get(name, {})
-            survey.value_labels[position] = {
-                parse_number(k, decimal="."): v for k, v in labels.items()
-            }
-            survey.variable_labels[position] = kept.get("variable_labels", {}).get(name, "")
-    return survey
+    with (
+        library_errors(file.source.name, "Parquet"),
+        parquet.ParquetFile(file.source.path) as stored,
+    ):
+        names, file.rows = stored.schema_arrow.names, stored.metadata.num_rows
+        kept = json.loads((stored.schema_arrow.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+        chosen = file.select(names, map(kept.get("variable_labels", {}).get, names))
+        check_shape(file.source, file.rows, len(chosen))
+        for key, position in chosen.items():
+            file.columns[key] = stored.read([names[position]])[0].to_pandas()
+            labels = kept.get("value_labels", {}).get(names[position], {})
+            file.labels[key] = {parse_number(code, decimal="."): labels[code] for code in labels}
