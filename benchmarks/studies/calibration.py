@@ -15,7 +15,7 @@ from scipy.stats import chisquare
 from studies.common import show
 
 import groundswell as gs
-from groundswell.cohorts.model import build_model
+from groundswell.cohorts.model import CohortModel
 from groundswell.engine.counts import Ordinal, cut_points
 from groundswell.engine.inference import infer
 from groundswell.engine.model import Model
@@ -38,7 +38,7 @@ def cohort_model(respondents: int, categories: int = 2, **options) -> Model:
     survey = gs.simulate_survey(years=years, respondents=respondents, categories=categories)
     options |= {"ordered": range(categories)} if categories > 2 else {}
     fit = gs.fit_cohorts(survey, "answer", cadence=2, priors=REALISTIC, method="laplace", **options)
-    return build_model(fit.tally)[0]
+    return CohortModel(fit.tally).model
 
 
 def poll_model(polls: int, with_result: bool = False, **options) -> Model:

@@ -78,7 +78,7 @@ def test_predict_keeps_order_and_reaches_beyond_the_grid(fit):
 
 def test_forecasts_follow_the_random_walks_variance(additive):
     def logits(year):
-        return additive.curves.logits(np.array([1970]), np.array([year]))(slice(None))[0]
+        return additive.curves.predictors(np.array([1970]), np.array([year]))(slice(None))[0, 0]
 
     draws = additive.draws.sel(chain=0)
     last, before = (draws.period_curve.sel(year=year) for year in (2010, 2009))
@@ -148,8 +148,10 @@ def test_effects_and_interaction_add_up_to_the_surface(fit):
         for power in (1, 2):
             along = np.average(table["mean"] * centred**power, weights=table["trials"])
             assert abs(along) < 1e-3 * (centred**power).std()
-    logits = fit.curves.logits(table["cohort"].to_numpy(), table["year"].to_numpy(), noise=False)
-    assert np.ptp(logits(slice(None)).mean(axis=1) - total) < 1e-4
+    logits = fit.curves.predictors(
+        table["cohort"].to_numpy(), table["year"].to_numpy(), noise=False
+    )
+    assert np.ptp(logits(slice(None)).mean(axis=(1, 2)) - total) < 1e-4
 
 
 def test_ordered_categories_keep_their_names_and_add_up(ordered_fit):

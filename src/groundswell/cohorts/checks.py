@@ -26,8 +26,7 @@ class CheckTables(CohortEstimates):
         """
         cells, observed = self.tally.cells, self._observed
         curves = self.curves.thinned(_REPLICATES)
-        logits = curves.logits(cells.cohort, cells.year, level=cells.level)(slice(None))
-        chance = np.clip(self._reported(logits, False, curves), 0, 1)
+        chance = curves.at(cells.cohort, cells.year, level=cells.level)(slice(None)).clip(0, 1)
         rng = np.random.default_rng([self.specification.seed, 1])
         size = np.maximum(np.rint(cells.trials), 1).astype(int)[:, None, None]
         replicates = rng.binomial(size, chance).astype("f4")

@@ -60,7 +60,7 @@ class EffectTables(CohortEstimates):
         basis = bumps.at(cohort, year)
         for name, at in {"cohort": cohort, "period": year, "age": year - cohort}.items():
             basis -= self._surface_curves[name][np.searchsorted(self._grid(name), at)]
-        basis, heights = basis.astype("f4"), self.curves.values["surface"]
+        basis, heights = basis.astype("f4"), self._table_of("surface", 0)
         columns = self.curves.summarised(len(basis), lambda run: basis[run] @ heights, level)
         return pd.DataFrame({"cohort": cohort, "year": year, **columns})
 
@@ -68,7 +68,7 @@ class EffectTables(CohortEstimates):
         """How far each level of the adjusted column lies from the reference."""
         if not self.tally.levels:
             raise InputError("This fit adjusts for nothing. Fit it with adjust= (--adjust).")
-        draws = self.curves.values.get("shift", np.zeros((1, self.curves.draws)))
+        draws = self._table_of("shift", 1)
         keys = {str(self.specification.adjust): self.tally.levels, "label": self.tally.level_labels}
         return pd.DataFrame(keys | summarise(draws, level))
 
@@ -76,7 +76,7 @@ class EffectTables(CohortEstimates):
         """The threshold between each category and the next. They average zero."""
         if not (categories := self.tally.outcome.categories):
             raise InputError("This fit's outcome is yes or no. Fit it with ordered= (--ordered).")
-        draws = self.curves.values.get("cut_point", np.zeros((1, self.curves.draws)))
+        draws = self._table_of("cut_point", 1)
         keys = {"below": categories[:-1], "above": categories[1:]}
         return pd.DataFrame(keys | summarise(draws, level))
 
@@ -123,6 +123,10 @@ class EffectTables(CohortEstimates):
                 rows.append({"effect": name, "bound": bound, **columns})
         return pd.DataFrame(rows).assign(chance_compatible=compatible.mean())
 
+    def _table_of(self, name: str, levels: int) -> Floats:
+        """A term's draws (levels, draws), which are zero if the fit does without it."""
+        return self.curves.values.get(name, np.zeros((levels, 1, self.curves.draws)))[:, 0]
+
     def _grid(self, name: str) -> Any:
         return self.curves.grids[_AXES[name]]
 
@@ -157,12 +161,12 @@ class EffectTables(CohortEstimates):
     @cached_property
     def _bends_and_slopes(self) -> dict[str, tuple[Floats, Floats]]:
         """Each whole curve as its bends (grid, draws) and its slope (draws,)."""
-        values, found = self.curves.values, {}
+        found = {}
         for name in _AXES:
             line = self._line(name)
-            curve = values.get(name, np.zeros((len(line), self.curves.draws))).astype(float)
+            curve = self._table_of(name, len(line)).astype(float)
             if self.curves.bumps is not None:
-                curve += self._surface_curves[name] @ values["surface"]
+                curve += self._surface_curves[name] @ self._table_of("surface", 0)
             slope = line @ curve / max(line @ line, 1e-9)
             found[name] = curve - curve.mean(axis=0) - line[:, None] * slope, slope
         return found

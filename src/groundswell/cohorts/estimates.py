@@ -14,7 +14,6 @@ from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.respondents import Respondents, Screened
 from groundswell.cohorts.specification import Specification, whole
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.engine.counts import logistic
 from groundswell.engine.posterior import Diagnostics
 from groundswell.errors import InputError, listing
 from groundswell.summaries import COLUMNS, LEVEL, scale_table, summarise
@@ -159,16 +158,10 @@ class CohortEstimates:
 
     def _mean_chances(self, cohort: Ints, year: Ints, shift: Ints | None = None) -> Floats:
         """Every answer's posterior mean chance: (points, answers)."""
-        curves = self.curves
-        logits = curves.logits(cohort, year, level=shift)
-        means = curves.in_runs(len(year), lambda run: curves.chances(logits(run)).mean(axis=-1))
-        return np.concatenate(list(means)).astype(float)
-
-    def _reported(self, logits: Floats, cumulative: bool, curves: Curves | None = None) -> Floats:
-        """The probabilities that tables show: (points, yes or categories, draws)."""
-        if self.tally.outcome.categories:
-            return (curves or self.curves).chances(logits, cumulative)
-        return logistic(logits)[:, None]
+        draws = self.curves.at(cohort, year, level=shift)
+        runs = self.curves.in_runs(len(year), lambda run: draws(run).mean(axis=-1))
+        means = np.concatenate(list(runs)).astype(float)
+        return means if self.tally.outcome.categories else np.hstack([1 - means, means])
 
     def _draws_at(
         self, cohort: Ints, year: Ints, shift: Ints | None, noise: bool = True
@@ -177,8 +170,7 @@ class CohortEstimates:
 
         Every table is a summary of these draws, or of their weighted means.
         """
-        logits = self.curves.logits(cohort, year, noise=noise, level=shift)
-        return lambda run: self._reported(logits(run), False)
+        return self.curves.at(cohort, year, noise=noise, level=shift)
 
     def _pointwise(
         self,

@@ -13,7 +13,7 @@ from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.checks import CheckTables
 from groundswell.cohorts.effects import EffectTables
 from groundswell.cohorts.fitting import draw_curves
-from groundswell.cohorts.model import build_model
+from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.questions import TrendTables
 from groundswell.cohorts.respondents import Respondents
 from groundswell.store.netcdf import write_fit
@@ -102,7 +102,7 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
         """The same model in PyMC, to extend or to sample. It needs the ``pymc`` extra."""
         from groundswell.engine.pymc_bridge import to_pymc
 
-        return to_pymc(build_model(self.tally)[0])
+        return to_pymc(CohortModel(self.tally).model)
 
     def _repr_html_(self) -> str:
         from groundswell.present.cohorts import fit_card

@@ -6,7 +6,7 @@ from typing import Any
 from groundswell.cohorts.cells import Tally, tally
 from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.estimates import CohortEstimates
-from groundswell.cohorts.model import build_model
+from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.respondents import Respondents, Rows
 from groundswell.engine.inference import infer, one_thread
 from groundswell.engine.posterior import Diagnostics
@@ -16,11 +16,14 @@ def draw_curves(cells: Tally) -> tuple[Curves, Diagnostics]:
     """Fit the model that a tally specifies."""
     specification = cells.specification
     with one_thread():
-        model, bumps = build_model(cells)
+        built = CohortModel(cells)
         posterior = infer(
-            model, method=specification.method, draws=specification.draws, seed=specification.seed
+            built.model,
+            method=specification.method,
+            draws=specification.draws,
+            seed=specification.seed,
         )
-        return Curves.of(cells, model, bumps, posterior), posterior.diagnostics
+        return built.curves(posterior), posterior.diagnostics
 
 
 def refit(respondents: Respondents, rows: Rows, **changes: Any) -> CohortEstimates:

@@ -16,7 +16,7 @@ from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.estimates import accumulate
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.grouping import Grouping
-from groundswell.cohorts.model import build_model
+from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.posterior import Diagnostics
@@ -108,7 +108,7 @@ class GroupFits(Mapping[Code, CohortFit]):
 
         joined = None
         for k, fit in enumerate(self.values()):
-            joined = to_pymc(build_model(fit.tally)[0], f"{k}_", joined)
+            joined = to_pymc(CohortModel(fit.tally).model, f"{k}_", joined)
         return joined
 
     def table(self, name: str, *arguments: Any, **options: Any) -> pd.DataFrame:

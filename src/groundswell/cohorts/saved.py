@@ -14,6 +14,7 @@ from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.cohorts.saved_cells import pack_cells, unpack_cells
+from groundswell.cohorts.terms import TERMS
 from groundswell.engine.posterior import Diagnostics
 from groundswell.store.netcdf import Arrays
 
@@ -21,32 +22,23 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _CHECKS = ("sampler", "ess", "pareto_k", "r_hat", "tail_ess", "divergences", "chains")
-# Each of the curves' arrays: its name among the draws, and its dimension.
-_VARIABLES = {
-    "cohort": ("cohort_curve", "cohort"),
-    "period": ("period_curve", "year"),
-    "year_noise": ("year_noise", "year"),
-    "age": ("age_curve", "age"),
-    "surface": ("bump_height", "bump"),
-    "shift": ("shift", "level"),
-    "cut_point": ("cut_point", "cut"),
-}
+# Each of the curves' tables: its name among the draws, and its dimension.
+_VARIABLES = {term.name: (term.saved_as, term.axis) for term in TERMS}
+_VARIABLES["cut_point"] = ("cut_point", "cut")
 
 
 def posterior(fit: CohortEstimates) -> Arrays:
     """The draws in ArviZ's layout."""
     curves = fit.curves
     chains = fit.diagnostics.chains if curves.draws % fit.diagnostics.chains == 0 else 1
-    numbers = {**curves.scales, "intercept": curves.values["intercept"][0]}
     variables: dict[str, Any] = {
-        name: (("chain", "draw"), draws.reshape(chains, -1)) for name, draws in numbers.items()
+        name: (("chain", "draw"), draws.reshape(chains, -1))
+        for name, draws in curves.scales.items()
     }
-    for key, (name, dimension) in _VARIABLES.items():
-        if (draws := curves.values.get(key)) is not None:
-            variables[name] = (
-                ("chain", "draw", dimension),
-                draws.T.reshape(chains, -1, len(draws)),
-            )
+    for key, table in curves.values.items():
+        name, axis = _VARIABLES[key]
+        shape = {"chain": chains, "draw": -1} | ({axis: len(table)} if axis else {})
+        variables[name] = (tuple(shape), np.moveaxis(table, -1, 0).reshape(*shape.values()))
     coords: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(curves.draws // chains)}
     coords |= curves.grids
     if curves.bumps:
@@ -73,7 +65,9 @@ def unpack(
         stacked = posterior[name].to_numpy()
         return np.ascontiguousarray(stacked.reshape(stacked.shape[0] * stacked.shape[1], -1).T)
 
-    values = {key: draws(name) for key, (name, _) in _VARIABLES.items() if name in posterior}
+    values = {
+        key: draws(name)[:, None] for key, (name, _) in _VARIABLES.items() if name in posterior
+    }
     scales = {str(n): draws(str(n))[0] for n in posterior.data_vars if str(n).startswith("sigma_")}
     grids = {name: posterior[name].to_numpy() for name in ("cohort", "year", "age")}
     bumps = None
@@ -81,5 +75,5 @@ def unpack(
         knots = posterior["bump_cohort"], posterior["bump_year"]
         widths = [float(each.attrs["width"]) for each in knots]
         bumps = Bumps(knots[0].to_numpy(), knots[1].to_numpy(), *widths)
-    values["intercept"] = draws("intercept")
-    return tally, Curves(values, scales, grids, bumps, seed=tally.specification.seed), diagnostics
+    seed, columns = tally.specification.seed, len(tally.outcome.categories) or 1
+    return tally, Curves(values, scales, grids, bumps, seed, columns), diagnostics

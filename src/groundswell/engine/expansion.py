@@ -76,14 +76,9 @@ class ExpansionSolver:
     def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
         """The draws come in pairs, mirrored about the mean."""
         mean, root = (part.astype(self.dtype) for part in self.conditional.affine(self.mode.scales))
-        half = (draws + 1) // 2
-        both = np.empty((self.size, 2 * half), self.dtype)
-        offsets = root.T @ normals(rng, (self.size, half), self.dtype)
-        np.add(mean[:, None], offsets, out=both[:, :half])
-        np.subtract(mean[:, None], offsets, out=both[:, half:])
-        return Draws(
-            np.tile(self.mode.scales, (draws, 1)), both[:, :draws].T, Diagnostics("laplace")
-        )
+        offsets = root.T @ normals(rng, (self.size, (draws + 1) // 2), self.dtype)
+        both = np.hstack([mean[:, None] + offsets, mean[:, None] - offsets])[:, :draws]
+        return Draws(np.tile(self.mode.scales, (draws, 1)), both.T, Diagnostics("laplace"))
 
     def sample(self, draws: int, min_ess: float, rng: np.random.Generator) -> Draws:
         """By importance sampling or, where that fails, by Markov chains."""

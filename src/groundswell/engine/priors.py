@@ -37,12 +37,14 @@ class Prior(ABC):
         """The log density of the scale itself."""
 
     @abstractmethod
-    def sample(self, rng: np.random.Generator, size: int) -> Floats:
-        """Independent draws."""
-
-    @abstractmethod
     def to_pymc(self, pm: Any, name: str) -> Any:
         """The same prior as a variable of the current PyMC model."""
+
+    def sample(self, rng: np.random.Generator, size: int) -> Floats:
+        """Independent draws, by inverting the distribution function on a fine grid."""
+        values, jacobian = self.from_free(np.linspace(-4, 6, 20_001))
+        below = np.cumsum(np.exp(self.log_density(values) + jacobian))
+        return np.interp(rng.random(size) * below[-1], below, values)
 
     def to_free(self, value: Floats) -> Floats:
         """The sampling coordinate of a value."""
@@ -68,9 +70,6 @@ class Exponential(Prior):
     def log_density(self, value: Floats) -> Floats:
         return -value / self.mean - math.log(self.mean)
 
-    def sample(self, rng: np.random.Generator, size: int) -> Floats:
-        return rng.exponential(self.mean, size)
-
     def to_pymc(self, pm: Any, name: str) -> Any:
         return pm.Exponential(name, scale=self.mean)
 
@@ -90,9 +89,6 @@ class Gamma(Prior):
         constant = self.shape * math.log(self.rate) - math.lgamma(self.shape)
         return constant + (self.shape - 1) * np.log(value) - self.rate * value
 
-    def sample(self, rng: np.random.Generator, size: int) -> Floats:
-        return rng.gamma(self.shape, 1 / self.rate, size)
-
     def to_pymc(self, pm: Any, name: str) -> Any:
         return pm.Gamma(name, alpha=self.shape, beta=self.rate)
 
@@ -111,9 +107,6 @@ class LogNormal(Prior):
     def log_density(self, value: Floats) -> Floats:
         standard = np.log(value / self.median) / self.spread
         return -0.5 * standard**2 - np.log(value * self.spread * math.sqrt(2 * math.pi))
-
-    def sample(self, rng: np.random.Generator, size: int) -> Floats:
-        return rng.lognormal(math.log(self.median), self.spread, size)
 
     def to_pymc(self, pm: Any, name: str) -> Any:
         return pm.LogNormal(name, mu=math.log(self.median), sigma=self.spread)
@@ -140,9 +133,6 @@ class Normal(Prior):
 
     def log_density(self, value: Floats) -> Floats:
         return -0.5 * (value / self.sd) ** 2 - math.log(self.sd * math.sqrt(2 * math.pi))
-
-    def sample(self, rng: np.random.Generator, size: int) -> Floats:
-        return rng.normal(0, self.sd, size)
 
     def to_pymc(self, pm: Any, name: str) -> Any:
         return pm.Normal(name, 0, self.sd)
@@ -172,12 +162,6 @@ class TruncatedNormal(Prior):
         mass = (math.erf(high) - math.erf(low)) / 2 * self.sd * math.sqrt(2 * math.pi)
         density = -0.5 * ((value - self.mean) / self.sd) ** 2 - math.log(mass)
         return np.where((value >= self.lower) & (value <= self.upper), density, -np.inf)
-
-    def sample(self, rng: np.random.Generator, size: int) -> Floats:
-        from scipy.special import ndtr, ndtri
-
-        low, high = ndtr((np.array([self.lower, self.upper]) - self.mean) / self.sd)
-        return self.mean + self.sd * ndtri(rng.uniform(low, high, size))
 
     def to_pymc(self, pm: Any, name: str) -> Any:
         return pm.TruncatedNormal(name, self.mean, self.sd, lower=self.lower, upper=self.upper)

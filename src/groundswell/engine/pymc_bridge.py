@@ -132,19 +132,19 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
     """Four chains of nutpie. While the checks fail, the chains grow longer and more careful."""
     nutpie, arviz = _extra("nutpie"), _extra("arviz")
     exported, fitted = _export(model)
-    scale_names = [scale.name for scale in model.scales]
+    scales = [scale.name for scale in model.scales]
     names = [term.name for term in model.blocks if term.size]
     # A result that pins a walk is one stiff direction across all of its steps. nutpie renamed
     # the remedy in a release that Python 3.11 cannot install.
     renamed = "adaptation" in signature(nutpie.sample).parameters
     low_rank = {"adaptation": "low_rank"} if renamed else {"low_rank_modified_mass_matrix": True}
-    compiled = nutpie.compile_pymc_model(exported, var_names=[*scale_names, *names])
-    each = -(-draws // CHAINS)
+    compiled = nutpie.compile_pymc_model(exported, var_names=[*scales, *names])
     for spacing, acceptance in ((1, 0.92), (3, 0.98)):
-        kept = max(each, 500)
+        each = -(-draws // CHAINS)
+        length = max(each, 500) * spacing
         trace = nutpie.sample(
             compiled,
-            draws=kept * spacing,
+            draws=length,
             tune=800 * spacing,
             chains=CHAINS,
             seed=int(rng.integers(2**31)),
@@ -153,31 +153,16 @@ def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Poster
             save_warmup=False,
             **({} if fitted else low_rank),
         )
-        picks = np.linspace(0, kept * spacing - 1, each).astype(int)
-        chains = {name: trace.posterior[name].to_numpy() for name in [*scale_names, *names]}
-        r_hat = arviz.rhat(trace, var_names=list(chains))
+        picks = np.linspace(0, length - 1, each).astype(int)
+        kept = {name: trace.posterior[name].to_numpy()[:, picks] for name in [*scales, *names]}
+        ess = {name: float(arviz.ess(kept[name], method="bulk")) for name in scales}
+        tails = [float(arviz.ess(kept[name], method="tail", prob=(0.05, 0.95))) for name in scales]
+        r_hat = max(float(x.max()) for x in arviz.rhat(trace, var_names=list(kept)).values())
         divergences = int(trace.sample_stats["diverging"].sum())
-        returned = {name: values[:, picks] for name, values in chains.items()}
-        tails = [arviz.ess(returned[n], method="tail", prob=(0.05, 0.95)) for n in scale_names]
-        diagnostics = Diagnostics(
-            "nuts",
-            {name: float(arviz.ess(returned[name], method="bulk")) for name in scale_names},
-            r_hat=max(float(r_hat[name].max()) for name in chains),
-            tail_ess=float(min(tails)) if tails else None,
-            divergences=divergences,
-            chains=CHAINS,
-        )
-        divergent = divergences / (CHAINS * kept * spacing)
-        enough = min(diagnostics.ess.values(), default=draws) > min(_LEAST_ESS, draws / 10)
-        if enough and (diagnostics.r_hat or 1) < _MOST_R_HAT and divergent < _MOST_DIVERGENT:
-            break
-    else:
-        raise InferenceError(f'NUTS did not converge ({diagnostics}). Try method="exact".')
-
-    def pooled(name: str) -> Floats:
-        if name not in returned:
-            return np.empty((draws, 0))
-        return returned[name].reshape(-1, *returned[name].shape[2:])[:draws]
-
-    coefficients = {name: pooled(name) for name in model.slices}
-    return Posterior({name: pooled(name) for name in scale_names}, coefficients, diagnostics)
+        found = Diagnostics("nuts", ess, None, r_hat, min(tails, default=None), divergences, CHAINS)
+        enough = min(ess.values(), default=draws) > min(_LEAST_ESS, draws / 10)
+        if enough and r_hat < _MOST_R_HAT and divergences < _MOST_DIVERGENT * CHAINS * length:
+            pooled = {name: np.concatenate(values)[:draws] for name, values in kept.items()}
+            coefficients = {name: pooled.get(name, np.empty((draws, 0))) for name in model.slices}
+            return Posterior({name: pooled[name] for name in scales}, coefficients, found)
+    raise InferenceError(f'NUTS did not converge ({found}). Try method="exact".')
