@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.clusters import DesignEffects, design_effects
+from groundswell.cohorts.clusters import DesignEffects, design_effects, numbered
 from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
@@ -94,19 +94,18 @@ def tally(respondents: Respondents) -> Tally:
     specification, rows = respondents.specification, respondents.rows
     year_map = YearMap(specification.cadence, tuple(respondents.file_years.tolist()))
     year = year_map(rows.year)
-    shape = int(np.ptp(rows.cohort)) + 1, int(np.ptp(year)) + 1
-    _check_size(specification, rows, shape)
-    place = (rows.cohort - rows.cohort.min()) * shape[1] + year - year.min()
+    _check_size(specification, rows, year)
 
     dropped, notes = dict(respondents.dropped), list(respondents.notes)
     rows_each = 2 if specification.trials else 1
     observations = len(rows) // rows_each
     if specification.min_cell > 1:
+        place = numbered(rows.cohort, year)
         kept = np.bincount(place, rows.people)[place] >= specification.min_cell
         if not kept.all():
             reason = f"in cells of fewer than {specification.min_cell}"
             dropped[reason] = int(np.count_nonzero(~kept)) // rows_each
-            rows, year, place = rows.take(kept), year[kept], place[kept]
+            rows, year = rows.take(kept), year[kept]
     _check_spread(respondents, rows, year, dropped)
 
     level = np.zeros(len(rows), dtype=int)
@@ -117,16 +116,14 @@ def tally(respondents: Respondents) -> Tally:
         if blank := int(np.count_nonzero(rows.level < 0)) // rows_each:
             note += f" The {blank:,} rows where it is blank are kept, at that reference level."
         notes.append(note)
-        place = place * len(levels) + level
-    inflation, cluster_sd = None, []
+    inflation, cluster_sd = np.ones(len(rows)), []
     if specification.cluster:
         effects = design_effects(rows)
         inflation = effects.on_cell
         cluster_sd = effects.shared_sd(rows, year).tolist()
         notes.append(_describe_design(rows, effects))
 
-    answers = len(respondents.outcome.labels)
-    cells = _collapse(rows, year, level, place, answers, inflation, bool(specification.trials))
+    cells = _collapse(respondents, rows, year, level, inflation)
     return Tally(
         specification,
         respondents.outcome,
@@ -142,31 +139,22 @@ def tally(respondents: Respondents) -> Tally:
     )
 
 
-def _collapse(
-    rows: Rows,
-    year: Ints,
-    level: Ints,
-    place: Ints,
-    answers: int,
-    inflation: Floats | None,
-    ready: bool,
-) -> Cells:
-    cell = (np.cumsum(np.bincount(place) > 0) - 1)[place]
-    count = int(cell.max()) + 1
-    member = np.empty(count, dtype=int)
+def _collapse(source: Respondents, rows: Rows, year: Ints, level: Ints, inflation: Floats) -> Cells:
+    cell = numbered(rows.cohort, year, level)
+    member = np.empty(cell.max() + 1, dtype=int)
     member[cell] = np.arange(len(cell))
-    counts: Any = np.bincount(cell * answers + rows.answer, rows.weight, count * answers)
-    counts = counts.reshape(count, answers)
+    answers = len(source.outcome.labels)
+    counts: Any = np.bincount(cell * answers + rows.answer, rows.weight, len(member) * answers)
+    counts = counts.reshape(-1, answers)
     weight = counts.sum(axis=1)
-    if not ready:
-        squares = rows.weight**2 if inflation is None else rows.weight**2 * inflation
-        counts = counts * (weight / np.bincount(cell, squares))[:, None]
+    if not source.specification.trials:
+        counts = counts * (weight / np.bincount(cell, rows.weight**2 * inflation))[:, None]
     people = np.bincount(cell, rows.people).astype(float)
     return Cells(rows.cohort[member], year[member], level[member], people, weight, counts)
 
 
-def _check_size(specification: Specification, rows: Rows, shape: tuple[int, int]) -> None:
-    if shape[0] > MOST_COHORTS or shape[1] > MOST_YEARS:
+def _check_size(specification: Specification, rows: Rows, year: Ints) -> None:
+    if np.ptp(rows.cohort) >= MOST_COHORTS or np.ptp(year) >= MOST_YEARS:
         raise InputError(
             f"Column {specification.year!r} runs from {rows.year.min()} to {rows.year.max()}, and "
             f"births from {rows.cohort.min()} to {rows.cohort.max()}. The limits are {MOST_YEARS} "

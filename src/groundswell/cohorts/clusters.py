@@ -13,12 +13,11 @@ from groundswell.engine.arrays import Floats, Ints
 _POOLING_DEGREES = 30
 
 
-def _numbered(*keys: Ints) -> Ints:
+def numbered(*keys: Ints) -> Ints:
     """Consecutive numbers for the distinct combinations of keys, in sorted order."""
-    combined = np.zeros(len(keys[0]), dtype=np.int64)
-    for key in keys:
-        combined = pd.factorize(combined * (np.ptp(key) + 1) + key - key.min(), sort=True)[0]
-    return combined
+    shifted = [key - key.min() for key in keys]
+    combined = np.ravel_multi_index(shifted, [key.max() + 1 for key in shifted])
+    return pd.factorize(combined, sort=True)[0]
 
 
 def sampling_units(rows: Rows) -> tuple[Ints, Ints]:
@@ -28,8 +27,8 @@ def sampling_units(rows: Rows) -> tuple[Ints, Ints]:
     so it joins a neighbour in the same year.
     """
     alone = rows.cluster < 0
-    stratum = _numbered(rows.year, alone.astype(int), np.where(alone, -1, rows.stratum))
-    unit = _numbered(stratum, np.where(alone, np.arange(len(rows)), rows.cluster))
+    stratum = numbered(rows.year, alone.astype(int), np.where(alone, -1, rows.stratum))
+    unit = numbered(stratum, np.where(alone, np.arange(len(rows)), rows.cluster))
     unit_stratum, year = np.zeros(unit.max() + 1, int), np.zeros(stratum.max() + 1, int)
     unit_stratum[unit], year[stratum] = stratum, rows.year
 
@@ -77,7 +76,7 @@ def design_effects(rows: Rows) -> DesignEffects:
     spread *= (sizes / np.maximum(sizes - 1, 1))[stratum]
     unit_wave, clustered = np.zeros(len(totals), int), np.zeros(len(totals))
     unit_wave[unit], clustered[unit] = wave, rows.cluster >= 0
-    piece = _numbered(unit, rows.cohort)
+    piece = numbered(unit, rows.cohort)
     within_cells = np.bincount(wave, residual * np.bincount(piece, residual)[piece])
 
     plain = np.bincount(wave, residual**2)

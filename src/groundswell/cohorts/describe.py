@@ -50,13 +50,5 @@ def heading(fit: CohortEstimates) -> str:
 
 def lay_out(lines: dict[str, str]) -> str:
     """Facts as an aligned, wrapped block of text."""
-    return "\n".join(
-        textwrap.fill(
-            text,
-            100,
-            initial_indent=f"{name:<14}",
-            subsequent_indent=" " * 14,
-            break_on_hyphens=False,
-        )
-        for name, text in lines.items()
-    )
+    wrapper = textwrap.TextWrapper(100, subsequent_indent=" " * 14, break_on_hyphens=False)
+    return "\n".join(wrapper.fill(f"{name:<14}{text}") for name, text in lines.items())

@@ -82,17 +82,15 @@ class Screened:
                 columns, specification.weight, specification.item, self._year, asked
             )
             self.specification = replace(self.specification, weight=weight)
-        self._levels = self._coded(specification.adjust)
+        self._levels, self._strata, self._clusters = (
+            columns.coded(name) if name else None
+            for name in (specification.adjust, specification.strata, specification.cluster)
+        )
         if self._levels and len(self._levels.codes) > _MOST_LEVELS:
             raise InputError(
                 f"Column {specification.adjust!r} has {len(self._levels.codes):,} levels; adjust "
                 f"takes at most {_MOST_LEVELS}. Merge some, or choose another column."
             )
-        self._strata = self._coded(specification.strata)
-        self._clusters = self._coded(specification.cluster)
-
-    def _coded(self, name: str | None) -> Coded | None:
-        return self.columns.coded(name) if name else None
 
     def _birth_years(self) -> Floats:
         columns, age, cohort = self.columns, self.specification.age, self.specification.cohort
