@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError
+from groundswell.privacy import publishable
 
 if TYPE_CHECKING:
     from groundswell.engine.arrays import Floats
@@ -64,5 +65,6 @@ def scale_table(
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows as JSON holds them: dates as year-month-day, and None for what is missing."""
+    table = publishable(table)
     dates = {name: str for name, column in table.items() if column.dtype.kind == "M"}
     return list(json.loads(table.astype(dates).to_json(orient="records", double_precision=10)))

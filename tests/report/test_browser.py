@@ -62,12 +62,11 @@ def test_hovering_reads_out_the_cell_under_the_pointer(visit, cohort_folder, coh
     figure = page.locator("#figure-heatmap")
     ((x, _),), ((_, y),) = grid_place(figure, "2010"), grid_place(figure, "1940")
     page.mouse.move(x, y)
-    heading, *lines = figure.locator(".readout").inner_text().split("\n")
-    born = int(heading.split()[1].rstrip(","))
-    assert abs(born - 1940) <= 1 and "in 2010" in heading
+    year, name, value = figure.locator(".readout").inner_text().split("\n")
+    born = int(name.removeprefix("Born "))
+    assert abs(born - 1940) <= 1 and year == "2010"
     row = cohorts.surface(level=0.8).set_index(["cohort", "year"]).loc[born, 2010]
-    mean, lower, upper = percent(row, 100)
-    assert lines == ["Estimate", mean, "80% interval", f"{lower} to {upper}"]
+    assert value == "{} ({} to {})".format(*percent(row, 100))
     page.mouse.move(0, 0)
     assert figure.locator(".readout").is_hidden()
 
@@ -78,8 +77,8 @@ def test_hovering_over_the_main_chart_finds_the_nearest_decade(visit, cohort_fol
     ((x, _),), ((_, low),), ((_, high),) = (grid_place(figure, t) for t in ("1990", "30%", "40%"))
     row = cohorts.trajectories(level=0.8).set_index(["cohort", "year"]).loc[1930, 1990]
     page.mouse.move(x, low + (high - low) * (row["mean"] - 0.3) / 0.1)
-    shown = figure.locator(".readout").inner_text()
-    assert shown.startswith("Born 1930s, in 1990")
+    shown = figure.locator(".readout .chosen").inner_text()
+    assert shown.startswith("Born 1930s")
     assert all(value in shown for value in percent(row, 100))
 
 
@@ -89,7 +88,7 @@ def test_a_touch_on_a_phone_reads_out_the_day(visit, poll_page, polls):
     ((x, _),), ((_, y),) = grid_place(figure, "2021"), grid_place(figure, "30%")
     page.touchscreen.tap(x, y)
     readout = figure.locator(".readout")
-    heading, *lines = readout.inner_text().split("\n")
+    heading, *lines = readout.get_by_role("status").inner_text().split("\n")
     date = pd.Timestamp(heading)
     assert abs(date - pd.Timestamp("2021-01-01")) <= pd.Timedelta(days=3)
     expected = {row["series"]: percent(row) for _, row in polls.latest(date).iterrows()}

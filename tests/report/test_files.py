@@ -28,7 +28,7 @@ def test_the_folder_holds_every_figure_of_the_page(cohort_folder):
     names = {figure["id"].removeprefix("figure-") for figure in page.find_all("figure")}
     assert names == {path.stem for path in cohort_folder.glob("*.png")} >= {"heatmap", "effects"}
     assert (cohort_folder / "fit.nc").exists() and (cohort_folder / "surface.csv").exists()
-    assert all(len(svg["aria-label"]) > 60 for svg in page.find_all("svg"))
+    assert all(len(svg["aria-label"]) > 60 for svg in page.select(".chart > svg"))
     assert page.find(id="command").text == "groundswell cohorts 'a <b>.csv' abany"
     assert gc.isenabled() and not pyplot.get_fignums()
 

@@ -66,7 +66,8 @@ class CheckTables(CohortEstimates):
         reach = normal_reach(level) * sd
         columns = {"observed": observed, "fitted": fitted, "residual": observed - fitted}
         columns |= {"lower": -reach, "upper": reach, "z": (observed - fitted) / sd}
-        return self._table({by: places, "trials": trials[:, 0]}, columns)
+        sizes = {"respondents": np.bincount(group, cells.respondents), "trials": trials[:, 0]}
+        return self._table({by: places, **sizes}, columns)
 
     def bootstrap(
         self,

@@ -105,9 +105,9 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
         return to_pymc(CohortModel(self.tally).model)
 
     def _repr_html_(self) -> str:
-        from groundswell.present.cohorts import fit_card
+        from groundswell.present.report.folder import notebook_card
 
-        return fit_card(self)
+        return notebook_card(self)
 
     def __repr__(self) -> str:
         return self.describe()

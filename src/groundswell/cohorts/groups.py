@@ -194,9 +194,9 @@ class GroupFits(Mapping[Code, CohortFit]):
         write_fit(path, "groups", groups, about)
 
     def _repr_html_(self) -> str:
-        from groundswell.present.cohorts import group_card
+        from groundswell.present.report.folder import notebook_card
 
-        return group_card(self)
+        return notebook_card(self)
 
     def __repr__(self) -> str:
         return self.describe()

@@ -111,9 +111,9 @@ class Backtest:
         return BacktestPlots(self)
 
     def _repr_html_(self) -> str:
-        from groundswell.present.polls import backtest_card
+        from groundswell.present.report.folder import notebook_card
 
-        return backtest_card(self)
+        return notebook_card(self)
 
     def __repr__(self) -> str:
         return self.describe()

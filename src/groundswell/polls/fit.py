@@ -224,9 +224,9 @@ class PollFit(PollQuestions):
         return PollPlots(self)
 
     def _repr_html_(self) -> str:
-        from groundswell.present.polls import fit_card
+        from groundswell.present.report.folder import notebook_card
 
-        return fit_card(self)
+        return notebook_card(self)
 
     def __repr__(self) -> str:
         return self.describe()

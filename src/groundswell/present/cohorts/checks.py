@@ -7,18 +7,23 @@ from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from groundswell.present.cohorts.estimates import lexis
-from groundswell.present.cohorts.subject import FitPlots
+from groundswell.present.cohorts.estimates import cell_map
+from groundswell.present.cohorts.subject import SurveyPlots
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, GREY, INK, MUTED, RED
 from groundswell.present.figures.sheet import name_panel
-from groundswell.present.figures.words import PROBABILITY, Units, count
+from groundswell.present.figures.words import PLAIN, PROBABILITY, count
+from groundswell.privacy import FEWEST_SHOWN, publishable
+from groundswell.summaries import normal_reach
 
 _AXES = {"cohort": "By year of birth", "year": "By survey year", "age": "By age"}
 _RANK_BINS = 10
+_CELL = (
+    f"A cell is one year of birth in one survey, and has a dot if it holds {FEWEST_SHOWN} people."
+)
 
 
-class CheckPlots(FitPlots):
+class CheckPlots(SurveyPlots):
     """The sample, the residuals and the priors."""
 
     def coverage(self, ax: Any = None) -> Any:
@@ -33,8 +38,8 @@ class CheckPlots(FitPlots):
         )
         panels = self._open(ax, caption, height=4.2)
         blues = ListedColormap(colormaps["Blues"](np.linspace(0.2, 1, 64)))
-        bar = lexis(panels.ax, self._fit, sizes, "respondents", cmap=blues, vmin=0)
-        marks.number_axis(bar.long_axis)
+        bar = cell_map(panels.ax, self._fit, sizes, "respondents", cmap=blues, vmin=0)
+        marks.value_axis(bar.long_axis, ticks=5)
         people = sizes["respondents"]
         return panels.done(
             f"Map of {count(len(sizes), 'cell')}, holding from {people.min():,.0f} to "
@@ -46,31 +51,31 @@ class CheckPlots(FitPlots):
     ) -> Any:
         """Observed shares against predicted ones, and their ranks among simulated surveys."""
         subject = self._subject(category)
-        table = subject.rows(self._table("predictive_check", level))
+        every = subject.rows(self._fit.predictive_check(level=level or self._level))
+        table = publishable(every)
         caption = subject.caption(
             "model against data",
             f"{subject.share} in each cell. If the model is right, dots scatter about the "
             "diagonal, and the bars are level or a little higher in the middle.",
-            "A cell is one year of birth in one survey. Larger dots hold more people.",
+            f"{_CELL} Larger dots hold more people.",
         )
         panels = self._open(ax, caption, height=3.2, count=2)
         left, right = panels.axes
-        size, alpha = marks.faintness(len(table))
+        size, alpha = marks.dot_style(len(table))
         areas = size * np.clip(table["trials"] / table["trials"].mean(), 0.2, 4)
         marks.dots(left, table["mean"], table["observed"], BLUE, areas, alpha=0.7 * alpha)
         left.axline((table["mean"].mean(),) * 2, slope=1, color=INK, linewidth=1, zorder=4)
-        marks.share_axis(left.xaxis, PROBABILITY, 5)
-        marks.share_axis(left.yaxis, PROBABILITY, 5)
-        marks.keep_within(left, 0, 1)
+        marks.value_axis(left.xaxis, subject.units, 5)
+        marks.value_axis(left.yaxis, subject.units, 5)
         marks.name_axis(left.xaxis, "Predicted")
         name_panel(left, "Observed share")
 
-        shares = np.histogram(table["rank"], _RANK_BINS, (0, 1))[0] / len(table)
+        shares = np.histogram(every["rank"], _RANK_BINS, (0, 1))[0] / len(table)
         centres = (np.arange(_RANK_BINS) + 0.5) / _RANK_BINS
         right.bar(centres, shares, 0.9 / _RANK_BINS, color=BLUE, alpha=0.6, linewidth=0)
         right.axhline(1 / _RANK_BINS, color=INK, linewidth=1)
         right.set_xticks([0.05, 0.5, 0.95], ["Lowest", "Middle", "Highest"])
-        marks.share_axis(right.yaxis, PROBABILITY, 4)
+        marks.value_axis(right.yaxis, PROBABILITY, 4)
         marks.name_axis(right.xaxis, "Rank among simulated surveys")
         name_panel(right, "Share of cells")
         return panels.done(
@@ -102,10 +107,10 @@ class CheckPlots(FitPlots):
         outside = []
         for panel, (name, table) in zip(panels.axes, tables.items(), strict=True):
             far = (table["residual"].abs() > table["upper"]).to_numpy()
-            reach = np.nanmedian(table["upper"] * table["z"] / table["residual"])
+            reach = normal_reach(level or self._level)
             panel.axhspan(-reach, reach, color=GREY, alpha=0.2, linewidth=0)
             marks.dots(panel, table[name], table["z"], np.where(far, RED, BLUE), 12, alpha=0.85)
-            marks.gap_axis(panel.yaxis, Units(1), 6)
+            marks.gap_axis(panel.yaxis, PLAIN, 6)
             marks.year_axis(panel.xaxis, 8 // len(tables) + 2)
             name_panel(panel, _AXES[name])
             outside.append(f"{_AXES[name].lower()}, {far.sum()} of {len(far)}")
@@ -118,22 +123,22 @@ class CheckPlots(FitPlots):
         caption = subject.caption(
             "how far cells are smoothed",
             f"{subject.share}: each cell’s estimate minus its observed share, in points.",
-            "A cell is one year of birth in one survey.",
+            _CELL,
         )
         panels = self._open(ax, caption, height=2.9)
-        ax, (size, alpha) = panels.ax, marks.faintness(len(table))
+        ax, (size, alpha) = panels.ax, marks.dot_style(len(table))
         marks.dots(ax, table["trials"], table["mean"] - table["observed"], BLUE, size, alpha=alpha)
-        marks.gap_axis(ax.yaxis, PROBABILITY)
+        marks.gap_axis(ax.yaxis, subject.units)
         if (spread := table["trials"].max() / table["trials"].min()) > 20:
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 1000 else (1,)))
             ax.xaxis.set_minor_locator(NullLocator())
             ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         else:
-            marks.number_axis(ax.xaxis, 8)
+            marks.value_axis(ax.xaxis, ticks=8)
         marks.name_axis(ax.xaxis, "Effective sample size of the cell")
-        typical = 100 * table["shrinkage"].median()
-        return panels.done(f"Scatter plot. The median cell moves by {typical:.1f} points.")
+        typical = subject.units.amount(table["shrinkage"].median())
+        return panels.done(f"Scatter plot. The median cell moves by {typical}.")
 
     def scales(self, ax: Any = None) -> Any:
         """Each scale's prior against its posterior."""

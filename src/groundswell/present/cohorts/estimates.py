@@ -1,6 +1,6 @@
 """Figures of what a cohort fit found."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from groundswell.errors import InputError, listing
-from groundswell.present.cohorts.subject import FitPlots, born
+from groundswell.present.cohorts.subject import SurveyPlots, born
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, INK, MUTED, RED, RULE, assign, in_order
 from groundswell.present.figures.labels import label_lines
-from groundswell.present.figures.sheet import Stop, name_panel
 from groundswell.present.figures.text import SMALL, families
-from groundswell.present.figures.words import PROBABILITY, Units, joined, plain
+from groundswell.present.figures.traces import Trace, record
+from groundswell.present.figures.words import PLAIN, Units, joined, plain
 
 _FEWEST_FOR_A_DOT, _MOST_WITH_DOTS = 25, 5
 _PARTS = {
@@ -25,7 +25,7 @@ _PARTS = {
 _EFFECTS = {"cohort": "Cohort (year of birth)", "period": "Period (survey year)", "age": "Age"}
 
 
-class EstimatePlots(FitPlots):
+class EstimatePlots(SurveyPlots):
     """The surface, and its averages."""
 
     def trajectories(
@@ -65,57 +65,41 @@ class EstimatePlots(FitPlots):
             f"Dots are observed shares, from {fewest} or more respondents." if observed else "",
         )
         panels = self._open(ax, caption, height=4.5)
-        ax, spans = panels.ax, dict(list(table.groupby("cohort")))
+        ax, spans = panels.ax, {born(first, width): rows for first, rows in table.groupby("cohort")}
         lines, alpha = [], 0.1 if len(spans) > 5 else 0.18
-        for rows, colour in zip(spans.values(), in_order(len(spans)), strict=True):
-            lines.append(marks.estimate(ax, rows[by], rows, colour, alpha=alpha, linewidth=1.7))
+        for (name, rows), colour in zip(spans.items(), in_order(len(spans)), strict=True):
+            lines.append(marks.estimate(ax, rows, by, colour, f"Born {name}", alpha, linewidth=1.7))
             if observed:
                 seen = rows[rows["respondents"] >= max(fewest, 1)]
                 marks.dots(ax, seen[by], seen["observed"], colour, 8, alpha=0.4)
-        _shares_over(ax, by)
-        label_lines(ax, lines, [born(first, width) for first in spans], early_inside=True)
-
-        def stops() -> Iterator[Stop]:
-            for row in table.itertuples():
-                when = f"in {row.year}" if by == "year" else f"at age {row.age}"
-                heading = f"Born {born(row.cohort, width)}, {when}"
-                yield Stop(getattr(row, by), row.mean, heading, _readings(row, interval))
-
-        paths = (
-            f"born {born(first, width)}, from {PROBABILITY.share(rows['mean'].iloc[0], 0)} to "
-            f"{PROBABILITY.share(rows['mean'].iloc[-1], 0)}"
-            for first, rows in spans.items()
-        )
-        return panels.done(f"Line chart. {subject.share}, by {by}: {'; '.join(paths)}.", stops)
+        time_axes(ax, subject.units, by)
+        label_lines(ax, lines, list(spans), early_inside=True)
+        return panels.done()
 
     def heatmap(self, ax: Any = None, *, category: Any = None, level: float | None = None) -> Any:
         """The estimate for every year of birth and survey year."""
         subject, interval = self._subject(category), self._interval(level)
         table = subject.rows(self._table("surface", level))
-        doubt = (table["upper"] - table["lower"]).median()
+        units, doubt = subject.units, (table["upper"] - table["lower"]).median()
         caption = subject.caption(
             "every cohort in every year",
             f"{subject.share}, estimated. Read across to follow one cohort as it ages, and up to "
             "compare it with younger ones.",
-            f"A typical cell’s {interval} is {100 * doubt:.1f} points wide. Ticks along the bottom "
+            f"A typical cell’s {interval} is {units.amount(doubt)} wide. Ticks along the bottom "
             "mark the surveys; years between them are filled in.",
         )
         panels = self._open(ax, caption, height=4.7)
-        bar = lexis(panels.ax, self._fit, table, "mean", cmap="viridis")
-        marks.share_axis(bar.long_axis, PROBABILITY)
+        bar = cell_map(panels.ax, self._fit, table, "mean", cmap="viridis")
+        marks.value_axis(bar.long_axis, units)
         surveyed = np.unique(self._fit.tally.cells.year)
         panels.ax.vlines(surveyed, 0, 0.014, INK, lw=1, transform=panels.ax.get_xaxis_transform())
-
-        def stops() -> Iterator[Stop]:
-            for row in table.itertuples():
-                heading = f"Born {row.cohort}, in {row.year} (age {row.year - row.cohort})"
-                yield Stop(row.year, row.cohort, heading, _readings(row, interval))
-
+        for cohort, rows in table.groupby("cohort"):
+            record(Trace(panels.ax, rows, "year", INK, f"Born {cohort}", cohort))
         low, high = (
-            f"{PROBABILITY.share(row['mean'], 0)} (born {row.cohort:.0f}, in {row.year:.0f})"
+            f"{units.share(row['mean'])} (born {row.cohort:.0f}, in {row.year:.0f})"
             for _, row in table.sort_values("mean").iloc[[0, -1]].iterrows()
         )
-        return panels.done(f"Heat map. {subject.share} runs from {low} to {high}.", stops)
+        return panels.done(f"Heat map. {subject.share} runs from {low} to {high}.")
 
     def population_trend(
         self, ax: Any = None, *, category: Any = None, forecast: int = 0, level: float | None = None
@@ -130,21 +114,14 @@ class EstimatePlots(FitPlots):
         )
         panels = self._open(ax, caption, height=3.3)
         ax, shown = panels.ax, table
-        line = population(ax, table, BLUE)
+        line = marks.over_samples(ax, table, BLUE)
         if forecast:
             ahead = subject.rows(self._table("forecast", level, years=forecast))
             shown = pd.concat([table[-1:], ahead])
-            line = marks.estimate(ax, shown["year"], shown, BLUE, alpha=0.1, linestyle="--")
-        _shares_over(ax, "year")
-        label_lines(ax, [line], [PROBABILITY.share(shown["mean"].iloc[-1])])
-        first, last = table.iloc[0], table.iloc[-1]
-        return panels.done(
-            f"Line chart. {subject.share}: {PROBABILITY.estimate(first)} in {first.year:.0f}, "
-            f"and {PROBABILITY.estimate(last)} in {last.year:.0f}.",
-            lambda: (
-                Stop(r.year, None, str(r.year), _readings(r, interval)) for r in table.itertuples()
-            ),
-        )
+            line = marks.estimate(ax, shown, "year", BLUE, "Projection", 0.1, linestyle="--")
+        time_axes(ax, subject.units)
+        label_lines(ax, [line], [subject.units.share(shown["mean"].iloc[-1])])
+        return panels.done()
 
     def replacement(
         self, ax: Any = None, *, category: Any = None, level: float | None = None
@@ -161,10 +138,8 @@ class EstimatePlots(FitPlots):
         )
         panels = self._open(ax, caption, height=3.3)
         parts = {name: table[table["part"] == part] for part, (name, _) in _PARTS.items()}
-        colours = dict(_PARTS.values())
-        stops = lines_by_year(panels.ax, parts, colours, x="end", gaps=True)
-        ends = (f"{name} {PROBABILITY.difference(rows.iloc[-1])}" for name, rows in parts.items())
-        return panels.done(f"Line chart. {'; '.join(ends)}.", stops)
+        lines_by_year(panels.ax, parts, dict(_PARTS.values()), subject.units, x="end", gaps=True)
+        return panels.done()
 
     def categories(
         self,
@@ -178,21 +153,17 @@ class EstimatePlots(FitPlots):
         if not outcome.categories:
             raise InputError("This fit's outcome is yes or no. Fit it with ordered= (--ordered).")
         table = self._table("population_trend", level)
-        labels = dict(zip(map(str, outcome.categories), outcome.labels, strict=True))
-        given = {labels.get(str(k), k): each for k, each in (colours or self._chosen).items()}
-        chosen = assign(outcome.labels, given, in_order(len(labels)))
+        labels = dict(zip(outcome.categories, outcome.labels, strict=True))
+        chosen = assign(labels, colours or self._chosen, in_order(len(labels)))
         caption = subject.caption(
             "every answer",
             f"Share of the population giving each answer, with {self._interval(level)}s."
             + dots_note(len(chosen)),
         )
         panels = self._open(ax, caption, height=max(4, 0.22 * len(chosen)))
-        answers = {
-            label: table[table["category"] == code]
-            for label, code in zip(outcome.labels, outcome.categories, strict=True)
-        }
-        stops = lines_by_year(panels.ax, answers, chosen)
-        return panels.done(from_first_to_last(answers), stops)
+        answers = {label: table[table["category"] == code] for code, label in labels.items()}
+        lines_by_year(panels.ax, answers, chosen, subject.units)
+        return panels.done()
 
     def effects(
         self,
@@ -228,35 +199,19 @@ class EstimatePlots(FitPlots):
             f"{treatment}: no data can divide a steady trend between cohort, period and age.",
         )
         panels = self._open(ax, caption, height=2.7, count=len(tables), share="y")
-        for panel, (name, table) in zip(panels.axes, tables.items(), strict=True):
-            marks.estimate(panel, table.iloc[:, 0], table, BLUE)
-            marks.gap_axis(panel.yaxis, Units(1), 7)
+        for panel, (name, rows) in zip(panels.axes, tables.items(), strict=True):
+            marks.gap_panel(panel, rows, rows.columns[0], _EFFECTS[name], PLAIN)
             marks.year_axis(panel.xaxis, 8 // len(tables) + 2)
-            name_panel(panel, _EFFECTS[name])
         return panels.done()
 
 
-def _readings(row: Any, interval: str) -> list[tuple[str, str]]:
-    bounds = f"{PROBABILITY.share(row.lower)} to {PROBABILITY.share(row.upper)}"
-    lines = [("Estimate", PROBABILITY.share(row.mean)), (interval, bounds)]
-    if getattr(row, "respondents", 0):
-        lines.append(("Observed", f"{PROBABILITY.share(row.observed)} of {row.respondents:,.0f}"))
-    return lines
-
-
-def _shares_over(ax: Axes, by: str) -> None:
+def time_axes(ax: Axes, units: Units, by: str = "year", *, gaps: bool = False) -> None:
+    """Years or ages along the bottom, and values or differences up the side."""
     ax.margins(x=0.012)
-    marks.share_axis(ax.yaxis, PROBABILITY)
-    marks.keep_within(ax, 0, 1)
+    (marks.gap_axis if gaps else marks.value_axis)(ax.yaxis, units)
     marks.year_axis(ax.xaxis)
     if by == "age":
         marks.name_axis(ax.xaxis, "Age")
-
-
-def population(ax: Axes, table: pd.DataFrame, colour: str, size: float = 16) -> Any:
-    """A population's trend over the surveys' own shares."""
-    marks.dots(ax, table["year"], table["observed"], colour, size)
-    return marks.estimate(ax, table["year"], table, colour)
 
 
 def dots_note(lines: int) -> str:
@@ -268,23 +223,19 @@ def lines_by_year(
     ax: Axes,
     tables: Mapping[str, pd.DataFrame],
     colours: Mapping[str, str],
+    units: Units,
     *,
     x: str = "year",
     gaps: bool = False,
-) -> Any:
-    """Labelled shares, or differences, over the years. It returns their read-outs."""
+) -> None:
+    """Labelled values, or differences, over the years."""
     lines, few = [], len(tables) <= _MOST_WITH_DOTS
     for name, rows in tables.items():
         if few and not gaps:
             marks.dots(ax, rows[x], rows["observed"], colours[name], 11)
-        lines.append(marks.estimate(ax, rows[x], rows, colours[name], alpha=0.16 if few else 0.07))
-    if gaps:
-        ax.margins(x=0.012)
-        marks.gap_axis(ax.yaxis, PROBABILITY)
-        marks.year_axis(ax.xaxis)
-    else:
-        _shares_over(ax, "year")
-    last = PROBABILITY.gap if gaps else PROBABILITY.share
+        lines.append(marks.estimate(ax, rows, x, colours[name], plain(name), 0.16 if few else 0.07))
+    time_axes(ax, units, x, gaps=gaps)
+    last = units.gap if gaps else units.share
     end = max(rows[x].iloc[-1] for rows in tables.values())
     values = [
         last(rows["mean"].iloc[-1]) + f" in {rows[x].iloc[-1]}" * bool(rows[x].iloc[-1] < end)
@@ -292,31 +243,8 @@ def lines_by_year(
     ]
     label_lines(ax, lines, [plain(name) * (len(tables) > 1 or not gaps) for name in tables], values)
 
-    def stops() -> Iterator[Stop]:
-        years: dict[int, list[tuple[str, str]]] = {}
-        for name, rows in tables.items():
-            for row in rows.itertuples():
-                value = PROBABILITY.difference(row) if gaps else PROBABILITY.estimate(row)
-                years.setdefault(getattr(row, x), []).append((plain(name), value))
-        return (Stop(year, None, str(year), years[year]) for year in sorted(years))
 
-    return stops
-
-
-def from_first_to_last(tables: Mapping[str, pd.DataFrame]) -> str:
-    """A text alternative for several shares over the years."""
-    paths = (
-        f"{plain(name)}: "
-        + ", ".join(
-            f"{PROBABILITY.share(row.mean, 0)} in {row.year}"
-            for row in rows.iloc[[0, -1]].itertuples()
-        )
-        for name, rows in tables.items()
-    )
-    return f"Line chart. {'; '.join(paths)}."
-
-
-def lexis(ax: Axes, fit: Any, table: pd.DataFrame, column: str, **colouring: Any) -> Any:
+def cell_map(ax: Axes, fit: Any, table: pd.DataFrame, column: str, **colouring: Any) -> Any:
     """A column as coloured cells by survey year and year of birth. It returns the colour bar."""
     cohorts, years = fit.curves.grids["cohort"], fit.curves.grids["year"]
     grid = table.pivot(index="cohort", columns="year", values=column).reindex(

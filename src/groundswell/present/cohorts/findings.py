@@ -1,87 +1,84 @@
 """What a cohort fit found, in a few plain sentences."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from groundswell.cohorts.fit import CohortFit
+from groundswell.cohorts.groups import GroupFits
 from groundswell.errors import listing
 from groundswell.present.cohorts.subject import Subject, group_names
-from groundswell.present.figures.words import PROBABILITY as SHARE
-from groundswell.present.figures.words import interval_name, is_clear, joined, plain
-
-if TYPE_CHECKING:
-    from groundswell.cohorts.fit import CohortFit
-    from groundswell.cohorts.groups import GroupFits
+from groundswell.present.figures.words import Units, interval_name, is_clear, joined, plain
 
 # A decade speaks for its generation only if it is this much of the latest survey.
 _LEAST_SHARE_OF_SAMPLE = 0.04
 
 
-def findings(fit: "CohortFit", tables: Mapping[str, pd.DataFrame], level: float) -> list[str]:
+def findings(fit: CohortFit, tables: Mapping[str, pd.DataFrame], level: float) -> list[str]:
     """The level, the change and its split, and the generations, from the fit's `tables`."""
-    subject = Subject.of([fit])
-    trend = subject.rows(tables["population_trend"])
+    subject = Subject.of(fit)
+    units, trend = subject.units, subject.rows(tables["population_trend"])
     split = subject.rows(tables["decomposition"]).set_index("part")
     first, last, total = trend.iloc[0], trend.iloc[-1], split.loc["total"]
     sentences = [
         f"In {last.year:.0f}, the share answering {subject.answer} was an estimated "
-        f"{SHARE.estimate(last, interval_name(level))}."
+        f"{units.estimate(last, interval_name(level))}."
     ]
-    then = f"{SHARE.share(first['mean'])} in {first.year:.0f}"
+    then = f"{units.share(first['mean'])} in {first.year:.0f}"
     if is_clear(total):
         way = "up" if total["mean"] > 0 else "down"
-        sentences.append(f"That is {way} {SHARE.size(total)} from {then}.")
+        sentences.append(f"That is {way} {units.size(total)} from {then}.")
     else:
         sentences.append(
-            f"That is not clearly different from {then}: a change of {SHARE.difference(total)}."
+            f"That is not clearly different from {then}: a change of {units.difference(total)}."
         )
-    sentences[-1] += _turns(trend)
+    sentences[-1] += _turns(trend, units)
     sentences.append(
-        f"Change within birth cohorts contributed {SHARE.difference(split.loc['within_cohorts'])}"
-        f", and younger cohorts replacing older ones {SHARE.difference(split.loc['replacement'])}."
+        f"Change within birth cohorts contributed {units.difference(split.loc['within_cohorts'])}"
+        f", and younger cohorts replacing older ones {units.difference(split.loc['replacement'])}."
     )
-    return sentences + _generations(subject.rows(tables["trajectories"])) + _adjustment(fit)
+    return sentences + _generations(subject.rows(tables["trajectories"]), units) + _adjustment(fit)
 
 
-def _turns(trend: pd.DataFrame) -> str:
+def _turns(trend: pd.DataFrame, units: Units) -> str:
     """A high or a low that stands clear of both ends, which the change between them hides."""
     ends, turns = trend.iloc[[0, -1]], []
     high, low = trend.loc[trend["mean"].idxmax()], trend.loc[trend["mean"].idxmin()]
     if high.lower > ends["upper"].max():
-        turns.append(f"peaked at {SHARE.estimate(high)} around {high.year:.0f}")
+        turns.append(f"peaked at {units.estimate(high)} around {high.year:.0f}")
     if low.upper < ends["lower"].min():
-        turns.append(f"fell as low as {SHARE.estimate(low)} around {low.year:.0f}")
+        turns.append(f"fell as low as {units.estimate(low)} around {low.year:.0f}")
     return f" In between, it {joined(turns)}." if turns else ""
 
 
-def _generations(paths: pd.DataFrame) -> list[str]:
+def _generations(paths: pd.DataFrame, units: Units) -> list[str]:
     now = paths[paths["year"] == paths["year"].max()]
     now = now[now["respondents"] >= _LEAST_SHARE_OF_SAMPLE * now["respondents"].sum()]
     if len(now) < 2:
         return []
     old, young = now.iloc[0], now.iloc[-1]
     return [
-        f"In {old.year:.0f} it was {SHARE.estimate(young)} among people born in the "
-        f"{young.cohort:.0f}s, and {SHARE.estimate(old)} among those born in the {old.cohort:.0f}s."
+        f"In {old.year:.0f} it was {units.estimate(young)} among people born in the "
+        f"{young.cohort:.0f}s, and {units.estimate(old)} among those born in the {old.cohort:.0f}s."
     ]
 
 
-def _adjustment(fit: "CohortFit") -> list[str]:
+def _adjustment(fit: CohortFit) -> list[str]:
     if not fit.tally.levels:
         return []
     column, reference = plain(fit.specification.adjust), plain(fit.tally.level_labels[0])
     return [f"These figures are adjusted, as if everyone’s {column} were {reference}."]
 
 
-def group_findings(fits: "GroupFits", tables: Mapping[str, Any], level: float) -> list[str]:
+def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> list[str]:
     """Where the groups stand, and the gap between the highest and the lowest."""
-    subject, names = Subject.of(list(fits.values())), group_names(fits)
-    trends = subject.rows(tables["population_trend"])
+    subject, names = Subject.of(fits), group_names(fits)
+    units, trends = subject.units, subject.rows(tables["population_trend"])
     now = trends[trends["year"] == trends["year"].max()].sort_values("mean", ascending=False)
     codes, year = now.iloc[:, 0].tolist(), now["year"].iloc[0]
     shares = [
-        f"{SHARE.estimate(row, '' if k else interval_name(level))} for {plain(names[code])}"
+        f"{units.estimate(row, '' if k else interval_name(level))} for {plain(names[code])}"
         for k, (code, row) in enumerate(zip(codes, now.itertuples(), strict=True))
     ]
     stand = f"was {joined(shares)}" if len(shares) <= 4 else f"ran from {shares[0]} to {shares[-1]}"
@@ -91,10 +88,10 @@ def group_findings(fits: "GroupFits", tables: Mapping[str, Any], level: float) -
         first, last = gaps.iloc[0], gaps.iloc[-1]
         top, bottom = plain(names[codes[0]]), plain(names[codes[-1]])
         doubt = "" if is_clear(last) else ", too uncertain to call a difference"
-        sentences.append(f"That puts {top} above {bottom} by {SHARE.size(last)}{doubt}.")
+        sentences.append(f"That puts {top} above {bottom} by {units.size(last)}{doubt}.")
         if len(gaps) > 1:
             side = "above" if first["mean"] >= 0 else "below"
-            sentences[-1] += f" In {first.year:.0f} it was {side} by {SHARE.size(first)}."
+            sentences[-1] += f" In {first.year:.0f} it was {side} by {units.size(first)}."
         if len(codes) > 2:
             sentences[-1] += " A gap picked as the widest of several tends to be overstated."
     if absent := [plain(name) for code, name in names.items() if code not in codes]:

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from groundswell.errors import InputError
-from groundswell.present.cohorts.estimates import from_first_to_last, population
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, MUTED
 from groundswell.present.figures.sheet import WIDTH, Caption, name_panel, open_panels
 from groundswell.present.figures.text import literal, wrap
-from groundswell.present.figures.words import PROBABILITY, interval_name, plain
+from groundswell.present.figures.words import PROBABILITY, Units, interval_name, plain
+from groundswell.privacy import publishable
 from groundswell.summaries import LEVEL
 
 _COLUMNS, _ANSWER_SIZE = 3, 8.5
@@ -21,26 +21,20 @@ _COLUMNS, _ANSWER_SIZE = 3, 8.5
 
 @dataclass(frozen=True, eq=False)
 class Glance:
-    """All that a panel needs of a fit, so that a batch's fits need not stay in memory.
-
-    ``row`` is the place of the answer among a table's rows for one year.
-    """
+    """All that a panel needs of a fit, so that a batch's fits need not stay in memory."""
 
     name: str
     answer: str
     counted: str
     trend: pd.DataFrame
-    row: int
+    units: Units
 
 
-def glance(name: object, fit: Any, trend: pd.DataFrame) -> Glance:
+def glance(name: object, fit: Any, level: float) -> Glance:
     """A fit's population trend, and the words that identify it."""
-    subject = Subject.of([fit])
-    answer = (
-        subject.answer if subject.topic in plain(name) else f"{subject.topic}: {subject.answer}"
-    )
-    row = subject.place if fit.tally.outcome.categories else 0
-    return Glance(plain(name), answer, subject.counted, subject.rows(trend), row)
+    subject, trend = Subject.of(fit), publishable(fit.population_trend(level=level))
+    answer = f"{subject.topic}: " * (subject.topic not in plain(name)) + subject.answer
+    return Glance(plain(name), answer, subject.counted, subject.rows(trend), subject.units)
 
 
 def small_multiples(fits: Mapping[Any, Any], ax: Any = None, *, level: float = LEVEL) -> Any:
@@ -53,7 +47,7 @@ def small_multiples(fits: Mapping[Any, Any], ax: Any = None, *, level: float = L
     """
     if not len(fits):
         raise InputError("There are no fits to draw. Give a mapping from names to cohort fits.")
-    glances = [glance(name, fit, fit.population_trend(level=level)) for name, fit in fits.items()]
+    glances = [glance(name, fit, level) for name, fit in fits.items()]
     return draw_glances(glances, ax, level=level)
 
 
@@ -74,7 +68,7 @@ def draw_glances(
     height = (2.4 if len(glances) <= _COLUMNS else 1.8) + max(depths) / 72
     panels = open_panels(ax, caption, offscreen=offscreen, height=height, **layout)
     for panel, each, answer, depth in zip(panels.axes, glances, answers, depths, strict=True):
-        population(panel, each.trend, BLUE, 7).set_linewidth(1.4)
+        marks.over_samples(panel, each.trend, BLUE, 7, each.name).set_linewidth(1.4)
         panel.annotate(
             answer,
             (0, 1),
@@ -85,8 +79,8 @@ def draw_glances(
             color=MUTED,
             **literal(answer, _ANSWER_SIZE),
         )
-        name_panel(panel, each.name, columns, pad=depth + 4)
-    marks.share_axis(panels.ax.yaxis, PROBABILITY, 5)
+        name_panel(panel, each.name, pad=depth + 4)
+    marks.value_axis(panels.ax.yaxis, PROBABILITY, 5)
     marks.year_axis(panels.ax.xaxis, 8 // columns + 1)
     panels.ax.set_ylim(0, min(1, 1.1 * max(each.trend["upper"].max() for each in glances)))
-    return panels.done(from_first_to_last({each.name: each.trend for each in glances}))
+    return panels.done()

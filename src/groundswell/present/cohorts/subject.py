@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from groundswell.errors import InputError, unknown
 from groundswell.present.figures.sheet import Caption, Plots
-from groundswell.present.figures.words import count, plain, span
+from groundswell.present.figures.words import PROBABILITY, Units, count, plain, span
 
 if TYPE_CHECKING:
     from groundswell.cohorts.fit import CohortFit
@@ -29,8 +29,9 @@ class Subject:
     among: str = ""
 
     @classmethod
-    def of(cls, fits: Sequence["CohortFit"], category: Any = None, among: str = "") -> "Subject":
-        """The yes, or a category by its code or label."""
+    def of(cls, result: Any, category: Any = None, among: str = "") -> "Subject":
+        """The yes, or a category by its code or label, in a fit or in fits by group."""
+        fits = list(result.values()) if isinstance(result, Mapping) else [result]
         outcome = fits[0].tally.outcome
         if not outcome.categories:
             if category is not None:
@@ -63,6 +64,11 @@ class Subject:
     def share(self) -> str:
         """The quantity, as it opens a subtitle."""
         return f"Share answering {self.answer}"
+
+    @property
+    def units(self) -> Units:
+        """How the quantity is written."""
+        return PROBABILITY
 
     @property
     def counted(self) -> str:
@@ -103,17 +109,11 @@ class Subject:
         return Caption(heading, subtitle, f"{note} {self.source}".strip(), self.topic)
 
 
-class FitPlots(Plots):
-    """What the figures of one cohort fit share."""
-
-    _fit: "CohortFit"
-
-    def __init__(self, fit: "CohortFit", *, among: str = "", **options: Any) -> None:
-        super().__init__(fit, **options)
-        self._among = among
+class SurveyPlots(Plots):
+    """What the figures of a cohort fit, and of fits by group, share."""
 
     def _subject(self, category: Any = None) -> Subject:
-        return Subject.of([self._fit], category, self._among)
+        return Subject.of(self._fit, category, self._among)
 
 
 def born(first: int, width: int) -> str:

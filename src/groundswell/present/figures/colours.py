@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import is_color_like, to_hex, to_rgb
 
-from groundswell.errors import InputError, unknown
+from groundswell.errors import InputError
+from groundswell.names import find_name
 
 INK, MUTED, GREY, RULE = "#1c1f23", "#565d66", "#9aa1a9", "#e3e6e9"
 BLUE, RED, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
@@ -25,19 +26,24 @@ _CUSTOMARY = {
 
 
 def assign(
-    names: Iterable[str], chosen: Mapping[str, Any] | None = None, defaults: Iterable[str] = ()
+    lines: Iterable[str] | Mapping[Any, str],
+    chosen: Mapping[Any, Any],
+    defaults: Iterable[str] = (),
 ) -> dict[str, str]:
-    """A colour for each name: the user's, else the default or customary one, else the next free."""
-    names, given = list(names), {}
-    for name, colour in (chosen or {}).items():
-        if str(name) not in names:
-            raise unknown("line to colour named", name, names)
+    """A colour for each name: the user's, else the default or customary one, else the next free.
+
+    ``lines`` holds the names, or maps codes to them, and then the user may give either.
+    """
+    by_code = {str(c): name for c, name in lines.items()} if isinstance(lines, Mapping) else {}
+    names, given = list(by_code.values() or lines), {}
+    for wanted, colour in chosen.items():
+        name = find_name(by_code.get(str(wanted), wanted), names, "line to colour named")
         if not is_color_like(colour):
             raise InputError(
                 f"{colour!r}, given for {name}, is not a colour. Use a name such as 'crimson' "
                 "or a code such as '#de3533'."
             )
-        given[str(name)] = to_hex(colour)
+        given[name] = to_hex(colour)
     found = dict(zip(names, defaults, strict=False)) | given
     for colour, parties in _CUSTOMARY.items():
         for name in names:

@@ -1,4 +1,4 @@
-"""Lines labelled directly. Places are settled when drawing, so they suit any size of axes."""
+"""Lines labelled directly. Labels are placed when drawing, so they suit any size of axes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class _Label(Annotation):
     layout: "_Layout"
 
     def update_positions(self, renderer: Any) -> None:
-        self.layout.settle()
+        self.layout.place_labels()
         super().update_positions(renderer)
 
 
@@ -52,13 +52,13 @@ class _Layout:
     lines: Sequence[Line2D]
     margin: list[tuple[_Label, Line2D]]
     inside: list[tuple[_Label, Line2D]]
-    settled_for: Any = None
+    placed_for: Any = None
 
-    def settle(self) -> None:
+    def place_labels(self) -> None:
         ax = self.ax
         size = np.array(ax.bbox.size) * 72 / ax.figure.dpi
-        if (view := (*size.round(2), *ax.viewLim.bounds)) != self.settled_for:
-            self.settled_for = view
+        if (view := (*size.round(2), *ax.viewLim.bounds)) != self.placed_for:
+            self.placed_for = view
             if self.margin:
                 self._stack(size)
             if self.inside:

@@ -1,6 +1,7 @@
 """Axes in readers' units, and the marks that most figures are made of."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,39 +10,51 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
-from groundswell.present.figures.colours import INK, MUTED
+from groundswell.present.figures.colours import BLUE, INK, MUTED
+from groundswell.present.figures.sheet import name_panel
 from groundswell.present.figures.text import SMALL, literal, shorten_all, width_of
-from groundswell.present.figures.words import Units, day
+from groundswell.present.figures.traces import Trace, record
+from groundswell.present.figures.words import PLAIN, Units, day
 
 _ROUND = [1, 2, 5, 10]
 # Beyond this many points, a layer is an image inside an SVG or PDF, which keeps the file small.
 MOST_VECTOR_POINTS = 700
 
 
-def _tick(value: float, sign: str = "") -> str:
-    value = round(value, 8)
-    return f"{value:{sign},g}".replace("-", "−") if value else "0"
+@dataclass
+class Ticks(Formatter):
+    """An axis's numbers, as values or as ``signed`` differences. Read-outs follow them."""
+
+    units: Units
+    signed: bool = False
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        value = round(x * self.units.scale, 8)
+        text = f"{value:{'+' * self.signed},g}".replace("-", "−") if value else "0"
+        return text if self.signed else text + self.units.symbol
+
+    def value(self, x: float) -> str:
+        """A value in full."""
+        return self.units.gap(x) if self.signed else self.units.share(x)
 
 
-def number_axis(axis: Axis, ticks: int = 5) -> None:
-    """Plain numbers, with no offset or exponent set apart."""
+def value_axis(axis: Axis, units: Units = PLAIN, ticks: int = 7) -> None:
+    """Shares or other values. Once all is drawn, it stops a y axis at what is possible."""
     axis.set_major_locator(MaxNLocator(ticks, steps=_ROUND))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
-
-
-def share_axis(axis: Axis, units: Units, ticks: int = 7) -> None:
-    """Percentages."""
-    axis.set_major_locator(MaxNLocator(ticks, steps=_ROUND))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value * units.scale) + "%"))
+    axis.set_major_formatter(Ticks(units))
+    if axis is axis.axes.yaxis:
+        (bottom, top), (low, high) = axis.axes.get_ylim(), units.bounds
+        slack = 0.015 * (min(top, high) - max(bottom, low))
+        axis.axes.set_ylim(max(bottom, low - slack), min(top, high + slack))
 
 
 def gap_axis(axis: Axis, units: Units, ticks: int = 7) -> None:
     """Signed differences, with a line at zero."""
     axis.set_major_locator(MaxNLocator(ticks, steps=_ROUND))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value * units.scale, "+")))
+    axis.set_major_formatter(Ticks(units, signed=True))
     ax = axis.axes
     (ax.axhline if axis is ax.yaxis else ax.axvline)(0, color=MUTED, linewidth=0.8, zorder=1.5)
 
@@ -49,7 +62,7 @@ def gap_axis(axis: Axis, units: Units, ticks: int = 7) -> None:
 def year_axis(axis: Axis, ticks: int = 8) -> None:
     """Whole years, or ages."""
     axis.set_major_locator(MaxNLocator(ticks, steps=_ROUND, integer=True, min_n_ticks=1))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0f}"))
+    axis.set_major_formatter("{x:.0f}")
 
 
 def date_axis(ax: Axes, first: Any, last: Any, ticks: int = 8) -> None:
@@ -89,39 +102,48 @@ def name_axis(axis: Axis, name: str) -> None:
     axis.set_label_text(name, color=MUTED, **literal(name, SMALL))
 
 
-def keep_within(ax: Axes, low: float, high: float) -> None:
-    """Stop the y axis just beyond what is possible, such as 0% and 100%."""
-    bottom, top = ax.get_ylim()
-    slack = 0.015 * (min(top, high) - max(bottom, low))
-    ax.set_ylim(max(bottom, low - slack), min(top, high + slack))
-
-
 def estimate(
-    ax: Axes, x: Any, table: pd.DataFrame, colour: str, *, alpha: float = 0.18, **line: Any
+    ax: Axes,
+    rows: pd.DataFrame,
+    x: str,
+    colour: str,
+    name: str = "",
+    alpha: float = 0.18,
+    **line: Any,
 ) -> Line2D:
-    """A table's mean as a line over its interval. A single row is a point with a bar."""
-    x = np.asarray(x)
+    """A table's mean along its column ``x``, over its interval. One row is a point with a bar."""
+    record(Trace(ax, rows, x, colour, name))
     style: dict[str, Any] = {"color": colour, "linewidth": 2, "zorder": 4, **line}
-    if len(x) == 1:
-        ax.vlines(x, table["lower"], table["upper"], colour, alpha=2 * alpha, linewidth=5)
+    if len(rows) == 1 and alpha:
+        ax.vlines(rows[x], rows["lower"], rows["upper"], colour, alpha=2 * alpha, linewidth=5)
         style |= {"marker": "o", "markersize": 4}
     elif alpha:
-        band(ax, x, table, colour, alpha)
-    return ax.plot(x, table["mean"].to_numpy(), solid_capstyle="round", **style)[0]
+        band(ax, rows, x, colour, alpha)
+    return ax.plot(rows[x].to_numpy(), rows["mean"].to_numpy(), solid_capstyle="round", **style)[0]
 
 
-def band(ax: Axes, x: Any, table: pd.DataFrame, colour: str, alpha: float) -> None:
+def band(ax: Axes, rows: pd.DataFrame, x: str, colour: str, alpha: float) -> None:
     """A table's interval."""
-    ax.fill_between(
-        np.asarray(x),
-        table["lower"].to_numpy(),
-        table["upper"].to_numpy(),
-        color=colour,
-        alpha=alpha,
-        linewidth=0,
-        zorder=2,
-        rasterized=len(table) > MOST_VECTOR_POINTS,
-    )
+    style: dict[str, Any] = {"color": colour, "alpha": alpha, "linewidth": 0, "zorder": 2}
+    along, lower, upper = (rows[column].to_numpy() for column in (x, "lower", "upper"))
+    ax.fill_between(along, lower, upper, rasterized=len(rows) > MOST_VECTOR_POINTS, **style)
+
+
+def over_samples(
+    ax: Axes, rows: pd.DataFrame, colour: str, size: float = 16, name: str = ""
+) -> Any:
+    """A population's trend over the surveys' own shares."""
+    dots(ax, rows["year"], rows["observed"], colour, size)
+    return estimate(ax, rows, "year", colour, name)
+
+
+def gap_panel(
+    ax: Axes, rows: pd.DataFrame, x: str, name: str, units: Units, colour: str = BLUE
+) -> None:
+    """One of several small panels, each with a difference over time."""
+    estimate(ax, rows, x, colour, name, linewidth=1.8)
+    gap_axis(ax.yaxis, units, 6)
+    name_panel(ax, name)
 
 
 def dots(ax: Axes, x: Any, y: Any, colour: Any, size: Any = 14, **style: Any) -> Any:
@@ -131,7 +153,7 @@ def dots(ax: Axes, x: Any, y: Any, colour: Any, size: Any = 14, **style: Any) ->
     return ax.scatter(np.asarray(x), np.asarray(y), size, color=colour, **(defaults | style))
 
 
-def faintness(count: int) -> tuple[float, float]:
+def dot_style(count: int) -> tuple[float, float]:
     """A dot's area and opacity, so that so many of them neither vanish nor blot."""
     crowd = np.log10(max(count, 1))
     return float(np.interp(crowd, [1.7, 4], [26, 4])), float(np.interp(crowd, [1.7, 4], [0.7, 0.3]))

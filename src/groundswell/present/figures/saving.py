@@ -3,8 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -16,8 +15,9 @@ import numpy as np
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from groundswell.errors import unknown
+from groundswell.options import one_of
 from groundswell.present.figures.sheet import WIDTH, Caption, Sheet
+from groundswell.present.figures.traces import readout
 from groundswell.store.output import replacing
 
 FORMATS = ("png", "svg", "pdf")
@@ -30,20 +30,6 @@ _METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None},
 }
 _PAGE_FONTS = "Arial, 'Helvetica Neue', 'Liberation Sans', Roboto, sans-serif"
-
-
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Matplotlib's defaults for a while, so that files do not depend on the user's settings."""
-    with matplotlib.style.context("default"):
-        yield
-
-
-def check_format(name: str) -> str:
-    """The name of a format that figures can be saved in."""
-    if name not in FORMATS:
-        raise unknown("figure format", name, FORMATS)
-    return name
 
 
 def _render(figure: Any, kind: str, salt: str, **options: Any) -> bytes:
@@ -63,7 +49,7 @@ def _render(figure: Any, kind: str, salt: str, **options: Any) -> bytes:
 
 def save_figure(figure: Any, path: str | os.PathLike[str], *, dpi: float = _DPI) -> None:
     """Write a figure, or the one that holds these axes, as PNG, SVG or PDF by the path's suffix."""
-    kind = check_format(Path(path).suffix.lower().lstrip("."))
+    kind = one_of("figure format", Path(path).suffix.lower().lstrip("."), FORMATS)
     content = _render(figure_of(figure), kind, "groundswell", dpi=dpi)
     if kind == "svg":
         # Whoever opens the file may lack our font, and should not get a serif one.
@@ -79,17 +65,19 @@ def figure_of(drawn: Any) -> Any:
 
 @dataclass(frozen=True)
 class Picture:
-    """A chart for a page: its words, its SVG, and its read-outs in shares of the SVG's size."""
+    """A chart for a page: its words, its SVG, and the read-outs of its panels."""
 
     name: str
     caption: Caption
     svg: str
-    readout: dict[str, Any] | None
+    readouts: list[dict[str, Any]]
 
 
-def develop(drawn: Any, name: str, path: Path | None = None) -> Picture:
-    """Lay a new figure out once, save it if there is a path, and use it up for a page."""
-    sheet: Sheet = figure_of(drawn)
+# Matplotlib's defaults, so that files do not depend on the user's settings.
+@matplotlib.style.context("default")
+def make_picture(draw: Callable[[], Any], name: str, path: Path | None = None) -> Picture:
+    """Draw a figure and lay it out once, save it if there is a path, and strip it for a page."""
+    sheet: Sheet = figure_of(draw())
     if engine := sheet.get_layout_engine():
         engine.execute(sheet)
     sheet.set_layout_engine(None)
@@ -98,12 +86,12 @@ def develop(drawn: Any, name: str, path: Path | None = None) -> Picture:
     # The page sets the words itself, where they wrap to fit the screen.
     sheet.texts.clear()
     bottom, top = sheet.chart
-    readout = _readout(sheet)
+    readouts = list(_readouts(sheet))
     crop = Bbox.from_extents(0, bottom, WIDTH, top)
     document = _render(sheet, "svg", name, dpi=_PAGE_DPI, bbox_inches=crop).decode()
-    words = f"{sheet.caption.title}. {sheet.description or sheet.caption.subtitle}"
+    words = f"{sheet.caption.title}. {sheet.description}"
     svg = _inline(document, words, 72 * (top - bottom))
-    return Picture(name, sheet.caption, svg, readout)
+    return Picture(name, sheet.caption, svg, readouts)
 
 
 def _inline(document: str, description: str, height: float) -> str:
@@ -132,30 +120,11 @@ def _compact(tag: str) -> str:
     return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split()))
 
 
-def _readout(sheet: Sheet) -> dict[str, Any] | None:
-    if sheet.stops is None:
-        return None
-    ax, (bottom, top), stops = sheet.axes[0], sheet.chart, list(sheet.stops())
-    if not stops:
-        return None
-
-    def shares(pixels: Any) -> Any:
-        x, y = np.transpose(pixels) / sheet.dpi
-        return np.column_stack([x / WIDTH, (top - y) / (top - bottom)]).round(5).tolist()
-
-    (left, low), (right, high) = shares(ax.bbox.get_points())
-    places = shares(ax.transData.transform([(stop.x, stop.y or 0) for stop in stops]))
-    names: dict[str, int] = {}
-    return {
-        "box": [left, high, right, low],
-        "stops": [
-            [
-                x,
-                None if stop.y is None else y,
-                stop.heading,
-                [[names.setdefault(name, len(names)), value] for name, value in stop.lines],
-            ]
-            for stop, (x, y) in zip(stops, places, strict=True)
-        ],
-        "names": list(names),
-    }
+def _readouts(sheet: Sheet) -> Iterator[dict[str, Any]]:
+    """Each panel's read-outs, with its place in percent of the chart."""
+    bottom, top = sheet.chart
+    for ax in sheet.axes:
+        if traces := [trace for trace in sheet.traces if trace.ax is ax]:
+            x, y, width, height = np.array(ax.bbox.bounds) / sheet.dpi
+            box = np.array([x, top - y - height, width, height]) / ([WIDTH, top - bottom] * 2)
+            yield readout(ax, traces) | {"box": (100 * box).tolist()}

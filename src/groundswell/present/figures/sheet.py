@@ -1,9 +1,10 @@
 """A figure with a headline, a subtitle, panels and a note, or the same on a user's own axes."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,9 @@ from matplotlib.transforms import Bbox
 from groundswell.errors import InputError
 from groundswell.present.figures.colours import GREY, INK, MUTED, RULE
 from groundswell.present.figures.text import SIZE, SMALL, families, literal, wrap
+from groundswell.present.figures.traces import Trace, describe
 from groundswell.present.figures.words import interval_name, plain
+from groundswell.privacy import publishable
 
 # Narrow, so that the type is still legible when the figure fills a phone.
 WIDTH = 6.8
@@ -41,16 +44,6 @@ class Caption:
         return f"{self.topic}: {self.heading[0].lower()}{self.heading[1:]}"
 
 
-@dataclass(frozen=True)
-class Stop:
-    """What a pointer at (x, y) reads out, as (name, value) lines. With no y, any height will do."""
-
-    x: float
-    y: float | None
-    heading: str
-    lines: Sequence[tuple[str, str]]
-
-
 class Sheet(Figure):
     """A figure that knows its words, so that a page can set them as text beside the chart.
 
@@ -60,19 +53,19 @@ class Sheet(Figure):
         The heights in inches between which the chart lies, without the words.
     description
         What the chart shows, for those who cannot see it.
-    stops
-        Gives the read-outs of the first panel, in its data coordinates.
+    traces
+        The numbers behind its lines.
     """
 
     caption: Caption
     chart: tuple[float, float]
-    description: str = ""
-    stops: Callable[[], Iterable[Stop]] | None = None
+    description: str
+    traces: list[Trace]
 
     def compose(self, caption: Caption, height: float) -> None:
         """Set the words above and below a chart of this height in inches."""
         # On a screen, small type is set a little wider than it measures.
-        self.caption, room = caption, 0.975 * (72 * WIDTH - 2 * _MARGIN)
+        self.caption, self.traces, room = caption, [], 0.975 * (72 * WIDTH - 2 * _MARGIN)
         note = self._block(caption.note, room, _NOTE, MUTED, 8) + 2 if caption.note else 0
         top = note + 72 * height
         top_of_subtitle = self._block(caption.subtitle, room, SIZE, MUTED, top + 2)
@@ -94,9 +87,6 @@ class Sheet(Figure):
         )
         return bottom + size * _LEADING * (lines.count("\n") + 1)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "stops": None}  # type: ignore[dict-item]
-
 
 @dataclass(frozen=True)
 class Panels:
@@ -111,10 +101,10 @@ class Panels:
         """The first, or only, panel."""
         return self.axes[0]
 
-    def done(self, description: str = "", stops: Callable[[], Iterable[Stop]] | None = None) -> Any:
-        """Record the text alternative and the read-outs, and give the axes."""
+    def done(self, description: str = "") -> Any:
+        """Give the axes. A figure that is not of lines needs a ``description`` for the blind."""
         if self.sheet is not None:
-            self.sheet.description, self.sheet.stops = description, stops
+            self.sheet.description = description or describe(self.sheet.traces)
         elif isinstance(self.returned, Axes):
             _make_room(self.returned)
         return self.returned
@@ -240,9 +230,9 @@ def _style(ax: Axes) -> None:
     ax.tick_params(axis="y", length=0, gridOn=True, grid_color=RULE, grid_linewidth=0.8, **ticks)
 
 
-def name_panel(ax: Axes, name: str, columns: int = 1, colour: str = INK, pad: float = 5) -> None:
-    """A small title over one of so many columns of panels."""
-    lines = wrap(name, (72 * WIDTH - 60) / columns - 14, SMALL, bold=True, most=3)
+def name_panel(ax: Axes, name: str, colour: str = INK, pad: float = 5) -> None:
+    """A small title over one of several panels."""
+    lines = wrap(name, 0.95 * ax.bbox.width * 72 / ax.figure.dpi, SMALL, bold=True, most=3)
     ax.set_title(lines, loc="left", y=1, pad=pad, color=colour, **literal(name, SMALL, bold=True))
 
 
@@ -257,6 +247,8 @@ class Plots:
         Tables that are already worked out at ``level``, by the name of their method.
     offscreen
         Keep new figures from pyplot, for writing them to files.
+    among
+        The name of the group that the fit is of.
     """
 
     def __init__(
@@ -267,9 +259,10 @@ class Plots:
         colours: Mapping[str, Any] | None = None,
         tables: Mapping[str, Any] | None = None,
         offscreen: bool = False,
+        among: str = "",
     ) -> None:
         self._fit, self._level, self._offscreen = fit, level, offscreen
-        self._chosen = dict(colours or {})
+        self._chosen, self._among = dict(colours or {}), among
         self._words: dict[str, str] = {}
         self._tables: dict[Any, Any] = {(name, level): t for name, t in (tables or {}).items()}
 
@@ -288,15 +281,13 @@ class Plots:
         return plots
 
     def _table(self, name: str, level: float | None = None, /, **options: Any) -> Any:
-        """One of the fit's tables, worked out once."""
+        """One of the fit's tables, worked out once, without the answers of small cells."""
         level = self._level if level is None else level
         key = (name, level, *sorted(options.items()))
         if key not in self._tables:
-            self._tables[key] = self._work_out(name, level=level, **options)
-        return self._tables[key]
-
-    def _work_out(self, name: str, **options: Any) -> Any:
-        return getattr(self._fit, name)(**options)
+            make = getattr(self._fit, name, None) or partial(self._fit.table, name)
+            self._tables[key] = make(level=level, **options)
+        return publishable(self._tables[key])
 
     def _interval(self, level: float | None) -> str:
         return interval_name(level or self._level)

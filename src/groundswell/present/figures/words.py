@@ -1,5 +1,6 @@
 """Numbers, dates and users' names as a reader sees them, in figures and in sentences."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -33,8 +34,10 @@ def _runs_leftwards(letter: str) -> bool:
     return unicodedata.bidirectional(letter) in ("R", "AL")
 
 
-def number(value: float, digits: int = 1, *, signed: bool = False) -> str:
-    """A number with a true minus sign. What rounds to zero has no sign."""
+def number(value: float | None, digits: int = 1, *, signed: bool = False) -> str:
+    """A number with a true minus sign, or a dash for none. What rounds to zero has no sign."""
+    if value is None or math.isnan(value):
+        return "–"
     sign = "+" if signed and round(value, digits) else ""
     return f"{value:{sign}z,.{digits}f}".replace("-", "−")
 
@@ -74,33 +77,47 @@ def chance(probability: float) -> str:
 
 @dataclass(frozen=True)
 class Units:
-    """How a table's shares are written: ``scale`` is 100 for probabilities and 1 for percent."""
+    """How a table's values are written.
 
-    scale: float
+    They are multiplied by ``scale``. ``symbol`` follows a value and ``step`` a difference, and
+    ``bounds`` are the least and the most that a value can be.
+    """
 
-    def share(self, value: float, digits: int = 1) -> str:
+    scale: float = 1
+    symbol: str = "%"
+    step: str = " points"
+    digits: int = 1
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    def share(self, value: float, digits: int | None = None) -> str:
         """Such as "61.5%"."""
-        return number(value * self.scale, digits) + "%"
+        text = number(value * self.scale, self.digits if digits is None else digits)
+        return text if math.isnan(value) else text + self.symbol
 
     def gap(self, value: float) -> str:
         """Such as "+4.9"."""
-        return number(value * self.scale, signed=True)
+        return number(value * self.scale, self.digits, signed=True)
+
+    def amount(self, value: float) -> str:
+        """Such as "4.9 points", for either sign."""
+        return number(abs(value) * self.scale, self.digits) + self.step
 
     def estimate(self, row: Any, name: str = "") -> str:
-        """A row's share with its interval, which ``name`` introduces."""
-        bounds = f"{self.share(row.lower)} to {self.share(row.upper)}"
-        return f"{self.share(_mean(row))} ({name}{' ' * bool(name)}{bounds})"
+        """A row's value with its interval, which ``name`` introduces."""
+        bounds = f"{name} {self.share(row.lower)} to {self.share(row.upper)}"
+        return f"{self.share(_mean(row))} ({bounds.lstrip()})"
 
-    def difference(self, row: Any, name: str = "") -> str:
-        """A row's difference in points with its interval."""
-        bounds = f"{self.gap(row.lower)} to {self.gap(row.upper)}"
-        return f"{self.gap(_mean(row))} points ({name}{' ' * bool(name)}{bounds})"
+    def difference(self, row: Any, name: str = "", *, bare: bool = False) -> str:
+        """A row's difference with its interval. For a table, ``bare`` leaves out the unit."""
+        bounds = f"{name} {self.gap(row.lower)} to {self.gap(row.upper)}"
+        return f"{self.gap(_mean(row))}{'' if bare else self.step} ({bounds.lstrip()})"
 
     def size(self, row: Any) -> str:
         """A difference without its sign, for a sentence that gives the direction in words."""
         factor = self.scale if _mean(row) >= 0 else -self.scale
         low, high = sorted([row.lower * factor, row.upper * factor])
-        return f"{number(_mean(row) * factor)} points ({number(low)} to {number(high)})"
+        bounds = f"{number(low, self.digits)} to {number(high, self.digits)}"
+        return f"{self.amount(_mean(row))} ({bounds})"
 
 
 def _mean(row: Any) -> float:
@@ -113,4 +130,5 @@ def is_clear(row: Any) -> bool:
     return bool(row.lower > 0 or row.upper < 0)
 
 
-PROBABILITY, PERCENT = Units(100), Units(1)
+PROBABILITY, PERCENT = Units(100, bounds=(0, 1)), Units(bounds=(0, 100))
+PLAIN = Units(symbol="", step="", digits=2)

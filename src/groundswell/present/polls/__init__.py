@@ -1,15 +1,10 @@
 """Figures of poll fits and backtests, and the sentences that go with them."""
 
-from typing import Any
-
-from groundswell.present.figures.notebook import card
 from groundswell.present.polls.backtest import BacktestPlots
-from groundswell.present.polls.findings import backtest_findings, findings
 from groundswell.present.polls.pollsters import PollsterPlots
 from groundswell.present.polls.trends import TrendPlots
-from groundswell.summaries import LEVEL
 
-__all__ = ["BacktestPlots", "PollPlots", "backtest_card", "fit_card"]
+__all__ = ["BacktestPlots", "PollPlots"]
 
 
 class PollPlots(TrendPlots, PollsterPlots):
@@ -19,13 +14,3 @@ class PollPlots(TrendPlots, PollsterPlots):
     dates, percent and points. ``series`` is one name or several, and ``colours`` maps names to
     any of matplotlib's colours.
     """
-
-
-def fit_card(fit: Any) -> str:
-    """A fit as Jupyter shows it."""
-    return card(findings(fit, LEVEL), PollPlots(fit, offscreen=True).trend, repr(fit))
-
-
-def backtest_card(test: Any) -> str:
-    """A backtest as Jupyter shows it."""
-    return card(backtest_findings(test), BacktestPlots(test, offscreen=True).errors, repr(test))

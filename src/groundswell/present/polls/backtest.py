@@ -1,16 +1,15 @@
 """Figures of a backtest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.dates import date2num
 
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, GREY, MARKERS, MUTED, RED, assign
 from groundswell.present.figures.labels import label_lines
-from groundswell.present.figures.sheet import Caption, Plots, Stop, name_panel
-from groundswell.present.figures.words import PERCENT, count, day, interval_name, number, span
+from groundswell.present.figures.sheet import Caption, Plots, name_panel
+from groundswell.present.figures.words import PERCENT, count, interval_name, number, span
 
 if TYPE_CHECKING:
     from groundswell.polls.backtest import Backtest
@@ -42,22 +41,15 @@ class BacktestPlots(Plots):
             self._source(),
         )
         panels = self._open(ax, caption, height=3.6)
-        ax, dates = panels.ax, errors.index.to_numpy()
-        lines = [
-            ax.plot(dates, errors[model], color=chosen[model], marker=marker, ms=5, lw=1.3)[0]
-            for model, marker in zip(errors, MARKERS, strict=False)
-        ]
+        ax, lines = panels.ax, []
+        for model, marker in zip(errors, MARKERS, strict=False):
+            rows, style = errors[model].reset_index(name="mean"), {"marker": marker, "ms": 5}
+            lines.append(marks.estimate(ax, rows, "date", chosen[model], model, 0, **style))
         ax.set_ylim(0, 1.06 * errors.max(axis=None))
-        marks.number_axis(ax.yaxis)
+        marks.value_axis(ax.yaxis, ticks=5)
         marks.date_axis(ax, errors.index[0], errors.index[-1])
         label_lines(ax, lines, list(errors))
-
-        def stops() -> Iterator[Stop]:
-            for date, row in errors.iterrows():
-                values = [(model, f"{number(error, 2)} points") for model, error in row.items()]
-                yield Stop(date2num(date), None, day(date), values)
-
-        return panels.done(f"Line chart. Mean absolute errors in points: {means}.", stops)
+        return panels.done()
 
     def coverage(self, *, ax: Any = None) -> Any:
         """Every result's error with its interval, for each model that gives one."""

@@ -1,9 +1,9 @@
 """What a poll fit or a backtest found, in a few plain sentences."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
+from groundswell.polls.backtest import Backtest
+from groundswell.polls.fit import PollFit
 from groundswell.present.figures.words import (
     PERCENT,
     chance,
@@ -16,15 +16,11 @@ from groundswell.present.figures.words import (
     plain,
 )
 
-if TYPE_CHECKING:
-    from groundswell.polls.backtest import Backtest
-    from groundswell.polls.fit import PollFit
-
 RECENT_DAYS = 90
 _MOST_NAMED, _FEW_POLLS, _STALE_DAYS = 4, 5, 30
 
 
-def findings(fit: "PollFit", level: float) -> list[str]:
+def findings(fit: PollFit, level: float) -> list[str]:
     """Where each series stands, who leads, what has moved, and how far to trust it."""
     latest = fit.latest(level=level).sort_values("mean", ascending=False)
     today, polls = latest["date"].iloc[0], fit.polls
@@ -53,7 +49,7 @@ def findings(fit: "PollFit", level: float) -> list[str]:
     return [*sentences, f"The intervals {allowance} for error that all pollsters share."]
 
 
-def _staleness(fit: "PollFit", today: pd.Timestamp) -> list[str]:
+def _staleness(fit: PollFit, today: pd.Timestamp) -> list[str]:
     """Say where an estimate is carried forward from old polls."""
     polls, stale = fit.polls, today - pd.Timedelta(days=_STALE_DAYS)
     if (last := polls["end"].max()) < stale:
@@ -63,7 +59,7 @@ def _staleness(fit: "PollFit", today: pd.Timestamp) -> list[str]:
     return [f"No poll has asked about {joined(old)}."] if old else []
 
 
-def _movement(fit: "PollFit", today: pd.Timestamp, level: float) -> list[str]:
+def _movement(fit: PollFit, today: pd.Timestamp, level: float) -> list[str]:
     since = today - pd.Timedelta(days=RECENT_DAYS)
     if since < fit.polls["end"].min():
         return []
@@ -77,9 +73,7 @@ def _movement(fit: "PollFit", today: pd.Timestamp, level: float) -> list[str]:
     return [f"Over the last {RECENT_DAYS} days, {moved}."]
 
 
-def _after_the_vote(
-    fit: "PollFit", latest: pd.DataFrame, known: set[str], level: float
-) -> list[str]:
+def _after_the_vote(fit: PollFit, latest: pd.DataFrame, known: set[str], level: float) -> list[str]:
     """A fit that ends on a result has nothing to estimate that day, so say how the polls did."""
     today, shown = latest["date"].iloc[0], latest[:_MOST_NAMED]
     result = fit.results.set_index("date").loc[today]
@@ -102,7 +96,7 @@ def _after_the_vote(
     return sentences + _movement(fit, today, level) + _staleness(fit, today)
 
 
-def backtest_findings(test: "Backtest") -> list[str]:
+def backtest_findings(test: Backtest) -> list[str]:
     """Each model's error and coverage."""
     summary, elections = test.summary(), test.elections["date"].nunique()
     ours, others = summary.iloc[0], summary[1:]

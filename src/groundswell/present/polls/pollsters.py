@@ -50,7 +50,7 @@ class PollsterPlots(FitPlots):
             marks.ranges(panel, firms.get_indexer(own["pollster"]), own, chosen[name])
             marks.gap_axis(panel.xaxis, PERCENT, 8 // columns + 1)
             if len(names) > 1:
-                name_panel(panel, plain(name), columns + 1, for_text(chosen[name]))
+                name_panel(panel, plain(name), for_text(chosen[name]))
         marks.name_rows(panels.axes, list(map(plain, firms)), counts[firms])
         ends = leading.sort_values().iloc[[0, -1]].items() if len(leading) else ()
         reach = " to ".join(f"{PERCENT.gap(lean)} ({plain(firm)})" for firm, lean in ends)
@@ -80,17 +80,13 @@ class PollsterPlots(FitPlots):
         )
         height = 2.4 if len(counts) <= 3 else 1.5
         panels = self._open(ax, caption, height=height, count=len(counts), share="xy")
-        colour, moves = self._colours(colours)[name], []
+        colour = self._colours(colours)[name]
         for panel, firm in zip(panels.axes, counts.index, strict=True):
             own = table[table["pollster"] == firm]
-            marks.estimate(panel, own["date"], own, colour, linewidth=1.6)
-            marks.gap_axis(panel.yaxis, PERCENT, 5)
-            name_panel(panel, plain(firm), min(len(counts), 3))
-            first, last = map(PERCENT.gap, own["mean"].iloc[[0, -1]])
-            moves.append(f"{plain(firm)} from {first} to {last}")
+            marks.gap_panel(panel, own, "date", plain(firm), PERCENT, colour)
         ticks = 7 if len(counts) == 1 else 3
         marks.date_axis(panels.ax, table["date"].min(), table["date"].max(), ticks)
-        return panels.done(f"Line charts. {'; '.join(moves)}.")
+        return panels.done()
 
     def residuals(
         self,
@@ -115,7 +111,7 @@ class PollsterPlots(FitPlots):
             plain(name),
         )
         panels = self._open(ax, caption, height=0.7 + 1.25 * _ROW * len(counts))
-        ax, (size, alpha) = panels.ax, marks.faintness(len(polls))
+        ax, (size, alpha) = panels.ax, marks.dot_style(len(polls))
         # Steps of the golden ratio spread a row's dots evenly, and the same way every time.
         jitter = (np.arange(len(polls)) * 0.618034 + 0.5) % 1 - 0.5
         rows = counts.index.get_indexer(polls["pollster"]) + 0.55 * jitter

@@ -25,7 +25,7 @@ from groundswell.present.figures.labels import label_lines
 from groundswell.present.figures.sheet import Caption, name_panel
 from groundswell.present.figures.words import count, day, plain
 from groundswell.present.polls.subject import FitPlots, mid_fieldwork, source
-from groundswell.present.polls.view import View, by_series
+from groundswell.present.polls.view import View
 
 if TYPE_CHECKING:
     from groundswell.polls.fit import PollFit
@@ -84,8 +84,11 @@ class TrendPlots(FitPlots):
         lines = [view.draw(ax, name, chosen[name], share * (polls and not alone)) for name in names]
         if alone:
             inner = self._view(series, since, shared_error, 0.5).tables[names[0]]
-            marks.band(ax, inner["date"], inner, chosen[names[0]], 0.15)
-            entries = _mark_pollsters(ax, view.polls, self._by_size(since), share) if polls else []
+            marks.band(ax, inner, "date", chosen[names[0]], 0.15)
+            # Ranked over all series, so that each pollster keeps its mark from one to the next.
+            every = self._polls(self._series(None))
+            firms = every["pollster"][every["end"] >= view.first].astype(object).value_counts()
+            entries = _mark_pollsters(ax, view.polls, firms.index, share) if polls else []
             if view.corrected:
                 said = self._view(series, since, False, level).tables[names[0]]
                 style: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (2, 1))}
@@ -95,7 +98,7 @@ class TrendPlots(FitPlots):
                 marks.key(ax, entries)
         view.finish(ax)
         label_lines(ax, lines, [plain(name) * (not alone) for name in names], view.last_values)
-        return panels.done(view.description, view.stops)
+        return panels.done()
 
     def panels(
         self,
@@ -118,8 +121,8 @@ class TrendPlots(FitPlots):
         for panel, name in zip(panels.axes, names, strict=True):
             view.draw(panel, name, chosen[name], "share", scale=0.7)
             view.finish(panel, ticks=4)
-            name_panel(panel, f"{plain(name)} {values[name]}", 2, for_text(chosen[name]))
-        return panels.done(view.description)
+            name_panel(panel, f"{plain(name)} {values[name]}", for_text(chosen[name]))
+        return panels.done()
 
     def parties(self, *, ax: Any = None, **options: Any) -> Any:
         """Every series together, with the options of `trend`."""
@@ -148,7 +151,7 @@ class TrendPlots(FitPlots):
                 "have one made."
             )
         mine = self._view(name, since, True, level)
-        theirs = by_series(other.trend(level=level or self._level), [name], since)[name]
+        theirs = TrendPlots(other)._view(name, since, True, level or self._level).tables[name]
         trends = {fit.options.trend: mine.tables[name], other.options.trend: theirs}
         view = replace(mine, tables={"Walk": trends["walk"], "GP": trends["gp"]})
         caption = Caption(
@@ -159,25 +162,32 @@ class TrendPlots(FitPlots):
             plain(name),
         )
         panels = self._open(ax, caption)
-        ax, (size, alpha) = panels.ax, marks.faintness(len(view.polls))
+        ax, (size, alpha) = panels.ax, marks.dot_style(len(view.polls))
         marks.dots(ax, mid_fieldwork(view.polls), view.polls["share"], GREY, size, alpha=alpha)
         lines = [
-            marks.estimate(ax, rows["date"], rows, colour, alpha=0.15)
-            for rows, colour in zip(view.tables.values(), (BLUE, RED), strict=True)
+            marks.estimate(ax, rows, "date", colour, name, 0.15)
+            for (name, rows), colour in zip(view.tables.items(), (BLUE, RED), strict=True)
         ]
         view.finish(ax)
         label_lines(ax, lines, list(view.tables), view.last_values)
-        return panels.done(view.description)
+        return panels.done()
 
     def _view(self, series: Any, since: Any, shared_error: bool, level: float | None) -> View:
         names, fit = self._series(series), self._fit
         options = {} if shared_error else {"shared_error": False}
-        tables = by_series(self._table("trend", level, **options), names, since)
-        first = min(rows["date"].iloc[0] for rows in tables.values())
-        polls, once = _from(self._residuals, since), _from(self._polls(names), since)
+        trend = self._table("trend", level, **options)
+        first, last = trend["date"].agg(["min", "max"])
+        if since is not None:
+            first = max(first, pd.Timestamp(to_dates(parse_date(since, "since"))[()]))
+        if first > last:
+            raise InputError(f"since is after the last day, {last.date()}. Give an earlier date.")
+        trend = trend[trend["date"] >= first]
+        polls, once = (rows[rows["end"] >= first] for rows in (self._residuals, self._polls(names)))
         allowing = bool(shared_error and fit.options.shared_error)
         return View(
-            tables,
+            {name: trend[trend["series"] == name] for name in names},
+            first,
+            last,
             polls[polls["series"].isin(names)],
             fit.results[fit.results["date"] >= first],
             source(once) if len(once) else "No poll falls in these dates.",
@@ -185,23 +195,12 @@ class TrendPlots(FitPlots):
             corrected=allowing and not fit.results.empty,
         )
 
-    def _by_size(self, since: Any) -> pd.Index:
-        """The pollsters, busiest first, so that each keeps its mark from series to series."""
-        polls = _from(self._polls(list(self._fit.series)), since)
-        return polls["pollster"].astype(object).value_counts().index
-
     def _paths(self, ax: Axes, view: View, colours: Mapping[str, str], number: int) -> None:
         paths = self._fit.paths(number, shared_error=view.allowing).loc[view.first :]
         style = {"linewidth": 0.4, "alpha": min(0.5, 0.8 / number**0.5), "rasterized": True}
         for name in view.tables:
             own = paths[name].to_numpy()
             ax.plot(paths.index.to_numpy(), own, color=colours[name], zorder=1.8, **style)
-
-
-def _from(polls: pd.DataFrame, since: Any) -> pd.DataFrame:
-    if since is None:
-        return polls
-    return polls[mid_fieldwork(polls) >= to_dates(parse_date(since, "since"))]
 
 
 def _mark_pollsters(
@@ -216,7 +215,7 @@ def _mark_pollsters(
     if others := polls.loc[~polls["pollster"].isin(named), "pollster"].nunique():
         groups.append((count(others, "other"), ~polls["pollster"].isin(named), GREY, "o"))
     groups = [group for group in groups if group[1].any()]
-    size, alpha = marks.faintness(len(polls))
+    size, alpha = marks.dot_style(len(polls))
     crowded = len(polls) > marks.MOST_VECTOR_POINTS
     for _, own, colour, marker in groups:
         style = {"marker": marker, "alpha": alpha + 0.1, "rasterized": crowded}

@@ -1,35 +1,17 @@
 """Some series over some dates: the part of a fit that a figure of trends shows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import date2num
 from matplotlib.lines import Line2D
 
-from groundswell.errors import InputError
-from groundswell.polls.dates import parse_date, to_dates
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import INK
-from groundswell.present.figures.sheet import Caption, Stop
+from groundswell.present.figures.sheet import Caption
 from groundswell.present.figures.words import PERCENT, day, joined, plain
 from groundswell.present.polls.subject import mid_fieldwork
-
-# More dates than a chart has pixels add nothing but bytes to a page.
-_MOST_STOPS = 1200
-
-
-def by_series(trend: pd.DataFrame, names: list[str], since: Any) -> dict[str, pd.DataFrame]:
-    """Each series' rows of a trend, from a date on."""
-    if since is not None:
-        last, first = trend["date"].max(), to_dates(parse_date(since, "since"))
-        if first > last:
-            raise InputError(f"since is after the last day, {last.date()}. Give an earlier date.")
-        trend = trend[trend["date"] >= first]
-    return {name: trend[trend["series"] == name] for name in names}
 
 
 @dataclass(frozen=True)
@@ -45,6 +27,8 @@ class View:
     """
 
     tables: Mapping[str, pd.DataFrame]
+    first: pd.Timestamp
+    last: pd.Timestamp
     polls: pd.DataFrame
     results: pd.DataFrame
     source: str
@@ -52,29 +36,9 @@ class View:
     corrected: bool
 
     @property
-    def first(self) -> pd.Timestamp:
-        """The first day shown."""
-        return min(rows["date"].iloc[0] for rows in self.tables.values())
-
-    @property
-    def last(self) -> pd.Timestamp:
-        """The last day shown."""
-        return max(rows["date"].iloc[-1] for rows in self.tables.values())
-
-    @property
     def last_values(self) -> list[str]:
         """Each trend's last estimate."""
         return [PERCENT.share(rows["mean"].iloc[-1]) for rows in self.tables.values()]
-
-    @property
-    def description(self) -> str:
-        """A text alternative."""
-        paths = (
-            f"{plain(name)}: {PERCENT.share(rows['mean'].iloc[0])} on {day(rows['date'].iloc[0])}, "
-            f"and {PERCENT.estimate(rows.iloc[-1])} on {day(self.last)}"
-            for name, rows in self.tables.items()
-        )
-        return f"Line chart. {'; '.join(paths)}."
 
     def caption(self, heading: str, bands: str, marked: list[str]) -> Caption:
         """Words that explain the bands and the marks."""
@@ -93,7 +57,7 @@ class View:
         rows = self.tables[name]
         if share:
             polls = self.polls[self.polls["series"] == name]
-            size, alpha = marks.faintness(len(self.polls))
+            size, alpha = marks.dot_style(len(self.polls))
             crowded = len(self.polls) > marks.MOST_VECTOR_POINTS
             style = {"alpha": 0.6 * alpha, "rasterized": crowded}
             marks.dots(ax, mid_fieldwork(polls), polls[share], colour, 0.7 * scale * size, **style)
@@ -105,23 +69,9 @@ class View:
             marks.dots(ax, stood["date"], stood[name], fill, area, **result)
         width = scale * (2 if (self.last - self.first).days < 4000 else 1.2)
         shade = 0.15 if len(self.tables) <= 8 or scale < 1 else 0.06
-        return marks.estimate(ax, rows["date"], rows, colour, alpha=shade, linewidth=width)
+        return marks.estimate(ax, rows, "date", colour, plain(name), shade, linewidth=width)
 
     def finish(self, ax: Axes, ticks: int = 8) -> None:
         """Dates along the bottom, and percentages up the side."""
         marks.date_axis(ax, self.first, self.last, ticks)
-        marks.share_axis(ax.yaxis, PERCENT, min(ticks, 7))
-        marks.keep_within(ax, 0, 100)
-
-    def stops(self) -> Iterator[Stop]:
-        """Every series' estimate on evenly spaced days, the first, the last and election days."""
-        table, elections = pd.concat(self.tables.values()), set(self.results["date"])
-        dates = np.unique(table["date"])
-        kept = dates[:: -(len(dates) // _MOST_STOPS + 1)]
-        table = table[table["date"].isin([*kept, dates[0], *elections])]
-        lines: dict[Any, list[tuple[str, str]]] = {}
-        for row in table.sort_values(["date", "mean"], ascending=[True, False]).itertuples():
-            lines.setdefault(row.date, []).append((plain(row.series), PERCENT.estimate(row)))
-        for date, values in lines.items():
-            heading = day(date) + ", election day" * (date in elections)
-            yield Stop(date2num(date), None, heading, values)
+        marks.value_axis(ax.yaxis, PERCENT, min(ticks, 7))

@@ -14,12 +14,17 @@ from groundswell.errors import InputError, account
 from groundswell.present.cohorts import CohortPlots, GroupPlots
 from groundswell.present.cohorts.findings import findings, group_findings
 from groundswell.present.cohorts.subject import Subject, group_names
-from groundswell.present.figures.words import PROBABILITY as SHARE
-from groundswell.present.figures.words import number, plain
-from groundswell.present.report.page import Page, Table, method_caveat, python_call, scale_table
+from groundswell.present.figures.words import PLAIN, number, plain, span
+from groundswell.present.report.page import (
+    Page,
+    Table,
+    Tables,
+    method_caveat,
+    python_call,
+    scale_table,
+)
+from groundswell.privacy import publishable
 from groundswell.store.output import safe_name
-
-Tables = Mapping[str, pd.DataFrame]
 
 _MODEL_FACTS = ("Model", "Priors", "Draws")
 _SCALES = "How rough each curve is, in log odds."
@@ -30,7 +35,7 @@ def fit_page(
     fit: CohortFit, tables: Tables, level: float, colours: Mapping[str, Any], among: str = ""
 ) -> Page:
     """One fit's report, from its `tables`."""
-    subject, outcome = Subject.of([fit], among=among), fit.tally.outcome
+    subject, outcome = Subject.of(fit, among=among), fit.tally.outcome
     if colours and not outcome.categories:
         raise InputError(
             "Colours are for parties, groups or ordered answers, and this fit has none. "
@@ -56,7 +61,7 @@ def fit_page(
         },
         tables=[
             _decades(subject, tables["trajectories"]),
-            _years(fit, tables["population_trend"]),
+            _years(subject, tables["population_trend"]),
             *([_shifts(fit, tables["shifts"])] if "shifts" in tables else []),
         ],
         data={name: text for name, text in facts.items() if name not in _MODEL_FACTS},
@@ -76,7 +81,7 @@ def fit_page(
 
 def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[str, Any]) -> Page:
     """The report of fits by group, from their `tables`."""
-    subject, names = Subject.of(list(fits.values())), group_names(fits)
+    subject, names = Subject.of(fits), group_names(fits)
     known = {**tables, **({"difference": tables["differences"]} if len(fits) > 1 else {})}
     plot = GroupPlots(fits, level=level, colours=colours, tables=known, offscreen=True)
     figures: dict[str, Any] = {"population_trend": plot.population_trend}
@@ -115,7 +120,7 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
         }
         | draws
         | method_caveat([first.diagnostics.sampler]),
-        check_tables=[scale_table(summary, level, _SCALES, ["group"])],
+        check_tables=[scale_table(summary, level, _SCALES, "group")],
         call=_call(first.specification, "the same data", by=fits.by, seed=seed),
     )
 
@@ -124,7 +129,7 @@ def _decades(subject: Subject, trajectories: pd.DataFrame) -> Table:
     rows = []
     for decade, path in subject.rows(trajectories).groupby("cohort"):
         ends = (
-            SHARE.estimate(r).replace(" (", f" in {r.year} (")
+            subject.units.estimate(r).replace(" (", f" in {r.year} (")
             for r in path.iloc[[0, -1]].itertuples()
         )
         rows.append([f"{decade}s", *ends, number(path["respondents"].sum(), 0)])
@@ -132,29 +137,27 @@ def _decades(subject: Subject, trajectories: pd.DataFrame) -> Table:
     return Table("By decade of birth", note, ["Born", "First", "Last", "Respondents"], rows)
 
 
-def _years(fit: CohortFit, trend: pd.DataFrame) -> Table:
-    outcome, trend = fit.tally.outcome, trend[trend["respondents"] > 0]
+def _years(subject: Subject, trend: pd.DataFrame) -> Table:
+    units = subject.units
+    outcome, trend = subject.fits[0].tally.outcome, publishable(trend[trend["respondents"] > 0])
     if outcome.categories:
         rows = [
-            [str(year), *map(SHARE.estimate, answers.itertuples())]
+            [str(year), *map(units.estimate, answers.itertuples())]
             for year, answers in trend.groupby("year")
         ]
         note = "Estimated share of the population giving each answer."
         return Table("By survey year", note, ["Year", *map(plain, outcome.labels)], rows)
     rows = [
-        [str(row.year), SHARE.estimate(row), SHARE.share(row.observed), number(row.respondents, 0)]
+        [str(row.year), units.estimate(row), units.share(row.observed), number(row.respondents, 0)]
         for row in trend.itertuples()
     ]
-    note = f"{Subject.of([fit]).share}, in the whole population."
+    note = f"{subject.share}, in the whole population."
     return Table("By survey year", note, ["Year", "Estimate", "Observed", "Respondents"], rows)
 
 
 def _shifts(fit: CohortFit, shifts: pd.DataFrame) -> Table:
     column = plain(fit.specification.adjust)
-    rows = [
-        [plain(label), "{} ({} to {})".format(*(number(v, 2, signed=True) for v in values))]
-        for label, *values in shifts[["label", "mean", "lower", "upper"]].to_numpy()
-    ]
+    rows = [[plain(row.label), PLAIN.difference(row)] for row in shifts.itertuples()]
     rows[0][1] = "reference"
     note = "How far each level lies from the reference, in log odds."
     return Table(f"The adjustment for {column}", note, [column, "Shift"], rows)
@@ -166,8 +169,10 @@ def _groups(subject: Subject, names: Mapping[Any, str], tables: Tables) -> Table
     for code, name in names.items():
         trend, split = (table[table.iloc[:, 0] == code] for table in (trends, splits))
         first, last = trend.iloc[[0, -1]].itertuples()
-        changes = (SHARE.difference(row).replace(" points", "") for row in split.itertuples())
-        rows.append([plain(name), f"{first.year} to {last.year}", SHARE.estimate(last), *changes])
+        changes = (subject.units.difference(row, bare=True) for row in split.itertuples())
+        rows.append(
+            [plain(name), span(first.year, last.year), subject.units.estimate(last), *changes]
+        )
     columns = ["Group", "Years", "Latest", "Change", "Within cohorts", "Replacement"]
     note = f"{subject.share}, and its change over those years in percentage points."
     return Table("By group", note, columns, rows, 2)
@@ -179,10 +184,5 @@ def _call(specification: Specification, rows: str, **more: Any) -> str:
     options["priors"] = {k: v for k, v in specification.priors.items() if v != PRIORS[k]}
     if not options["weight"] and not options["trials"]:
         options["weight"] = False
-    given = {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in options.items()
-        if name not in usual or value != usual[name]
-    }
-    call = python_call("fit_cohorts", ["survey", repr(specification.item)], given)
+    call = python_call("fit_cohorts", ["survey", repr(specification.item)], options, usual)
     return f"import groundswell as gs\n\n# survey holds {rows}, as from gs.read_survey.\n{call}"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from groundswell.errors import InputError
@@ -56,7 +55,8 @@ def write_results(
             write_csv(table, stage / f"{name}.csv")
         if tables_only:
             return
-        text = report_html(result, tables, level, colours, command, stage, format, among)
+        page = _page(result, tables, level, colours, **({"among": among} if among else {}))
+        text = page.render(level, command, stage, format)
         (stage / "report.html").write_text(text, encoding="utf-8")
         if hasattr(result, "save") and not redraw:
             result.save(stage / "fit.nc")
@@ -84,28 +84,21 @@ def write_report(
         The shell command that made the result, to show beside the Python call.
     """
     level = _level(result, level)
-    text = report_html(result, result.tables(level=level), level, colours, command)
+    text = _page(result, result.tables(level=level), level, colours).render(level, command)
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
-def report_html(
-    result: Any,
-    tables: Mapping[str, Any],
-    level: float,
-    colours: Mapping[str, Any] | None,
-    command: str | None,
-    folder: Path | None = None,
-    kind: str = "png",
-    among: str = "",
-) -> str:
-    """A result's report, from its tables. Its figures are also saved if there is a folder."""
-    from groundswell.present.report.page import render
+def notebook_card(result: Any) -> str:
+    """A result as Jupyter shows it: the finding, the main chart and the printed summary."""
+    level = _level(result, None)
+    return _page(result, result.tables(level=level), level, None).card(repr(result))
 
+
+def _page(result: Any, tables: Any, level: float, colours: Any, **more: Any) -> Any:
     module, maker = _PAGES[_kind(result)]
     make = getattr(import_module(f"groundswell.present.report.{module}"), maker)
-    page = make(result, tables, level, colours or {}, **({"among": among} if among else {}))
-    return render(page, level=level, command=command, folder=folder, kind=kind)
+    return make(result, tables, level, colours or {}, **more)
 
 
 def _kind(result: Any) -> str:

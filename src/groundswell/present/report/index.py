@@ -12,10 +12,10 @@ import pandas as pd
 from groundswell.batch.result import Batch, Entry
 from groundswell.errors import InputError
 from groundswell.present.cohorts.multiples import Glance, draw_glances, glance
-from groundswell.present.figures.words import PROBABILITY as SHARE
-from groundswell.present.figures.words import count, interval_name, is_clear, plain
+from groundswell.present.cohorts.subject import Subject
+from groundswell.present.figures.words import count, interval_name, is_clear, number, plain
 from groundswell.present.report.folder import write_results
-from groundswell.present.report.page import Page, Table, figure_text, render
+from groundswell.present.report.page import Page, Table
 from groundswell.progress import progress
 from groundswell.store.folder import staged_folder
 from groundswell.summaries import LEVEL
@@ -52,14 +52,14 @@ def write_index(
         if reports:
             options: dict[str, Any] = {"level": level, "format": format, "command": command}
             write_results(fit, own, among=_group(entry), redraw=target == batch.folder, **options)
-        trend, split = fit.population_trend(level=level), fit.decompose(level=level)
-        glances.append(glance(_name(entry), fit, trend))
-        changes.append(split[split["part"] == "total"].iloc[glances[-1].row])
+        glances.append(glance(_name(entry), fit, level))
+        split = Subject.of(fit).rows(fit.decompose(level=level))
+        changes.append(split[split["part"] == "total"].iloc[0])
         linked = (own / "report.html").is_file()
         links.append(quote(f"{entry.folder}/report.html") if linked else None)
-    page = _page(batch, entries, glances, changes, links, level)
+    page = _page(batch, glances, changes, links, level)
     with staged_folder(target, {"index": format}, keep=["batch.csv"]) as stage:
-        text = render(page, level=level, command=command, folder=stage, kind=format)
+        text = page.render(level, command, stage, format)
         (stage / "index.html").write_text(text, encoding="utf-8")
 
 
@@ -72,13 +72,9 @@ def _name(entry: Entry) -> str:
 
 
 def _page(
-    batch: Batch,
-    entries: list[Entry],
-    glances: list[Glance],
-    changes: list[pd.Series],
-    links: list[str | None],
-    level: float,
+    batch: Batch, glances: list[Glance], changes: list[Any], links: Any, level: float
 ) -> Page:
+    entries = [entry for entry in batch.entries if entry.error is None]
     shown = glances
     if len(glances) > _PER_SHEET * _MOST_SHEETS:
         overall = [each for each, entry in zip(glances, entries, strict=True) if entry.by is None]
@@ -94,22 +90,13 @@ def _page(
             each.name,
             each.answer,
             f"{change['start']} to {change['end']}",
-            SHARE.estimate(each.trend.iloc[-1]),
-            SHARE.difference(change).replace(" points", ""),
+            each.units.estimate(each.trend.iloc[-1]),
+            each.units.difference(change, bare=True),
         ]
         for each, change in zip(glances, changes, strict=True)
     ]
-    checks = [
-        [
-            _name(entry),
-            *(
-                figure_text(entry.figures.get(name), 0)
-                for name in ("rows_used", "rows_dropped", "min_ess")
-            ),
-            figure_text(entry.figures.get("pareto_k"), 2),
-        ]
-        for entry in entries
-    ]
+    digits = {"rows_used": 0, "rows_dropped": 0, "min_ess": 0, "pareto_k": 2}
+    checks = [[_name(e), *(number(e.figures.get(k), digits[k]) for k in digits)] for e in entries]
     data = {
         f"Item: {plain(e.item)}": each.counted for e, each in zip(entries, glances, strict=True)
     }
@@ -154,7 +141,7 @@ def _findings(
         f"Between the first survey and the last, the share giving the answer counted clearly rose "
         f"in {ways['rose']} of {count(len(changes), 'fit')} and clearly fell in {ways['fell']}.",
         f"The largest move was in {most.name} ({most.answer}): "
-        f"{SHARE.difference(change, interval_name(level))} "
+        f"{most.units.difference(change, interval_name(level))} "
         f"from {change['start']} to {change['end']}.",
         *[f"{count(failed, 'other fit')} failed; the reasons are under Data."] * bool(failed),
     ]

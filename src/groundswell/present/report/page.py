@@ -1,8 +1,9 @@
 """What a report holds, and how it becomes one HTML file."""
 
-import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,23 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from groundswell.present.figures.saving import Picture, check_format, develop, house_style
+from groundswell.options import one_of
+from groundswell.present.figures.saving import FORMATS, make_picture
 from groundswell.present.figures.words import interval_name, number, plain
 from groundswell.progress import progress
 from groundswell.version import __version__
 
+Tables = Mapping[str, pd.DataFrame]
 Drawings = Mapping[str, Callable[[], Any]]
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("groundswell.present.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
 @dataclass(frozen=True)
@@ -59,73 +71,50 @@ class Page:
     check_figures: Drawings = field(default_factory=dict)
     call: str = ""
 
+    def render(
+        self, level: float, command: str | None, folder: Path | None = None, kind: str = "png"
+    ) -> str:
+        """The page's HTML. Each figure is drawn once, and also saved if there is a folder."""
+        one_of("figure format", kind, FORMATS)
+        drawings = {**self.figures, **self.data_figures, **self.check_figures}
+        pictures = {
+            name: make_picture(draw, name, folder and folder / f"{name}.{kind}")
+            for name, draw in progress(drawings.items(), "figures")
+        }
+        return _TEMPLATES.get_template("page.html").render(
+            page=self,
+            pictures=pictures,
+            interval=interval_name(level),
+            command=command and _without_folders(command),
+            version=__version__,
+        )
 
-def render(
-    page: Page, *, level: float, command: str | None, folder: Path | None = None, kind: str = "png"
-) -> str:
-    """The page's HTML. Each figure is drawn once, and also saved if there is a folder."""
-    check_format(kind)
-    pictures: dict[str, Picture] = {}
-    drawings = {**page.figures, **page.data_figures, **page.check_figures}
-    with house_style():
-        for name, draw in progress(drawings.items(), "figures"):
-            with _freed_after():
-                pictures[name] = develop(draw(), name, folder and folder / f"{name}.{kind}")
-    templates = Environment(
-        loader=PackageLoader("groundswell.present.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    return templates.get_template("page.html").render(
-        page=page,
-        pictures=pictures,
-        interval=interval_name(level),
-        # A file name that is not valid text reaches Python as lone surrogates.
-        command=command and command.encode(errors="backslashreplace").decode(),
-        version=__version__,
-    )
+    def card(self, details: str) -> str:
+        """The finding and the main chart, to stand inside another page."""
+        picture = make_picture(next(iter(self.figures.values())), details)
+        return _TEMPLATES.get_template("card.html").render(
+            page=self, picture=picture, details=details
+        )
 
 
-@contextmanager
-def _freed_after() -> Iterator[None]:
-    """Free a figure's pixels, which its cycles keep alive, without a slow full collection.
-
-    While the collector is paused, all of the figure stays in the youngest generation.
-    """
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.collect(0)
-        if running:
-            gc.enable()
+def _without_folders(command: str) -> str:
+    """A command with bare file names, since a local path may name its owner or their project."""
+    words = shlex.split(re.sub(r"(?<= )(--[a-z-]+)=(?=[~./])", r"\1 ", command))
+    for k, word in enumerate(words):
+        if words[k - 1] == "--out" or os.path.exists(os.path.expanduser(word)):
+            words[k] = Path(word).name or "."
+    # A file name that is not valid text reaches Python as lone surrogates.
+    return shlex.join(words).encode(errors="backslashreplace").decode()
 
 
-def figure_text(value: Any, digits: int) -> str:
-    """A number for a table, or a dash where there is none."""
-    return "–" if pd.isna(value) else number(value, digits)
-
-
-def scale_table(
-    summary: pd.DataFrame, level: float, note: str, labels: Iterable[str] = ()
-) -> Table:
+def scale_table(summary: pd.DataFrame, level: float, note: str, *labels: str) -> Table:
     """The learnt scales of any fit. ``labels`` names the columns that come before the scale."""
-    labels = list(labels)
-
-    def short(value: float) -> str:
-        return "–" if pd.isna(value) else f"{value:.3g}"
-
     rows = [
         [
-            *(plain(row[label]) for label in labels),
-            row["scale"],
-            short(row["mean"]),
-            "–" if pd.isna(row["lower"]) else f"{short(row['lower'])} to {short(row['upper'])}",
-            figure_text(row["ess"], 0),
+            *(plain(row[label]) for label in (*labels, "scale")),
+            f"{row['mean']:.3g}",
+            "–" if pd.isna(row["lower"]) else f"{row['lower']:.3g} to {row['upper']:.3g}",
+            number(row["ess"], 0),
         ]
         for row in summary.to_dict("records")
     ]
@@ -141,7 +130,8 @@ def method_caveat(samplers: Iterable[str]) -> dict[str, str]:
     return {"Caution": "The scales were kept at their mode, so intervals may be a little narrow."}
 
 
-def python_call(function: str, arguments: Sequence[str], options: Mapping[str, Any]) -> str:
-    """The source of a call, one option a line."""
-    lines = [*arguments, *(f"{name}={value!r}" for name, value in options.items())]
+def python_call(function: str, data: Sequence[str], options: Any, usual: Any) -> str:
+    """The source of a call, with a line for each option that is not the usual one."""
+    given = {name: value for name, value in options.items() if value != usual.get(name)}
+    lines = [*data, *(f"{k}={list(v) if isinstance(v, tuple) else v!r}" for k, v in given.items())]
     return f"fit = gs.{function}(\n" + "".join(f"    {line},\n" for line in lines) + ")"

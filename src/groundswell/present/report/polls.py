@@ -11,21 +11,28 @@ from groundswell.polls.backtest import Backtest
 from groundswell.polls.fit import PollFit
 from groundswell.polls.options import resolve
 from groundswell.polls.text import model_lines
-from groundswell.present.figures.words import PERCENT, chance, count, day, number, plain, prose
+from groundswell.present.figures.words import (
+    PERCENT,
+    PROBABILITY,
+    chance,
+    count,
+    day,
+    number,
+    plain,
+    prose,
+)
 from groundswell.present.polls import BacktestPlots, PollPlots
 from groundswell.present.polls.findings import RECENT_DAYS, backtest_findings, findings
 from groundswell.present.polls.subject import source
 from groundswell.present.report.page import (
     Page,
     Table,
-    figure_text,
+    Tables,
     method_caveat,
     python_call,
     scale_table,
 )
 from groundswell.store.output import safe_name
-
-Tables = Mapping[str, pd.DataFrame]
 
 _LONG, _RECENT = pd.Timedelta(days=6 * 365), pd.DateOffset(years=2)
 _MOST_IN_DETAIL, _LATEST_POLLS = 4, 10
@@ -33,10 +40,7 @@ _MOST_IN_DETAIL, _LATEST_POLLS = 4, 10
 
 def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, Any]) -> Page:
     """A poll fit's report, from its `tables`."""
-    known = {
-        name: tables[name] for name in ("trend", "house_effects", "house_drift") if name in tables
-    }
-    plot = PollPlots(fit, level=level, colours=colours, tables=known, offscreen=True)
+    plot = PollPlots(fit, level=level, colours=colours, tables=tables, offscreen=True)
     first, last = tables["trend"]["date"].agg(["min", "max"])
     latest = tables["trend"][tables["trend"]["date"] == last].sort_values("mean", ascending=False)
     leader = latest["series"].iloc[0]
@@ -81,7 +85,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
         model={name: plain(text) for name, text in model_lines(fit.options).items()}
         | checks
         | method_caveat([each.sampler for each in fit.diagnostics.values()]),
-        check_tables=[scale_table(tables["scales"], level, scales, ["series"])]
+        check_tables=[scale_table(tables["scales"], level, scales, "series")]
         if "scales" in tables
         else [],
         check_figures={"residuals": partial(plot.residuals, leader)} if len(fit.polls) > 1 else {},
@@ -95,10 +99,10 @@ def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping
     summary = [
         [
             row.model,
-            figure_text(row.mae, 2),
-            "–" if pd.isna(row.coverage) else f"{row.coverage:.0%}",
-            figure_text(row.next_poll_mae, 2),
-            figure_text(row.log_score, 2),
+            number(row.mae, 2),
+            PROBABILITY.share(row.coverage, 0),
+            number(row.next_poll_mae, 2),
+            number(row.log_score, 2),
         ]
         for row in tables["summary"].itertuples()
     ]
@@ -161,8 +165,8 @@ def _latest(fit: PollFit, latest: pd.DataFrame, level: float) -> Table:
 def _latest_polls(fit: PollFit) -> Table:
     polls = fit.polls.sort_values("end", kind="stable")[::-1][:_LATEST_POLLS]
     rows = [
-        [plain(poll["pollster"]), day(poll["end"]), figure_text(poll.get("sample_size"), 0)]
-        + [figure_text(poll[name], 1) for name in fit.series]
+        [plain(poll["pollster"]), day(poll["end"]), number(poll.get("sample_size"), 0)]
+        + [number(poll[name], 1) for name in fit.series]
         for poll in polls.to_dict("records")
     ]
     columns = ["Pollster", "Ended", "Sample", *map(plain, fit.series)]
@@ -170,17 +174,12 @@ def _latest_polls(fit: PollFit) -> Table:
 
 
 def _house_effects(fit: PollFit, tables: Tables) -> Table:
-    leans = tables["house_effects"].set_index(["pollster", "series"])
+    effects = tables["house_effects"].itertuples()
+    leans = {(row.pollster, row.series): PERCENT.difference(row, bare=True) for row in effects}
     polls = tables["residuals"].groupby(["pollster", "series"], observed=True).size()
     polls = polls.groupby("pollster", observed=True).max().sort_values(ascending=False)
-
-    def lean(firm: str, name: str) -> str:
-        if (firm, name) not in leans.index:
-            return "–"
-        return PERCENT.difference(leans.loc[firm, name]).replace(" points", "")
-
     rows = [
-        [plain(firm), number(size, 0), *(lean(firm, name) for name in fit.series)]
+        [plain(firm), number(size, 0), *(leans.get((firm, name), "–") for name in fit.series)]
         for firm, size in polls.items()
     ]
     note = "Each pollster’s lean in percentage points, averaged over its polls."
@@ -199,12 +198,7 @@ def _call(fit: PollFit) -> str:
     options = fit.options.plain()
     usual = resolve(fit.series, {name: options[name] for name in ("preset", "until")}).plain()
     usual |= {"preset": "default", "until": None}
-    given = {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in options.items()
-        if value != usual[name]
-    }
     arguments = ["polls", repr(list(fit.series)), *["results=results"] * (not fit.results.empty)]
     held = "polls is" if fit.results.empty else "polls and results are"
-    call = python_call("fit_polls", arguments, given)
+    call = python_call("fit_polls", arguments, options, usual)
     return f"import groundswell as gs\n\n# {held} the same data, as from gs.read_polls.\n{call}"
