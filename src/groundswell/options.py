@@ -5,6 +5,7 @@ or raises `InputError`. A frozen dataclass declares each option with `option`, a
 it in. Nothing here loads NumPy.
 """
 
+import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field, fields
@@ -47,6 +48,17 @@ def checked(
             if name in chosen
         }
     )
+
+
+def name_options(function: Callable[..., Any], typed: type, defaults: type = object) -> None:
+    """Show ``**options: Unpack[typed]`` by name to ``help`` and notebooks, which read no types."""
+    signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+    options = [
+        inspect.Parameter(name, keyword, default=getattr(defaults, name, None), annotation=kind)
+        for name, kind in typed.__annotations__.items()
+    ]
+    named = [*list(signature.parameters.values())[:-1], *options]
+    vars(function)["__signature__"] = signature.replace(parameters=named)
 
 
 def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:

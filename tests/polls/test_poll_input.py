@@ -69,6 +69,8 @@ def test_a_bad_row_is_named(cells, message):
         ({"trend": "spline"}, "walk, gp"),
         ({"kernel": "matern32"}, 'only to trend="gp"'),
         ({"step": -1}, "step is -1"),
+        ({"campain": 30}, "Did you mean 'campaign'"),
+        ({"series": "date"}, "cannot be named"),
         ({"aliases": {"Nobody": "Pollster 1"}}, "no pollster 'Nobody'"),
         ({"reference": "Nobody"}, "no pollster 'Nobody'"),
         ({"draws": 10**9}, "draws is"),

@@ -1,6 +1,5 @@
 """`fit_cohorts`: from a survey to a fit in one call."""
 
-import inspect
 from typing import Any, Unpack, overload
 
 import pandas as pd
@@ -11,6 +10,7 @@ from groundswell.cohorts.groups import GroupFits, fit_groups
 from groundswell.cohorts.items import WEIGHTS
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import CohortOptions, Specification, specify
+from groundswell.options import name_options
 
 
 @overload
@@ -86,17 +86,7 @@ def fit_cohorts(
     return fit_tally(tally(respondents), respondents)
 
 
-def _with_options_named(signature: inspect.Signature) -> inspect.Signature:
-    """Type checkers read `CohortOptions`, but ``help`` and notebooks read only the signature."""
-    keyword, usual = inspect.Parameter.KEYWORD_ONLY, vars(Specification)
-    options = [
-        inspect.Parameter(name, keyword, default=usual.get(name), annotation=kind)
-        for name, kind in CohortOptions.__annotations__.items()
-    ]
-    return signature.replace(parameters=[*list(signature.parameters.values())[:-1], *options])
-
-
-vars(fit_cohorts)["__signature__"] = _with_options_named(inspect.signature(fit_cohorts))
+name_options(fit_cohorts, CohortOptions, Specification)
 
 
 def columns_used(chosen: Specification) -> tuple[list[str], list[str]]:

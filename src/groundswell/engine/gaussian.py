@@ -2,8 +2,7 @@
 
 With design A, noise variances V and prior precision P, the coefficients have the precision
 Q = P + A' inv(V) A. Those of timed terms go first, in order of time, which makes Q banded but for
-a border of the others. With few rows and no timed term, the rows' own covariance is the smaller
-matrix, and is used instead.
+a border of the others.
 """
 
 import copy
@@ -125,15 +124,12 @@ class GaussianSolver:
             if term.innovations is not None
         )
         self._border_sums: tuple[Floats, Floats, Floats] | None = None
-        few_rows = not timed and self._border_innovations is None and rows <= self._size
-        self._by_rows = RowSolver(self._border, self.data) if few_rows else None
 
     def with_likelihood(self, likelihood: Any) -> "GaussianSolver":
         """A solver for the same terms under other values or noise, at no cost."""
         solver = copy.copy(self)
         solver.model, solver._likelihood = Model(likelihood, self.model.terms), likelihood
         solver.data = np.asarray(likelihood.values, float)
-        solver._by_rows = self._by_rows and RowSolver(self._border, solver.data)
         return solver
 
     def log_marginal(self, values: Floats) -> Floats:
@@ -141,9 +137,6 @@ class GaussianSolver:
         result = np.full(len(values), -np.inf)
         for first, variances in self._chunks(values):
             part = result[first : first + len(variances)]
-            if self._by_rows:
-                part[:] = self._by_rows.log_marginal(variances)
-                continue
             for k, (factor, white) in enumerate(self._factors(variances)):
                 if factor is not None:
                     part[k] = np.vdot(white, white) / 2 - np.log(factor.band[0]).sum()
@@ -159,11 +152,6 @@ class GaussianSolver:
         draws = np.empty((counts.sum(), self._size), np.float32)
         ends = np.cumsum(counts)
         for first, variances in self._chunks(values):
-            sets = slice(first, first + len(variances))
-            if self._by_rows:
-                rows = slice(ends[first] - counts[first], ends[sets][-1])
-                draws[rows] = self._by_rows.draw(variances, counts[sets], rng)
-                continue
             for k, (factor, white) in enumerate(self._factors(variances), first):
                 self._draw(draws[ends[k] - counts[k] : ends[k]], factor, white, rng)
         return draws
@@ -265,67 +253,3 @@ class GaussianSolver:
             solution = factor.backward(right.T).T.astype(np.float32).take(self._restore, axis=1)
             np.add(solution[0], solution[1:], out=part[::2])
             np.subtract(solution[0], solution[1 : 1 + len(part) // 2], out=part[1::2])
-
-
-class RowSolver:
-    """The same answers from the covariance of the rows, for coefficients with a diagonal prior.
-
-    ``variances`` has a row for each set: the noise variances, and then the coefficients'.
-    """
-
-    def __init__(self, design: Floats, data: Floats) -> None:
-        self._design, self._data = design, data
-        # Covariances are held in LAPACK's rectangular packed form, which halves their size.
-        rows = len(data)
-        places = lapack.dtrttf(np.arange(rows**2, dtype=float).reshape(rows, rows))[0].astype(int)
-        left, right = np.divmod(places, rows)
-        self._diagonal = np.flatnonzero(left == right)[np.argsort(left[left == right])]
-        small = len(places) * design.shape[1] <= 8 * _CACHE_FLOATS
-        self._outer = (design[left] * design[right]).T if small else None
-
-    def log_marginal(self, variances: Floats) -> Floats:
-        """Without the constant."""
-        rows = len(self._data)
-        diagonals, solved = np.full((2, len(variances), rows), np.nan)
-        for k, root in enumerate(self._factors(variances)):
-            if root is not None:
-                diagonals[k] = root[self._diagonal]
-                solved[k] = lapack.dpftrs(rows, root, self._data[:, None])[0][:, 0]
-        return -np.log(diagonals).sum(axis=1) - solved @ self._data / 2
-
-    def draw(self, variances: Floats, counts: Ints, rng: np.random.Generator) -> Floats:
-        """Matheron's rule: a draw from the prior, corrected by the data that it would give."""
-        rows = len(self._data)
-        # Each set has a line for its mean, and then one for each antithetic pair.
-        lines = 1 + (counts + 1) // 2
-        firsts = np.cumsum(lines) - lines
-        prior = rng.standard_normal((lines.sum(), variances.shape[1]), np.float32)
-        prior *= np.repeat(np.sqrt(variances, dtype=np.float32), lines, axis=0)
-        prior[firsts] = 0
-        misfit = prior[:, :rows] - prior[:, rows:] @ self._design.T
-        misfit[firsts] = self._data
-        bounds = zip(firsts.tolist(), (firsts + lines).tolist(), strict=True)
-        for root, (first, stop) in zip(self._factors(variances), bounds, strict=True):
-            if root is None:
-                raise InferenceError(_SINGULAR)
-            misfit[first:stop] = lapack.dpftrs(rows, root, misfit[first:stop].T)[0].T
-        correction = misfit @ self._design * np.repeat(variances[:, rows:], lines, axis=0)
-        solved = np.add(prior[:, rows:], correction, dtype=np.float32)
-        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        means, signs = np.repeat(firsts, counts), (1 - 2 * (within % 2)).astype(np.float32)
-        draws = solved.take(means + 1 + within // 2, axis=0)
-        draws *= signs[:, None]
-        return np.add(draws, solved.take(means, axis=0), out=draws)
-
-    def _factors(self, variances: Floats) -> Iterator[Floats | None]:
-        rows = len(self._data)
-        covariances: Any
-        if self._outer is None:
-            roots = (self._design * np.sqrt(prior) for prior in variances[:, rows:])
-            covariances = (lapack.dtrttf((root @ root.T).T)[0] for root in roots)
-        else:
-            covariances = variances[:, rows:] @ self._outer
-        for covariance, noise in zip(covariances, variances[:, :rows], strict=True):
-            covariance[self._diagonal] += noise
-            root, failed = lapack.dpftrf(rows, covariance, overwrite_a=1)
-            yield None if failed else root

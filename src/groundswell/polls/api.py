@@ -1,14 +1,15 @@
 """One call from a table of polls to a fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Unpack
 
 import pandas as pd
 
-from groundswell.engine.arrays import Seed
+from groundswell.options import name_options
 from groundswell.polls.data import clean, prepare
 from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
-from groundswell.polls.options import Date, Size, resolve
+from groundswell.polls.options import Date, ModelOptions, resolve
 
 
 def fit_polls(
@@ -18,33 +19,8 @@ def fit_polls(
     results: pd.DataFrame | None = None,
     until: Date | None = None,
     elections: Date | Sequence[Date] | None = None,
-    parts: bool | Sequence[str] | None = None,
-    trend: str | None = None,
-    preset: str | None = None,
-    aliases: Mapping[str, str] | None = None,
-    method_changes: Mapping[str, Date | Sequence[Date]] | None = None,
-    reference: str | Sequence[str] | None = None,
-    effects: str | Sequence[str] | Mapping[str, str] | None = None,
-    undecided: str | None = None,
-    campaign: int | None = None,
-    step: Size | None = None,
-    kernel: str | None = None,
-    length_scale: Size | None = None,
-    amplitude: Size | None = None,
-    revert: bool | None = None,
-    noise: Size | None = None,
-    fieldwork: bool | None = None,
-    robust: bool | None = None,
-    bounded: bool | None = None,
-    house_sd: Size | None = None,
-    drift: float | None = None,
-    zero_sum: bool | None = None,
-    shared_error: float | None = None,
-    carry_over: float | None = None,
-    unit: str | None = None,
     method: str = "exact",
-    draws: int | None = None,
-    seed: Seed = 0,
+    **options: Unpack[ModelOptions],
 ) -> PollFit:
     """Estimate opinion on every day from polls, and each pollster's lean.
 
@@ -114,7 +90,9 @@ def fit_polls(
     >>> gs.fit_polls(polls, ["Red", "Blue"]).trend().columns.tolist()
     ['date', 'series', 'mean', 'sd', 'lower', 'upper']
     """
-    given = {k: v for k, v in locals().items() if k not in ("polls", "series", "results")}
-    options = resolve(series, given)
-    data = prepare(clean(polls, results, options), options)
-    return PollFit(data, options, fit_model(data, options))
+    chosen = resolve(series, {"until": until, "elections": elections, "method": method, **options})
+    data = prepare(clean(polls, results, chosen), chosen)
+    return PollFit(data, chosen, fit_model(data, chosen))
+
+
+name_options(fit_polls, ModelOptions)

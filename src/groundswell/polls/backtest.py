@@ -1,18 +1,17 @@
 """How the model would have done at past elections, knowing only what was known then."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from groundswell.engine.arrays import Seed
 from groundswell.engine.gaussian import GaussianSolver
 from groundswell.engine.inference import one_thread
 from groundswell.errors import InputError
-from groundswell.options import number
+from groundswell.options import name_options, number
 from groundswell.polls import tabulate
 from groundswell.polls.data import PollData, clean, prepare
 from groundswell.polls.dates import parse_date, show, to_dates, to_days
@@ -20,7 +19,7 @@ from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
-from groundswell.polls.options import Date, PollOptions, Size, resolve
+from groundswell.polls.options import Date, ModelOptions, PollOptions, resolve
 from groundswell.polls.scoring import predict_next, simple_average
 from groundswell.polls.text import plain_table
 from groundswell.progress import progress
@@ -141,33 +140,8 @@ def backtest(
     since: Date | None = None,
     history: float = 13,
     level: float = LEVEL,
-    parts: bool | Sequence[str] | None = None,
-    trend: str | None = None,
-    preset: str | None = None,
-    aliases: Mapping[str, str] | None = None,
-    method_changes: Mapping[str, Date | Sequence[Date]] | None = None,
-    reference: str | Sequence[str] | None = None,
-    effects: str | Sequence[str] | Mapping[str, str] | None = None,
-    undecided: str | None = None,
-    campaign: int | None = None,
-    step: Size | None = None,
-    kernel: str | None = None,
-    length_scale: Size | None = None,
-    amplitude: Size | None = None,
-    revert: bool | None = None,
-    noise: Size | None = None,
-    fieldwork: bool | None = None,
-    robust: bool | None = None,
-    bounded: bool | None = None,
-    house_sd: Size | None = None,
-    drift: float | None = None,
-    zero_sum: bool | None = None,
-    shared_error: float | None = None,
-    carry_over: float | None = None,
-    unit: str | None = None,
     method: str = "laplace",
-    draws: int | None = None,
-    seed: Seed = 0,
+    **options: Unpack[ModelOptions],
 ) -> Backtest:
     """Refit on the eve of each election, and compare with the classic walk and a simple average.
 
@@ -185,12 +159,13 @@ def backtest(
 
     The other options are those of `fit_polls`.
     """
-    given = {k: v for k, v in locals().items() if k in PollOptions.__annotations__}
+    for name in {"until", "elections"} & options.keys():
+        raise InputError(f"A backtest sets {name} itself, for each election. Leave it out.")
     tails(level)
     if results is None:
         raise InputError("A backtest needs results: a table of date and one column a series.")
     number("history", history, 0.01, 1000)
-    chosen = resolve(series, given)
+    chosen = resolve(series, {"method": method, **options})
     data = clean(polls, results, chosen)
     ended, days = to_days(data.polls["end"]), to_days(data.results["date"])
     first = -np.inf if since is None else parse_date(since, "since")
@@ -230,6 +205,9 @@ def backtest(
         dict(data.dropped),
         tuple(notes),
     )
+
+
+name_options(backtest, ModelOptions)
 
 
 def _classic(data: PollData, options: PollOptions) -> Layout:

@@ -1,13 +1,14 @@
 """The choices that define a poll model, and the presets that supply them."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
+from groundswell.engine.arrays import Seed
 from groundswell.engine.inference import METHODS
 from groundswell.engine.timeseries import SMOOTHNESS
 from groundswell.errors import InputError
@@ -56,6 +57,37 @@ def _dates(name: str, value: Any) -> list[str]:
 
 def _effects(name: str, value: Any) -> dict[str, Any]:
     return dict(value) if isinstance(value, Mapping) else dict.fromkeys(names(value))
+
+
+class ModelOptions(TypedDict, total=False):
+    """The keywords that `fit_polls` and `backtest` share. `fit_polls` explains them."""
+
+    parts: bool | Sequence[str] | None
+    trend: str | None
+    preset: str | None
+    aliases: Mapping[str, str] | None
+    method_changes: Mapping[str, Date | Sequence[Date]] | None
+    reference: str | Sequence[str] | None
+    effects: str | Sequence[str] | Mapping[str, str] | None
+    undecided: str | None
+    campaign: int | None
+    step: Size | None
+    kernel: str | None
+    length_scale: Size | None
+    amplitude: Size | None
+    revert: bool | None
+    noise: Size | None
+    fieldwork: bool | None
+    robust: bool | None
+    bounded: bool | None
+    house_sd: Size | None
+    drift: float | None
+    zero_sum: bool | None
+    shared_error: float | None
+    carry_over: float | None
+    unit: str | None
+    draws: int | None
+    seed: Seed
 
 
 @dataclass(frozen=True)
