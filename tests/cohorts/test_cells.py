@@ -17,7 +17,7 @@ def test_kish_counts_by_hand(quick):
             "w": [1, 2, 3, 5, 1, 0, 1],
         }
     )
-    fit = quick(rows, weight="w")
+    fit = quick(rows, weight="w", weighting="cell")
     expected = [[1970, 2000, 3, 36 / 14, 6 / 14], [1971, 2002, 1, 1, 1]]
     np.testing.assert_allclose(fit.cells, expected)
     assert fit.dropped == {"no answer": 1, "no age or birth year": 1, "a weight of zero": 1}

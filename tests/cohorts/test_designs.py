@@ -87,7 +87,7 @@ def test_the_design_effect_divides_the_trials_and_drops_nothing(clustered, quick
     )
     np.testing.assert_allclose(ratio, 3, rtol=0.15)
     assert fit.dropped == {}
-    assert "Years without clusters (2000)" in fit.facts()["Notes"]
+    assert "Years without clusters, or with one (2000)" in fit.facts()["Notes"]
     assert (fit.predict(fit.cells)["sd"] / naive.predict(fit.cells)["sd"]).median() > 1.2
 
 

@@ -9,9 +9,10 @@ from groundswell.batch.plan import Plan, Request
 from groundswell.batch.result import Entry
 from groundswell.batch.source import Source
 from groundswell.cohorts.api import columns_used
-from groundswell.cohorts.cells import Tally, tally
+from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.grouping import Grouping
 from groundswell.cohorts.items import ITEMS
+from groundswell.cohorts.modes import tally_with_modes
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import specify
 from groundswell.errors import InputError, listing
@@ -99,5 +100,5 @@ class Jobs:
         """A fit's cells, just as `fit_cohorts` makes them."""
         screened, entry = self._screened(job.request), job.entry
         if entry.by is None or entry.group is None:
-            return tally(screened.select())
-        return tally(Grouping(screened, entry.by).alone(entry.group))
+            return tally_with_modes(screened, screened.select())
+        return tally_with_modes(screened, Grouping(screened, entry.by).alone(entry.group))

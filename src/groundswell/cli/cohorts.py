@@ -18,28 +18,36 @@ from groundswell.progress import clock
 
 _CODES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "CODE"}
 _COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
+_SWITCH: dict[str, Any] = {"action": "store_true"}
 # By heading: each flag, how argparse reads it, and its help.
 FLAGS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
     "the outcome (codes or labels)": [
         ("--yes", _CODES, "answers that count as yes"),
         ("--no", _CODES, "answers that count as no (default: all others)"),
         ("--ordered", _CODES, "answers from low to high, for an ordered model"),
-        ("--trials", _COLUMN, "trials, if the item holds successes"),
+        ("--proportional", _SWITCH, "make ordered answers move together"),
+        ("--categories", _CODES, "answers that have no order"),
+        ("--numeric", _SWITCH, "fit the mean of a scale or an index"),
+        ("--trials", _COLUMN, "trials, if the item holds successes or percentages"),
+        ("--percent", _SWITCH, "the item holds published percentages"),
     ],
     "columns": [
         ("--weight", _COLUMN, "survey weights (default: a well-known one, such as wtssps)"),
         ("--no-weight", {"dest": "weight", "action": "store_false"}, "do not weight"),
         ("--year", _COLUMN, "survey years (default: year)"),
-        ("--age", _COLUMN, "ages (default: age)"),
+        ("--age", _COLUMN, "ages, or bands such as 18-29 (default: age)"),
         ("--cohort", _COLUMN, "birth years, in place of ages"),
-        ("--adjust", _COLUMN, "estimate a shift for each level, such as the survey's mode"),
-        ("--reference", {"metavar": "CODE"}, "the level of --adjust to report"),
+        ("--top-code", {"type": int, "metavar": "AGE"}, "stands for older ages (default: detect)"),
+        ("--no-top-code", {"dest": "top_code", "action": "store_false"}, "every age is exact"),
+        ("--adjust", _CODES | _COLUMN, "estimate a shift for each level, such as of the mode"),
+        ("--reference", _CODES, "the level to report for each of --adjust, or COLUMN=CODE"),
         ("--strata", _COLUMN, "sampling strata"),
         ("--cluster", _COLUMN, "sampling clusters, whose design effect widens the intervals"),
     ],
     "the model": [
         ("--preset", {"choices": ["classic"]}, "Downey's Version 10"),
         ("--structure", {"choices": ["full", "additive", "age", "surface"]}, "(default: full)"),
+        ("--weighting", {"choices": ["wave", "cell"]}, "where weights act (default: wave)"),
         ("--cadence", {"type": int, "metavar": "YEARS"}, "the grid's step (default: 1)"),
         ("--cohorts", {"type": int, "nargs": 2, "metavar": "YEAR"}, "first and last birth year"),
         ("--min-cell", {"type": int, "metavar": "N"}, "drop smaller cells (default: 1)"),
@@ -61,7 +69,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `fit_cohorts` that the user gave."""
     options = given(arguments, *arguments.model_flags, "method", "draws", "seed")
-    for name in options.keys() & {"yes", "no", "ordered"}:
+    for name in options.keys() & {"yes", "no", "ordered", "categories"}:
         # "1,2" is two codes, but a label may hold a comma.
         options[name] = [
             code
@@ -69,6 +77,12 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
             for code in ([text] if text.strip("-0123456789, ") else text.split(","))
             if code
         ]
+    if "adjust" in options:
+        options["adjust"] = [name for text in options["adjust"] for name in text.split(",")]
+    # A label may hold "=" too, so a pair must begin with an adjusted column.
+    pairs = [text.partition("=")[::2] for text in options.get("reference", ())]
+    if pairs and all(column in options.get("adjust", ()) for column, _ in pairs):
+        options["reference"] = dict(pairs)
     for entry in options.pop("prior", ()):
         name, _, value = entry.partition("=")
         try:

@@ -4,10 +4,10 @@ from typing import Any, Unpack, overload
 
 import pandas as pd
 
-from groundswell.cohorts.cells import tally
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.groups import GroupFits, fit_groups
 from groundswell.cohorts.items import WEIGHTS
+from groundswell.cohorts.modes import mode_columns, tally_with_modes
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import CohortOptions, Specification, specify
 from groundswell.options import name_options
@@ -37,21 +37,35 @@ def fit_cohorts(
         never does. Neither is needed for a column of 0 and 1, or for the 15 known GSS items.
     ordered : codes or labels
         Fit an ordered logistic model to these answers, from low to high.
+    proportional : bool
+        Make ordered answers move together, as in the plain ordered logit.
+    categories : codes or labels
+        Fit the shares of these answers, which have no order.
+    numeric : bool
+        Fit the mean of a scale, a thermometer or an index, in its own units.
     trials : str
         The column of trials, where the item holds successes. Both may be fractional.
+    percent : bool
+        The item holds published percentages. Their noise is learnt, unless ``trials`` gives sizes.
     missing : codes, or a mapping from columns to codes
         Codes that mean no answer.
     weight : str or False
         The survey weight. By default a well-known column, such as ``wtssps``, is used if there is
         one. ``False`` turns weighting off.
+    weighting : {"wave", "cell"}
+        Scale weights over each survey, or only inside each cell, as the classic preset does.
     year, age, cohort : str
         The columns of survey years (``"year"``) and ages (``"age"``). Birth years are read from
-        ``cohort`` if it is named, or from ``"cohort"`` if there is no age.
+        ``cohort`` if it is named, or from ``"cohort"`` if there is no age. Ages may be in bands,
+        such as ``18-29`` and ``65+``.
+    top_code : int or False
+        The age that also stands for all older ones. By default it is detected.
     by : str
         Fit each group of this column separately.
-    adjust, reference : str, code or label
-        Estimate a shift for each level of this column, and report the surface at the reference
-        level: by default the commonest in the first year that records the column.
+    adjust : str, or several
+        Estimate a shift for each level of these columns, and report at their reference levels.
+    reference : code or label, or a mapping from adjusted columns to them
+        By default, the commonest level in the first year that records the column.
     strata, cluster : str
         The sampling design, whose design effect widens the intervals.
     structure : {"full", "additive", "age", "surface"}
@@ -66,7 +80,8 @@ def fit_cohorts(
     priors : mapping
         Settings in logits, such as ``{"sigma_cohort": 0.05}``; see `specification.PRIORS`.
     preset : "classic"
-        Downey's Version 10: additive, ``cadence=2``, ``cohorts=(1900, 2000)``, ``min_cell=10``.
+        Downey's Version 10: additive, ``cadence=2``, ``cohorts=(1900, 2000)``, ``min_cell=10``,
+        ``weighting="cell"``, ``top_code=False``, ``proportional=True``.
         Any option given beside it wins.
     method : {"exact", "laplace", "nuts"}
     draws, seed : int
@@ -83,7 +98,7 @@ def fit_cohorts(
     if by is not None:
         return fit_groups(screened, by)
     respondents = screened.select()
-    return fit_tally(tally(respondents), respondents)
+    return fit_tally(tally_with_modes(screened, respondents), respondents)
 
 
 name_options(fit_cohorts, CohortOptions, Specification)
@@ -92,6 +107,7 @@ name_options(fit_cohorts, CohortOptions, Specification)
 def columns_used(chosen: Specification) -> tuple[list[str], list[str]]:
     """The columns that a file must have for a fit, and those that it uses if they are there."""
     named: list[Any] = [chosen.item, chosen.year, chosen.age, chosen.cohort, chosen.trials]
-    named += [chosen.strata, chosen.cluster, chosen.adjust, chosen.weight, *chosen.missing]
-    optional = ["age", "cohort", *(["respondents"] if chosen.trials else WEIGHTS)]
+    named += [chosen.strata, chosen.cluster, *chosen.adjust, chosen.weight, *chosen.missing]
+    optional = ["age", "cohort", *(["respondents"] if chosen.published else WEIGHTS)]
+    optional += mode_columns(chosen)
     return [name for name in dict.fromkeys(named) if isinstance(name, str)], optional

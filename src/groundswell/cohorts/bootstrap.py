@@ -25,7 +25,7 @@ def resampled_fits(
     resample = resample or ("clusters" if specification.cluster else "respondents")
     if resample not in ("respondents", "clusters"):
         raise unknown("way to resample", resample, ("respondents", "clusters"))
-    if specification.trials:
+    if specification.published:
         raise InputError("Ready counts have no respondents to resample. Fit the respondents.")
     if resample == "clusters" and not specification.cluster:
         raise InputError("This fit has no clusters. Fit it with cluster= (--cluster).")

@@ -1,19 +1,24 @@
 """Respondents collapsed to cohort by year cells: all that a fit needs of a survey."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.clusters import DesignEffects, design_effects, numbered
-from groundswell.cohorts.columns import Coded
+from groundswell.bands import people_at
+from groundswell.cohorts.adjustments import Adjustments, adjust_for
+from groundswell.cohorts.ages import OLDEST_SHOWN
+from groundswell.cohorts.clusters import design_effects, numbered
 from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
 from groundswell.cohorts.respondents import Respondents, Rows
-from groundswell.cohorts.specification import Code, Specification
+from groundswell.cohorts.specification import Specification
+from groundswell.cohorts.weighting import wave_counts
 from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.model import Term
 from groundswell.errors import InputError, account, listing
 
 MOST_COHORTS, MOST_YEARS = 260, 160
@@ -21,21 +26,40 @@ MOST_COHORTS, MOST_YEARS = 260, 160
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Cells in order of cohort, grid year and level; level 0 is the reference.
+    """Cells in order of group, cohort, grid year and level; level 0 is the reference.
 
-    ``counts`` is (cells, answers), Kish-weighted. ``weight`` is the cell's total survey weight.
+    Attributes
+    ----------
+    cohort, earliest, latest
+        The birth year at which the cell is listed, and the span of a band or a top code.
+    respondents
+        NaN for percentages of unknown numbers of people.
+    weight
+        The total survey weight, which gives the population's make-up.
+    counts
+        (cells, answers): what the likelihood sees. A numeric item has one column.
+    kish
+        The cell's own effective size, which sets the sampling error of its shares.
+    mean, variance
+        Of a numeric item within the cell, weighted.
     """
 
+    group: Ints
     cohort: Ints
+    earliest: Ints
+    latest: Ints
     year: Ints
     level: Ints
     respondents: Floats
     weight: Floats
     counts: Floats
+    kish: Floats
+    mean: Floats | None = None
+    variance: Floats | None = None
 
     @property
     def trials(self) -> Floats:
-        """Each cell's effective sample size."""
+        """How many respondents each cell counts for."""
         return self.counts.sum(axis=1)
 
     @property
@@ -43,46 +67,112 @@ class Cells:
         """The grid year less the year of birth."""
         return self.year - self.cohort
 
+    def take(self, chosen: Any) -> "Cells":
+        """The cells at a mask or at indices."""
+        arrays = (getattr(self, each.name) for each in fields(self))
+        return Cells(*(None if values is None else values[chosen] for values in arrays))  # type: ignore[arg-type]
+
+    @cached_property
+    def members(self) -> tuple[Ints, Ints, Floats]:
+        """For every birth year in every cell: the cell, the birth year, and its share there."""
+        widths = self.latest - self.earliest + 1
+        cell = np.arange(len(widths)).repeat(widths)
+        cohort = np.arange(len(cell)) + (self.earliest + widths - np.cumsum(widths))[cell]
+        people = people_at(self.year[cell] - cohort)
+        return cell, cohort, people / np.bincount(cell, people)[cell]
+
+    @cached_property
+    def points(self) -> "Cells":
+        """These cells with each band divided among its birth years, in the order of `members`."""
+        if np.array_equal(self.earliest, self.latest):
+            return self
+        cell, cohort, share = self.members
+        whole = self.take(cell)
+        sizes = {name: getattr(whole, name) * share for name in ("respondents", "weight", "kish")}
+        counts = whole.counts * share[:, None]
+        return replace(whole, cohort=cohort, earliest=cohort, latest=cohort, counts=counts, **sizes)
+
+    def averaged(self, term: Term) -> Term:
+        """A term on `points` as a term on the cells. A band takes its birth years' mean."""
+        cell, _, share = self.members
+        starts = np.searchsorted(cell, np.arange(len(self.year)))
+        level = term.loading[starts]
+        mixed = np.bincount(cell, term.loading != level[cell]) > 0
+        if not mixed.any():
+            return replace(term, loading=level)
+        assert term.basis is not None
+        inside = mixed[cell]
+        parts = term.basis[term.loading[inside]] * share[inside, None]
+        means = np.add.reduceat(parts, np.flatnonzero(np.diff(cell[inside], prepend=-1)))
+        # Each band becomes one more level, so the solver still works on short axes.
+        basis, level[mixed] = (
+            np.vstack([term.basis, means]),
+            len(term.basis) + np.arange(len(means)),
+        )
+        if len(basis) >= len(level):
+            basis, level = basis[level], np.arange(len(level))
+        return replace(term, loading=level, basis=basis)
+
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """A survey's cells, and what was decided on the way to them. It holds no respondent.
+    """A survey's cells, and what was decided on the way to them.
 
     Attributes
     ----------
-    levels, level_labels
-        The codes of the adjusted column, reference first, and their labels.
     observations
         Rows with an answer, a weight and a cohort in range, before ``min_cell``.
     cluster_sd
-        For each grid year with cells, the sampling error in logits that clustering gives them all.
+        For each grid year with cells, the sampling error that clustering gives them all: in
+        logits, or in a numeric item's units.
+    banded, oldest_shown
+        Whether ages came in bands, and the age at which tables stop.
+    mode_notes, by_mode
+        What to say of the survey's mode, and where it matters, the same rows adjusted for it.
     """
 
     specification: Specification
     outcome: Outcome
     year_map: YearMap
     cells: Cells
-    levels: tuple[Code, ...]
-    level_labels: tuple[str, ...]
+    adjustments: Adjustments
     observations: int
     used: int
     dropped: Mapping[str, int]
     notes: tuple[str, ...]
-    cluster_sd: tuple[float, ...] = ()
+    cluster_sd: tuple[float, ...]
+    banded: bool
+    oldest_shown: int
+    mode_notes: tuple[str, ...] = ()
+    by_mode: "Tally | None" = field(default=None, repr=False)
+
+    @property
+    def points(self) -> Cells:
+        """The cells by single birth years, for the model's grids and the population's make-up."""
+        return self.cells.points
+
+    def shows(self, cohort: Any, year: Any) -> Any:
+        """Whether tables reach these points. The grids go on, to hold all of an open band."""
+        first, last = self.specification.cohorts or (-np.inf, np.inf)
+        return (year - cohort <= self.oldest_shown) & (cohort >= first) & (cohort <= last)
 
     def keys(self) -> dict[str, Any]:
         """The columns that identify each cell."""
-        keys: dict[str, Any] = {"cohort": self.cells.cohort, "year": self.cells.year}
-        if self.levels:
-            keys[str(self.specification.adjust)] = pd.Index(self.levels)[self.cells.level]
-        return keys
+        cells = self.cells
+        keys: dict[str, Any] = {"cohort": cells.cohort, "year": cells.year}
+        if self.banded:
+            ends = zip(cells.year - cells.latest, cells.year - cells.earliest, strict=True)
+            keys["age"] = [f"{low}-{high}" if low < high else str(low) for low, high in ends]
+        return keys | self.adjustments.keys(cells.level)
 
     def table(self) -> pd.DataFrame:
-        """One row a cell, or for an ordered outcome one row a cell and category."""
+        """One row a cell, or for several answers one row a cell and category."""
         cells, categories = self.cells, self.outcome.categories
         people = cells.respondents
         people = people if (people % 1).any() else people.astype(int)
         table = pd.DataFrame({**self.keys(), "respondents": people, "trials": cells.trials})
+        if cells.mean is not None:
+            return table.assign(observed=cells.mean, observed_variance=cells.variance)
         if not categories:
             return table.assign(successes=cells.counts[:, 1])
         table = table.loc[table.index.repeat(len(categories))].reset_index(drop=True)
@@ -97,60 +187,92 @@ def tally(respondents: Respondents) -> Tally:
     _check_size(specification, rows, year)
 
     dropped, notes = dict(respondents.dropped), list(respondents.notes)
-    rows_each = 2 if specification.trials else 1
+    rows_each = 2 if specification.published else 1
     observations = len(rows) // rows_each
     if specification.min_cell > 1:
         place = numbered(rows.cohort, year)
-        kept = np.bincount(place, rows.people)[place] >= specification.min_cell
+        # A cell of unknown size stays.
+        kept = ~(np.bincount(place, rows.people)[place] < specification.min_cell)
         if not kept.all():
             reason = f"in cells of fewer than {specification.min_cell}"
             dropped[reason] = int(np.count_nonzero(~kept)) // rows_each
             rows, year = rows.take(kept), year[kept]
     _check_spread(respondents, rows, year, dropped)
 
-    level = np.zeros(len(rows), dtype=int)
-    levels: list[Code] = []
-    if column := respondents.levels:
-        level, levels = _place_levels(column, rows, specification.reference)
-        note = f"Estimates are for {column.name} = {column.describe(levels[0])}."
-        if blank := int(np.count_nonzero(rows.level < 0)) // rows_each:
-            note += f" The {blank:,} rows where it is blank are kept, at that reference level."
+    adjustments, level = Adjustments(), np.zeros(len(rows), dtype=int)
+    if respondents.levels:
+        references = {name: specification.reference.get(name) for name in specification.adjust}
+        adjustments, level, note = adjust_for(respondents.levels, rows, references)
         notes.append(note)
-    inflation, cluster_sd = np.ones(len(rows)), []
+    inflation: Floats | float = 1.0
+    cluster_sd = []
     if specification.cluster:
-        effects = design_effects(rows)
-        inflation = effects.on_cell
-        cluster_sd = effects.shared_sd(rows, year).tolist()
-        notes.append(_describe_design(rows, effects))
+        effects = design_effects(rows, specification.cluster)
+        inflation, cluster_sd = effects.on_cell, effects.shared_sd(rows, year).tolist()
+        notes.append(effects.describe())
 
     cells = _collapse(respondents, rows, year, level, inflation)
+    oldest = min(cells.points.age.max(), OLDEST_SHOWN) if respondents.banded else 0
     return Tally(
-        specification,
-        respondents.outcome,
-        year_map,
-        cells,
-        tuple(levels),
-        tuple(column.label(code) for code in levels) if column else (),
-        observations,
-        len(rows) // rows_each,
-        dropped,
-        tuple(notes),
-        tuple(cluster_sd),
+        specification=specification,
+        outcome=respondents.outcome,
+        year_map=year_map,
+        cells=cells,
+        adjustments=adjustments,
+        observations=observations,
+        used=len(rows) // rows_each,
+        dropped=dropped,
+        notes=tuple(notes),
+        cluster_sd=tuple(cluster_sd),
+        banded=respondents.banded,
+        oldest_shown=int(max(cells.age.max(), oldest)),
     )
 
 
-def _collapse(source: Respondents, rows: Rows, year: Ints, level: Ints, inflation: Floats) -> Cells:
-    cell = numbered(rows.cohort, year, level)
+def _collapse(
+    respondents: Respondents, rows: Rows, year: Ints, level: Ints, inflation: Floats | float
+) -> Cells:
+    specification, answers = respondents.specification, len(respondents.outcome.labels)
+    cell = numbered(
+        rows.group, rows.cohort, year, level, rows.latest - rows.cohort, rows.earliest - rows.cohort
+    )
     member = np.empty(cell.max() + 1, dtype=int)
     member[cell] = np.arange(len(cell))
-    answers = len(source.outcome.labels)
-    counts: Any = np.bincount(cell * answers + rows.answer, rows.weight, len(member) * answers)
-    counts = counts.reshape(-1, answers)
-    weight = counts.sum(axis=1)
-    if not source.specification.trials:
-        counts = counts * (weight / np.bincount(cell, rows.weight**2 * inflation))[:, None]
-    people = np.bincount(cell, rows.people).astype(float)
-    return Cells(rows.cohort[member], year[member], level[member], people, weight, counts)
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(cell, values).astype(float)
+
+    weight = kish = trials = total(rows.weight)
+    if not specification.published:
+        kish = trials = weight**2 / total(rows.weight**2 * inflation)
+    if specification.weighting == "wave" and specification.weight:
+        trials = total(wave_counts(rows, inflation))
+    share = rows.weight / weight[cell]
+    shares = np.bincount(cell * answers + rows.answer, share, len(member) * answers)
+    mean = variance = None
+    if specification.numeric:
+        mean = total(share * rows.score)
+        variance = total(share * (rows.score - mean[cell]) ** 2)
+    cells = Cells(
+        group=rows.group[member],
+        cohort=rows.cohort[member],
+        earliest=rows.earliest[member],
+        latest=rows.latest[member],
+        year=year[member],
+        level=level[member],
+        respondents=total(rows.people),
+        weight=weight,
+        counts=shares.reshape(-1, answers) * trials[:, None],
+        kish=kish,
+        mean=mean,
+        variance=variance,
+    )
+    if specification.percent and not specification.trials:
+        # With no sizes, a band has the weight that its ages have in a usual population.
+        owner, cohort, _ = cells.members
+        people = np.bincount(owner, people_at(cells.year[owner] - cohort))
+        cells = replace(cells, weight=people.astype(float))
+    return cells
 
 
 def _check_size(specification: Specification, rows: Rows, year: Ints) -> None:
@@ -184,6 +306,11 @@ def _check_spread(
             f"Every usable row of {item!r} was born in {rows.cohort[0]}. The model needs two "
             "cohorts or more: check the age or cohort column."
         )
+    if specification.numeric and not np.ptp(rows.score):
+        raise InputError(
+            f"Every usable row of {item!r} holds {rows.score[0]:g}, so it has one value only. "
+            "Choose an item, or a sample, in which answers differ."
+        )
     seen = np.bincount(rows.answer, rows.weight, len(outcome.labels)) > 0
     if not seen.all():
         problem = "a category is never seen" if outcome.categories else "it has one value only"
@@ -191,50 +318,3 @@ def _check_spread(
             f"No usable row of {item!r} has the answer {outcome.counted[seen.argmin()]}, so "
             f"{problem}. Choose other codes, or use a larger sample."
         )
-
-
-def _place_levels(column: Coded, rows: Rows, wanted: Code | None) -> tuple[Ints, list[Code]]:
-    """Each row's level, and the levels' codes with the reference first."""
-    stated = rows.level >= 0
-    present = np.unique(rows.level[stated]).tolist()
-    if wanted is not None:
-        reference = column.codes.index(column.require(wanted, "the reference")[0])
-    elif present:
-        # The usual level when records begin is the best guess for the blank rows before then.
-        earliest = stated & (rows.year == rows.year[stated].min())
-        reference = int(np.bincount(rows.level[earliest], rows.people[earliest]).argmax())
-    else:
-        raise InputError(
-            f"Column {column.name!r} is blank in every usable row. Leave out adjust (--adjust)."
-        )
-    order = [reference, *(level for level in present if level != reference)]
-    places = np.zeros(len(column.codes) + 1, dtype=int)
-    places[order] = np.arange(len(order))
-    level = places[rows.level]
-
-    in_year = np.zeros((len(order), int(np.ptp(rows.year)) + 1), dtype=bool)
-    in_year[level, rows.year - rows.year.min()] = True
-    linked = np.arange(len(order)) == 0
-    for _ in order:
-        linked = linked | (in_year & in_year[linked].any(axis=0)).any(axis=1)
-    codes = [column.codes[each] for each in order]
-    if not linked.all():
-        apart = [column.describe(code) for code, ok in zip(codes, linked, strict=True) if not ok]
-        raise InputError(
-            f"{column.name} = {listing(apart)} never overlaps the reference, "
-            f"{column.describe(codes[0])}, in any survey year, so its shift cannot be told from a "
-            "real change of opinion. Merge levels, remove those rows, or leave out adjust."
-        )
-    return level, codes
-
-
-def _describe_design(rows: Rows, effects: DesignEffects) -> str:
-    note = (
-        f"The intervals allow for clustering, which multiplies the variance of a year's mean by "
-        f"{effects.on_year.min():.2f} to {effects.on_year.max():.2f}, and of a cell by about "
-        f"{effects.on_cell.mean():.2f}."
-    )
-    without = np.setdiff1d(rows.year, rows.year[rows.cluster >= 0]).tolist()
-    if without:
-        note += f" Years without clusters ({listing(without)}) take the other years' average."
-    return note

@@ -28,7 +28,7 @@ class CheckTables(CohortEstimates):
         curves = self.curves.thinned(_REPLICATES)
         chance = curves.at(cells.cohort, cells.year, level=cells.level)(slice(None)).clip(0, 1)
         rng = np.random.default_rng([self.specification.seed, 1])
-        size = np.maximum(np.rint(cells.trials), 1).astype(int)[:, None, None]
+        size = np.maximum(np.rint(cells.kish), 1).astype(int)[:, None, None]
         replicates = rng.binomial(size, chance).astype("f4")
         # Weighted shares fall between whole counts: round them at random, keeping their mean.
         count = np.floor(observed * size[..., 0] + rng.random(observed.shape))[..., None]
@@ -37,7 +37,7 @@ class CheckTables(CohortEstimates):
         columns = summarise(replicates / size.astype("f4"), level)
         mean = chance.mean(axis=-1, dtype=float)
         spread = chance.var(axis=-1)
-        sd = np.sqrt(spread + np.maximum(mean * (1 - mean) - spread, 1e-12) / cells.trials[:, None])
+        sd = np.sqrt(spread + np.maximum(mean * (1 - mean) - spread, 1e-12) / cells.kish[:, None])
         rank = below + equal * rng.random(observed.shape)
         columns |= {"mean": mean, "sd": sd, "z": (observed - mean) / sd, "rank": rank}
         return self._cell_table(columns)
@@ -60,7 +60,8 @@ class CheckTables(CohortEstimates):
         places, group = np.unique(getattr(cells, by), return_inverse=True)
         trials = np.bincount(group, cells.trials)[:, None]
         counts = np.column_stack([np.bincount(group, each) for each in cells.counts.T])
-        draws = self._averages(cells.cohort, cells.year, group, cells.trials, shift=cells.level)
+        points, row = cells.points, group[cells.members[0]]
+        draws = self._averages(points.cohort, points.year, row, points.trials, shift=points.level)
         observed, fitted = self._shown(counts / trials), draws.mean(axis=-1, dtype=float)
         sd = np.sqrt(np.maximum(fitted * (1 - fitted), 1e-12) / trials)
         reach = normal_reach(level) * sd

@@ -8,6 +8,7 @@ import pandas as pd
 
 from groundswell.cohorts.respondents import Rows
 from groundswell.engine.arrays import Floats, Ints
+from groundswell.errors import InputError, listing
 
 # A wave's own estimate counts as much as the pooled one when it has this many degrees of freedom.
 _POOLING_DEGREES = 30
@@ -49,27 +50,42 @@ class DesignEffects:
 
     on_cell: Floats
     on_year: Floats
+    years_without: list[int]
+
+    def describe(self) -> str:
+        """The effects in words."""
+        note = (
+            "The intervals allow for clustering, which multiplies the variance of a year's mean by "
+            f"{self.on_year.min():.2f} to {self.on_year.max():.2f}, and of a cell by about "
+            f"{self.on_cell.mean():.2f}."
+        )
+        if self.years_without:
+            years = listing(self.years_without)
+            note += f" Years without clusters, or with one ({years}), take the others' average."
+        return note
 
     def shared_sd(self, rows: Rows, year: Ints) -> Floats:
-        """In logits, the error that a grid year's cells share, for each year that has any."""
+        """For each grid year, the error that its cells share: in logits, or the item's units."""
         year = np.unique(year, return_inverse=True)[1]
         totals = np.zeros((year.max() + 1, rows.answer.max() + 1))
         np.add.at(totals, (year, rows.answer), rows.weight)
         weight = totals.sum(axis=1)
+        excess = np.bincount(year, rows.weight**2 * (self.on_year - self.on_cell)) / weight**2
+        if not rows.answer.any():
+            return np.sqrt(excess * np.cov(rows.score, aweights=rows.weight, ddof=0))
         # What one answer tells of a logit: p(1 - p) for yes or no.
         information = (1 - np.sum((totals / weight[:, None]) ** 3, axis=1)) / 3
-        excess = np.bincount(year, rows.weight**2 * (self.on_year - self.on_cell)) / weight**2
         return np.sqrt(excess / np.maximum(information, 1e-3))
 
 
-def design_effects(rows: Rows) -> DesignEffects:
+def design_effects(rows: Rows, column: str) -> DesignEffects:
     """Taylor-linearised variances of the weighted mean answer, over those without clusters.
 
     Each year leans on the pooled figure, wholly so where it has no clusters.
     """
-    wave = np.unique(rows.year, return_inverse=True)[1]
-    mean = np.bincount(wave, rows.weight * rows.answer) / np.bincount(wave, rows.weight)
-    residual: Floats = rows.weight * (rows.answer - mean[wave])
+    years, wave = np.unique(rows.year, return_inverse=True)
+    mean = np.bincount(wave, rows.weight * rows.score) / np.bincount(wave, rows.weight)
+    residual: Floats = rows.weight * (rows.score - mean[wave])
     unit, stratum = sampling_units(rows)
     totals, sizes = np.bincount(unit, residual), np.bincount(stratum)
     spread = (totals - (np.bincount(stratum, totals) / sizes)[stratum]) ** 2
@@ -80,13 +96,21 @@ def design_effects(rows: Rows) -> DesignEffects:
     within_cells = np.bincount(wave, residual * np.bincount(piece, residual)[piece])
 
     plain = np.bincount(wave, residual**2)
-    degrees = np.bincount(unit_wave, clustered * (1 - 1 / sizes)[stratum]) * (plain > 0)
+    degrees = np.bincount(unit_wave, clustered * (1 - 1 / sizes)[stratum])
+    without = np.bincount(unit_wave, clustered) < 2
+    if (degrees := degrees * (plain > 0) * ~without).sum() == 0:
+        raise InputError(
+            f"Column {column!r} has no survey year with two clusters or more, so the effect of "
+            "clustering cannot be estimated. Name the column of sampling units within each "
+            "survey, or leave out cluster (--cluster)."
+        )
 
     def effect(variance: Any) -> Floats:
         own = variance / np.where(plain > 0, plain, 1)
-        pooled = degrees @ own / degrees.sum() if degrees.any() else 1.0
+        pooled = degrees @ own / degrees.sum()
         leaning = (degrees * own + _POOLING_DEGREES * pooled) / (degrees + _POOLING_DEGREES)
         return np.maximum(leaning, 1)[wave]
 
     on_cell = effect(within_cells)
-    return DesignEffects(on_cell, np.maximum(effect(np.bincount(unit_wave, spread)), on_cell))
+    on_year = np.maximum(effect(np.bincount(unit_wave, spread)), on_cell)
+    return DesignEffects(on_cell, on_year, years[without].tolist())

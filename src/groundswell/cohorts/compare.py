@@ -48,7 +48,7 @@ def compare(
     respondents = {name: fit._respondents(survey) for name, fit in named.items()}
     scored = _shared_rows({name: each.rows for name, each in respondents.items()})
     first, first_fit = next(iter(scored.values())), next(iter(named.values()))
-    weight = first.weight / (1 if first_fit.specification.trials else first.weight.mean())
+    weight = first.weight / (1 if first_fit.specification.published else first.weight.mean())
     places = np.unique(first.cohort * 10_000 + first.year, return_index=True)[1]
 
     scores, estimates = {}, {}
@@ -106,12 +106,11 @@ def _shared_rows(rows: Mapping[str, Rows]) -> dict[str, Rows]:
     return shared
 
 
-def _chances(fit: CohortEstimates, rows: Rows, levels: Coded | None) -> Floats:
+def _chances(fit: CohortEstimates, rows: Rows, levels: tuple[Coded, ...] | None) -> Floats:
     """Every answer's chance for each row, at its own level if the levels' column is given."""
     shift = np.zeros(len(rows), dtype=int)
     if levels is not None:
-        places = {code: k for k, code in enumerate(fit.tally.levels)}
-        shift = np.array([*(places.get(code, 0) for code in levels.codes), 0])[rows.level]
+        shift = fit.tally.adjustments.levels(levels, rows.level)
     points, inverse = fit._distinct(rows.cohort, rows.year, shift)
     return fit._mean_chances(*points)[inverse]
 

@@ -2,7 +2,10 @@
 
 import textwrap
 
+import numpy as np
+
 from groundswell.cohorts.estimates import CohortEstimates
+from groundswell.cohorts.questions import TrendTables
 from groundswell.errors import account
 
 _TERMS = {"age": "age curve", "surface": "cohort x period surface"}
@@ -13,15 +16,16 @@ def facts(fit: CohortEstimates) -> dict[str, str]:
     tally, specification, grids = fit.tally, fit.specification, fit.curves.grids
     terms = ["cohort curve", "period curve", "year noise"]
     terms += [_TERMS[name] for name in specification.extra_terms]
-    terms += [f"shifts by {specification.adjust}"] * bool(tally.levels)
+    terms += [f"shifts by {each.column}" for each in tally.adjustments]
     likelihood = "ordered logistic" if tally.outcome.categories else "binomial"
     normal = ["intercept", "slope_cohort", "slope_period"]
-    normal += ["shift"] * bool(tally.levels) + ["log_gap"] * bool(tally.outcome.categories)
+    normal += ["shift"] * bool(tally.adjustments) + ["log_gap"] * bool(tally.outcome.categories)
     priors = [f"{n} ~ Exponential(mean {specification.prior(n):.3g})" for n in fit.curves.scales]
     priors += [f"{name} ~ Normal(0, {specification.prior(name):g})" for name in normal]
-    weight = (
-        f"{specification.weight}, with Kish effective counts" if specification.weight else "none"
+    scaled = (
+        f"{specification.weight}, scaled to each {specification.weighting}'s Kish effective size"
     )
+    cohorts = fit._domain[0]
     born = specification.cohort or f"{specification.year} - {specification.age}"
     size = f" ({tally.observations:,} observations before min_cell)" * (specification.min_cell > 1)
     if specification.trials:
@@ -31,9 +35,9 @@ def facts(fit: CohortEstimates) -> dict[str, str]:
         "Counted": str(tally.outcome),
         "Model": f"{specification.structure}, {likelihood}: {', '.join(terms)}",
         "Priors": "; ".join(priors),
-        "Cohorts": f"{grids['cohort'][0]} to {grids['cohort'][-1]}, from {born}",
+        "Cohorts": f"{cohorts[0]} to {cohorts[-1]}, from {born}",
         "Years": f"{grids['year'][0]} to {grids['year'][-1]}{step}",
-        "Weight": weight,
+        "Weight": scaled if specification.weight else "none",
         "Rows used": f"{tally.used:,} of {tally.used + sum(tally.dropped.values()):,}, in "
         f"{len(tally.cells.year):,} cells{size}",
         "Rows dropped": account(tally.dropped),
@@ -43,9 +47,31 @@ def facts(fit: CohortEstimates) -> dict[str, str]:
 
 
 def heading(fit: CohortEstimates) -> str:
-    """The item's name, and its topic where that says more."""
-    item, title = fit.specification.item, fit.tally.outcome.title
-    return str(item) if title.casefold() == str(item).casefold() else f"{item}: {title}"
+    """The item's name, its topic where that says more, and whom an adjusted estimate is for."""
+    item, title, whom = fit.specification.item, fit.tally.outcome.title, fit.tally.adjustments.whom
+    name = str(item) if title.casefold() == str(item).casefold() else f"{item}: {title}"
+    return f"{name} ({whom})" if whom else name
+
+
+def mode_effect(fit: TrendTables, adjusted: TrendTables) -> str:
+    """The change and its split without and with mode, for the answer that mode moves most."""
+    splits, outcome = [fit.decompose(), adjusted.decompose()], fit.tally.outcome
+    total, within = (
+        np.array([split.loc[split["part"] == part, "mean"] for split in splits])
+        for part in ("total", "within_cohorts")
+    )
+    most = int(np.abs(within[0] - within[1]).argmax())
+    answer = f" in the share answering {outcome.labels[most]}" if outcome.categories else ""
+    form = "{:+.2f}" if fit.specification.numeric else "{:+.1f} points"
+    size = 1 if fit.specification.numeric else 100
+    figures = [form.format(size * each) for each in (*within[:, most], *total[:, most])]
+    mode = adjusted.tally.adjustments[-1]
+    return (
+        "The way that people were interviewed changed, and answers differ with it. Change within "
+        f"cohorts{answer} is {figures[0]} as the data stand, and {figures[1]} if everyone’s "
+        f"{mode.column} were {mode.labels[0]}; the whole change is {figures[2]} or {figures[3]}. "
+        f"For the second set of figures, pass adjust={mode.column!r} (--adjust {mode.column})."
+    )
 
 
 def lay_out(lines: dict[str, str]) -> str:

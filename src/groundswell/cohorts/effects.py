@@ -66,11 +66,10 @@ class EffectTables(CohortEstimates):
 
     def shifts(self, *, level: float = LEVEL) -> pd.DataFrame:
         """How far each level of the adjusted column lies from the reference."""
-        if not self.tally.levels:
+        if not self.tally.adjustments:
             raise InputError("This fit adjusts for nothing. Fit it with adjust= (--adjust).")
-        draws = self._table_of("shift", 1)
-        keys = {str(self.specification.adjust): self.tally.levels, "label": self.tally.level_labels}
-        return pd.DataFrame(keys | summarise(draws, level))
+        levels, keys = self.tally.adjustments.alone()
+        return pd.DataFrame(keys | summarise(self._table_of("shift", 1)[levels], level))
 
     def cut_points(self, *, level: float = LEVEL) -> pd.DataFrame:
         """The threshold between each category and the next. They average zero."""
@@ -141,7 +140,7 @@ class EffectTables(CohortEstimates):
         orthogonal to them over the observed cells.
         """
         assert self.curves.bumps is not None
-        cells, bases, design = self.tally.cells, {}, []
+        cells, bases, design = self.tally.points, {}, []
         for name, at in {"cohort": cells.cohort, "period": cells.year, "age": cells.age}.items():
             line = self._line(name)[:, None] / len(self._grid(name))
             modes = bending_modes(len(line))[:, : _SURFACE_MODES * (name in self.curves.values)]
@@ -187,7 +186,10 @@ class EffectTables(CohortEstimates):
             curve = curve + self._line(name)[:, None] * self._slopes(assume)[name]
             trend = f"assuming {_in_words(assume)}"
         table = {_AXES[name]: self._grid(name), **summarise(curve, level), "linear_trend": trend}
-        return pd.DataFrame(table)
+        cohort, year = self._domain
+        shown = {"cohort": cohort, "period": year, "age": year - cohort}[name]
+        inside = (self._grid(name) >= shown.min()) & (self._grid(name) <= shown.max())
+        return pd.DataFrame(table)[inside].reset_index(drop=True)
 
 
 def _known(name: str) -> str:

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from groundswell.cohorts.ages import read_ages
 from groundswell.cohorts.cells import Tally
-from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Columns
+from groundswell.cohorts.columns import BIRTH_YEARS, YEARS, Columns
 from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.respondents import Respondents, Screened
 from groundswell.cohorts.specification import Specification, whole
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.posterior import Diagnostics
-from groundswell.errors import InputError, listing
+from groundswell.errors import InputError
 from groundswell.summaries import COLUMNS, LEVEL, scale_table, summarise
 
 
@@ -94,7 +95,7 @@ class CohortEstimates:
         self, cohort: Any, year: Any, shift: Ints
     ) -> tuple[tuple[Ints, Ints, Ints], Ints]:
         """The distinct (cohort, grid year, level) of rows, and which is each row's."""
-        shape = (BIRTH_YEARS[1] + 1, 2 * YEARS[1], len(self.tally.levels) + 1)
+        shape = (BIRTH_YEARS[1] + 1, 2 * YEARS[1], self.tally.adjustments.size)
         places = (cohort.astype(int), self.tally.year_map(year.astype(int)), shift)
         inverse, distinct = pd.factorize(np.ravel_multi_index(places, shape))
         cohort, year, shift = np.unravel_index(distinct, shape)
@@ -112,29 +113,20 @@ class CohortEstimates:
         year = columns.years(year_name, "years", *YEARS)
         age, born = present(specification.age, "age"), present(specification.cohort, "cohort")
         if age and not (born and specification.cohort):
-            cohort = year - np.floor(columns.numbers(age, "ages", *AGES))
+            cohort: Floats = year - read_ages(columns, age).listed
         elif born:
             cohort = columns.years(born, "birth years", *BIRTH_YEARS)
         else:
             raise InputError("The rows to predict need a column 'age' or 'cohort'. Add one.")
 
-        shift = np.zeros(len(rows), dtype=int)
-        if adjusted := present(specification.adjust):
-            column, levels = columns.coded(adjusted), self.tally.levels
-            if new := [code for code in column.codes if code not in levels]:
-                raise InputError(
-                    f"Column {adjusted!r} holds {listing(new)}, which the fit never saw. "
-                    f"Use {listing(levels)}, or leave it blank for the reference."
-                )
-            shift = np.array([*map(levels.index, column.codes), 0])[column.index]
-        return cohort, year, shift
+        return cohort, year, self.tally.adjustments.levels_in(columns, len(rows))
 
     @cached_property
     def _domain(self) -> tuple[Ints, Ints]:
         """Every cohort and grid year within the observed ages, by cohort and then year."""
         grids = self.curves.grids
         cohort, year = np.meshgrid(grids["cohort"], grids["year"], indexing="ij")
-        inside = (year - cohort >= grids["age"][0]) & (year - cohort <= grids["age"][-1])
+        inside = (year - cohort >= grids["age"][0]) & self.tally.shows(cohort, year)
         return cohort[inside], year[inside]
 
     def _grid_year(self, name: str, year: Any) -> int:

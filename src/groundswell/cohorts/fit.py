@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,9 +53,29 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
 
         return CohortPlots(self)
 
+    @cached_property
+    def mode_adjusted(self) -> "CohortFit | None":
+        """The same fit adjusted for the survey's mode, where the file has one that matters."""
+        if (by_mode := self.tally.by_mode) is None:
+            return None
+        curves, diagnostics = draw_curves(by_mode)
+        return replace(
+            self, tally=by_mode, curves=curves, diagnostics=diagnostics, respondents=None
+        )
+
+    def mode_findings(self) -> list[str]:
+        """What a change of mode does to the findings, and who was asked in other columns."""
+        notes = list(self.tally.mode_notes)
+        return (
+            [describe.mode_effect(self, self.mode_adjusted), *notes]
+            if self.mode_adjusted
+            else notes
+        )
+
     def facts(self) -> dict[str, str]:
         """The model, priors, answers counted, rows used and dropped, and diagnostics, in words."""
-        return describe.facts(self)
+        modes = " ".join(self.mode_findings())
+        return describe.facts(self) | ({"Mode": modes} if modes else {})
 
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
         """The main tables by name, as ``--out`` writes them."""
@@ -69,7 +90,7 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
         }
         if "age" in self.curves.values:
             makers["age_effects"] = self.age_effects
-        if self.tally.levels:
+        if self.tally.adjustments:
             makers["shifts"] = self.shifts
         if self.tally.outcome.categories:
             makers["cut_points"] = self.cut_points
@@ -86,7 +107,7 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
             "rows_used": tally.used,
             "rows_dropped": self.dropped,
             "cells": len(tally.cells.year),
-            "notes": list(tally.notes),
+            "notes": [*tally.notes, *self.mode_findings()],
             "diagnostics": asdict(self.diagnostics),
             "level": level,
             "scales": records(self.summary(level=level).reset_index()),

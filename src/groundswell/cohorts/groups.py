@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts import describe, saved
-from groundswell.cohorts.cells import tally
 from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.estimates import accumulate
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.grouping import Grouping
 from groundswell.cohorts.model import CohortModel
+from groundswell.cohorts.modes import tally_with_modes
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.posterior import Diagnostics
@@ -248,7 +248,7 @@ def fit_groups(screened: Screened, by: str) -> GroupFits:
     for code in progress(grouping.labels, "groups"):
         try:
             respondents = grouping.alone(code)
-            fits[code] = fit_tally(tally(respondents), respondents)
+            fits[code] = fit_tally(tally_with_modes(screened, respondents), respondents)
         except GroundswellError as error:
             errors[code] = error
     if not fits:

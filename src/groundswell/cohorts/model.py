@@ -26,7 +26,7 @@ class CohortModel:
         # Sums in another order differ in their last bits, and would send the sampler another way.
         counts = np.round(self.tally.cells.counts * 2**20) / 2**20
         likelihood = Ordinal(counts, self.layout.prior("log_gap"))
-        return Model(likelihood, tuple(part for _, part in self.parts))
+        return Model(likelihood, tuple(self.tally.cells.averaged(part) for _, part in self.parts))
 
     def curves(self, posterior: Posterior) -> Curves:
         """The posterior's coefficients, on the grids."""

@@ -47,6 +47,8 @@ def counted_outcome(columns: Columns, specification: Specification) -> Outcome:
     """The outcome of ready counts."""
     item, trials = specification.item, specification.trials
     counted = (f"the rest of {trials!r}", f"the count in {item!r}")
+    if specification.percent:
+        counted = ("the rest", f"the percentage in {item!r}")
     return Outcome(columns.title(item) or str(item), (), ("no", "yes"), counted)
 
 

@@ -181,7 +181,7 @@ class TrendTables(CohortEstimates):
 
     def _make_up(self, years: Ints) -> tuple[Ints, Floats]:
         """Cohorts, and their shares of the population in each year: (years, cohorts)."""
-        cells, ages = self.tally.cells, self.curves.grids["age"]
+        cells, ages = self.tally.points, self.curves.grids["age"]
         surveyed, wave = np.unique(cells.year, return_inverse=True)
         by_age = np.zeros((len(surveyed), len(ages)))
         np.add.at(by_age, (wave, cells.age - ages[0]), cells.weight)

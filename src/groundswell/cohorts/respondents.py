@@ -7,28 +7,42 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Coded, Columns, declare_missing
+from groundswell.cohorts.ages import Ages, ages_from_births, covered, read_ages, with_top_code
+from groundswell.cohorts.columns import BIRTH_YEARS, YEARS, Coded, Columns
 from groundswell.cohorts.outcome import BLANK, UNLISTED, Outcome, code_answers, counted_outcome
+from groundswell.cohorts.published import read_published
 from groundswell.cohorts.specification import Specification
 from groundswell.cohorts.weight_column import choose_weight
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, account
 
-_MOST_LEVELS = 30
+_GSS_MODES = {1: "in person", 2: "phone", 3: "mixed", 4: "web"}
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Usable rows. A respondent is one row; a ready count is two, its yeses and its noes.
+    """Usable rows. A respondent is one row; a ready count is two, its noes and its yeses.
 
-    ``weight`` is the survey weight, or the count. ``people`` is how many the row stands for.
-    ``level`` is the place among the adjusted column's codes, or -1 where that is blank.
+    Attributes
+    ----------
+    cohort, earliest, latest
+        The birth year at which the row is listed, and the span of a band or a top code.
+    answer, score
+        The answer's number from 0, and the same as a float. A numeric item has only a score.
+    weight, people
+        The survey weight or the count, and how many people the row stands for.
+    level
+        (rows, adjusted columns): the place among each one's codes, or -1 where it is blank.
     """
 
     position: Ints
+    group: Ints
     cohort: Ints
+    earliest: Ints
+    latest: Ints
     year: Ints
     answer: Ints
+    score: Floats
     weight: Floats
     people: Floats
     level: Ints
@@ -53,7 +67,8 @@ class Respondents:
     specification: Specification
     outcome: Outcome
     rows: Rows
-    levels: Coded | None
+    levels: tuple[Coded, ...]
+    banded: bool
     file_years: Ints
     dropped: Mapping[str, int]
     notes: tuple[str, ...]
@@ -68,31 +83,42 @@ class Screened:
         if not len(survey):
             raise InputError("The survey has no usable rows: it is empty. Check the file.")
         self.skipped = dict(survey.attrs.get("skipped", {}))
-        self._notes: list[str] = []
-        self._year = columns.years(specification.year, "survey years", *YEARS)
+        self.year = columns.years(specification.year, "survey years", *YEARS)
         self.specification = specification
-        self._cohort = self._birth_years()
-        if specification.trials:
+        ages = self._read_ages()
+        notes: list[str] = []
+        if specification.published:
             self._outcome = counted_outcome(columns, specification)
-            self._read_counts(specification.trials)
+            self._score, self._weight, self._people = read_published(columns, specification)
+            self._answer = np.where(np.isnan(self._score), BLANK, 0)
         else:
-            self._answer, self._outcome = code_answers(columns, specification)
-            asked = (self._answer >= 0) & ~np.isnan(self._year)
-            weight, self._weight, self._notes = choose_weight(
-                columns, specification.weight, specification.item, self._year, asked
+            answers, self._outcome = code_answers(columns, specification)
+            self._score, self._people = answers.astype(float), np.ones(len(survey))
+            self._answer = (
+                np.where(np.isnan(answers), BLANK, 0) if specification.numeric else answers
+            )
+            asked = (self._answer >= 0) & ~np.isnan(self.year)
+            weight, self._weight, notes = choose_weight(
+                columns, specification.weight, specification.item, self.year, asked
             )
             self.specification = replace(self.specification, weight=weight)
-        self._levels, self._strata, self._clusters = (
+        self._ages = with_top_code(ages, self.year, self._people, specification.top_code)
+        self._notes = (*notes, *self._ages.notes)
+        self._levels = tuple(map(self.level_column, specification.adjust))
+        self._strata, self._clusters = (
             columns.coded(name) if name else None
-            for name in (specification.adjust, specification.strata, specification.cluster)
+            for name in (specification.strata, specification.cluster)
         )
-        if self._levels and len(self._levels.codes) > _MOST_LEVELS:
-            raise InputError(
-                f"Column {specification.adjust!r} has {len(self._levels.codes):,} levels; adjust "
-                f"takes at most {_MOST_LEVELS}. Merge some, or choose another column."
-            )
 
-    def _birth_years(self) -> Floats:
+    def level_column(self, name: str) -> Coded:
+        """A column to adjust for. The GSS's modes get their labels, which a CSV file lacks."""
+        column = self.columns.coded(name)
+        is_gss = str(name).lower() == "mode" and "wtssps" in self.columns
+        if is_gss and not column.labels and set(column.codes) <= set(_GSS_MODES):
+            return replace(column, labels=_GSS_MODES)
+        return column
+
+    def _read_ages(self) -> Ages:
         columns, age, cohort = self.columns, self.specification.age, self.specification.cohort
         if not cohort and not age:
             if "age" not in columns and "cohort" not in columns:
@@ -102,50 +128,26 @@ class Screened:
                 )
             age, cohort = ("age", None) if "age" in columns else (None, "cohort")
         self.specification = replace(self.specification, age=None if cohort else age, cohort=cohort)
-        if not cohort:
-            ages = np.floor(columns.numbers(str(age), "ages", *AGES))
-            _question_top_ages(str(age), ages)
-            return self._year - ages
-        born = columns.years(cohort, "birth years", *BIRTH_YEARS)
-        if (wrong := (self._year - born < 0) | (self._year - born > AGES[1])).any():
-            first = int(wrong.argmax())
-            raise InputError(
-                f"Column {cohort!r} holds {born[first]:.0f} in row {columns.row(first)}, an "
-                f"impossible birth year for someone asked in {self._year[first]:.0f}. Correct it."
-            )
-        return born
-
-    def _read_counts(self, trials_column: str) -> None:
-        columns, item = self.columns, self.specification.item
-        self._successes = columns.numbers(item, "counts")
-        self._weight = self._people = columns.numbers(trials_column, "counts")
-        if (wrong := self._successes > self._weight * (1 + 1e-9)).any():
-            first = int(wrong.argmax())
-            raise InputError(
-                f"Row {columns.row(first)} has {self._successes[first]:g} successes in {item!r} "
-                f"but {self._weight[first]:g} trials in {trials_column!r}. Successes cannot "
-                "exceed trials: correct the row, or swap the columns."
-            )
-        self._answer = np.where(np.isnan(self._successes), BLANK, 0)
-        if "respondents" in columns:
-            stated = columns.numbers("respondents", "counts")
-            self._people = np.where(np.isnan(stated), self._weight, stated)
+        if cohort:
+            return ages_from_births(columns, cohort, self.year)
+        return read_ages(columns, str(age))
 
     def select(self, within: Any = True) -> Respondents:
         """The usable rows, of all or of those in a mask."""
-        specification = self.specification
+        specification, cohort = self.specification, self.year - self._ages.listed
         first, last = specification.cohorts or BIRTH_YEARS
         size = "count of trials" if specification.trials else "weight"
         reasons = {
             "no answer": self._answer == BLANK,
             "an answer that was not listed": self._answer == UNLISTED,
-            "no survey year": np.isnan(self._year),
-            "no age or birth year": np.isnan(self._cohort),
-            f"born outside {first} to {last}": (self._cohort < first) | (self._cohort > last),
+            "no survey year": np.isnan(self.year),
+            "a total for all ages": self._ages.total,
+            "no age or birth year": np.isnan(cohort),
+            f"born outside {first} to {last}": (cohort < first) | (cohort > last),
             f"no {size}": np.isnan(self._weight),
             f"a {size} of zero": self._weight == 0,
         }
-        kept = np.ones(len(self._year), dtype=bool) & within
+        kept = np.ones(len(self.year), dtype=bool) & within
         dropped = dict(self.skipped) if within is True else {}
         for reason, fails in reasons.items():
             if count := int(np.count_nonzero(kept & fails)):
@@ -156,36 +158,50 @@ class Screened:
                 f"There are no usable rows for {specification.item!r} ({account(dropped)}). "
                 "Check the columns, and any range of cohorts."
             )
-        file_years = np.flatnonzero(np.bincount(self._year[~np.isnan(self._year)].astype(int)))
-        rows = self._rows(np.flatnonzero(kept))
+        at, ages = np.flatnonzero(kept), self._ages
+        if specification.published and ages.banded:
+            repeats = covered(ages.youngest[at], ages.oldest[at], self.year[at])
+            if repeats.any():
+                dropped["a band that narrower ones cover"] = int(repeats.sum())
+                at = at[~repeats]
         return Respondents(
-            specification, self._outcome, rows, self._levels, file_years, dropped, (*self._notes,)
+            specification=specification,
+            outcome=self._outcome,
+            rows=self._rows(at),
+            levels=self._levels,
+            banded=ages.banded,
+            file_years=np.flatnonzero(np.bincount(self.year[~np.isnan(self.year)].astype(int))),
+            dropped=dropped,
+            notes=self._notes,
         )
 
     def _rows(self, at: Ints) -> Rows:
-        if self.specification.trials:
-            share = np.minimum(self._successes[at] / self._weight[at], 1)
+        if self.specification.published:
+            share = np.minimum(self._score[at] / self._weight[at], 1)
             share, answer = np.concatenate([1 - share, share]), np.repeat([0, 1], len(at))
             at = np.tile(at, 2)
-            weight, people = self._weight[at] * share, self._people[at] * (1 - answer)
+            score, weight = answer.astype(float), self._weight[at] * share
+            people = self._people[at] * (1 - answer)
         else:
-            answer, people = self._answer[at], np.ones(len(at))
-            weight = self._weight[at] / self._weight[at].max()
-        level, stratum, cluster = (
+            answer, score, people = self._answer[at], self._score[at], self._people[at]
+            weight = self._weight[at] / np.nanmax(self._weight)
+        stratum, cluster = (
             np.full(len(at), -1) if column is None else column.index[at]
-            for column in (self._levels, self._strata, self._clusters)
+            for column in (self._strata, self._clusters)
         )
-        cohort, year = self._cohort[at].astype(int), self._year[at].astype(int)
-        return Rows(at, cohort, year, answer, weight, people, level, stratum, cluster)
-
-
-def _question_top_ages(name: str, ages: Floats) -> None:
-    """Ask about many ages of 98 or 99 and none from 90 to 97: old GSS files mean no answer."""
-    top = ages[ages >= 89]
-    coded = (top == 98) | (top == 99)
-    if coded.sum() >= 10 and (top == 89).any() and (coded | (top == 89)).all():
-        raise InputError(
-            f"Column {name!r} stops at 89, yet {coded.sum():,} rows hold 98 or 99. If those mean "
-            f"no answer, {declare_missing(name, [98, 99])}. If they are real ages, give birth "
-            "years instead, with cohort= (--cohort)."
+        year, ages = self.year[at].astype(int), self._ages
+        return Rows(
+            position=at,
+            group=np.zeros(len(at), dtype=int),
+            cohort=year - ages.listed[at].astype(int),
+            earliest=year - ages.oldest[at].astype(int),
+            latest=year - ages.youngest[at].astype(int),
+            year=year,
+            answer=answer,
+            score=score,
+            weight=weight,
+            people=people,
+            level=np.array([each.index[at] for each in self._levels], int).reshape(-1, len(at)).T,
+            stratum=stratum,
+            cluster=cluster,
         )

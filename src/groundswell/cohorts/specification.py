@@ -10,6 +10,7 @@ import numpy as np
 from groundswell.engine.arrays import Seed
 from groundswell.engine.inference import DRAWS, check_options
 from groundswell.errors import InputError, listing, unknown
+from groundswell.names import find_name, name_key
 from groundswell.options import (
     checked,
     column_name,
@@ -19,14 +20,15 @@ from groundswell.options import (
     option,
     random_seed,
     several,
+    switch,
     whole,
 )
 
 Code: TypeAlias = int | float | str
 Codes: TypeAlias = Code | Iterable[Code]
 
-# The options that say what kind of answer the item holds. A fit takes one, or yes with no.
-OUTCOMES = ("yes", "no", "ordered", "trials")
+# The options that say what kind of answer the item holds. Only two pairs go together.
+OUTCOMES = ("yes", "no", "ordered", "categories", "numeric", "trials", "percent")
 STRUCTURES = {
     "full": ("age", "surface"),
     "additive": (),
@@ -34,7 +36,15 @@ STRUCTURES = {
     "surface": ("surface",),
 }
 PRESETS: dict[str, dict[str, Any]] = {
-    "classic": {"structure": "additive", "cadence": 2, "cohorts": (1900, 2000), "min_cell": 10},
+    "classic": {
+        "structure": "additive",
+        "cadence": 2,
+        "cohorts": (1900, 2000),
+        "min_cell": 10,
+        "weighting": "cell",
+        "top_code": False,
+        "proportional": True,
+    },
 }
 # In logits. A sigma's entry is the mean of its exponential prior; the others are normal sds.
 PRIORS = {
@@ -57,16 +67,22 @@ class CohortOptions(TypedDict, total=False):
     yes: Codes | None
     no: Codes | None
     ordered: Iterable[Code] | None
+    categories: Iterable[Code] | None
+    numeric: bool
     trials: str | None
+    percent: bool
     missing: Codes | Mapping[str, Codes] | None
     weight: str | bool | None
+    weighting: Literal["wave", "cell"]
     year: str
     age: str | None
     cohort: str | None
+    top_code: int | Literal[False] | None
     strata: str | None
     cluster: str | None
-    adjust: str | None
-    reference: Code | None
+    adjust: str | Iterable[str] | None
+    reference: Code | Iterable[Code] | Mapping[str, Code] | None
+    proportional: bool
     structure: Literal["full", "additive", "age", "surface"]
     cadence: int
     cohorts: tuple[int, int] | None
@@ -89,6 +105,14 @@ def _codes(name: str, codes: Any) -> tuple[Code, ...]:
     if not (found := tuple(map(plain, several(name, codes)))):
         raise InputError(f"{name} is empty. List at least one code or label.")
     return found
+
+
+def _code(name: str, code: Any) -> Code:
+    return _codes(name, code)[0]
+
+
+def _top_code(name: str, age: Any) -> int | bool:
+    return False if age is False else whole(name, age, 20, 120)
 
 
 def _codes_by_column(name: str, given: Any) -> dict[str, tuple[Code, ...]]:
@@ -119,16 +143,22 @@ class Specification:
     yes: tuple[Code, ...] | None = option(None, _codes)
     no: tuple[Code, ...] | None = option(None, _codes)
     ordered: tuple[Code, ...] | None = option(None, _codes)
+    categories: tuple[Code, ...] | None = option(None, _codes)
+    numeric: bool = option(False, switch)
     trials: str | None = option(None, column_name)
+    percent: bool = option(False, switch)
     missing: Mapping[str, tuple[Code, ...]] = option({}, _codes_by_column)
     weight: str | bool | None = option(None, column_name)
+    weighting: str = option("wave", one_of, ("wave", "cell"))
     year: str = option("year", column_name)
     age: str | None = option(None, column_name)
     cohort: str | None = option(None, column_name)
+    top_code: int | bool | None = option(None, _top_code)
     strata: str | None = option(None, column_name)
     cluster: str | None = option(None, column_name)
-    adjust: str | None = option(None, column_name)
-    reference: Code | None = option(None, lambda name, code: _codes(name, code)[0])
+    adjust: tuple[str, ...] = option((), several, column_name)
+    reference: Mapping[str, Code] = option({}, mapping, "{'mode': 1}", _code)
+    proportional: bool = option(False, switch)
     structure: str = option("full", one_of, STRUCTURES)
     cadence: int = option(1, whole, 1)
     cohorts: tuple[int, int] | None = option(None, _cohort_range)
@@ -137,6 +167,11 @@ class Specification:
     method: str = "exact"
     draws: int = option(DRAWS, whole, 1)
     seed: int = option(0, random_seed)
+
+    @property
+    def published(self) -> bool:
+        """Whether rows are ready counts or percentages, and not respondents."""
+        return bool(self.trials) or self.percent
 
     @property
     def extra_terms(self) -> tuple[str, ...]:
@@ -154,21 +189,42 @@ def specify(item: str, **options: Any) -> Specification:
     """Check each option, and then that they agree with each other."""
     if not isinstance(missing := options.get("missing"), Mapping | None):
         options["missing"] = {item: missing}
+    if (reference := options.get("reference")) is not None:
+        options["reference"] = _by_adjusted_column(reference, options.get("adjust"))
     # Even None wins over the preset: cohorts=None keeps every cohort.
     presets = {name: {k: own[k] for k in own.keys() - options} for name, own in PRESETS.items()}
     chosen = checked(Specification, {"item": item} | options, presets)
     check_options(chosen.method, chosen.draws)
     outcomes = [name for name in OUTCOMES if getattr(chosen, name)]
-    if len(outcomes) > 1 and outcomes != ["yes", "no"]:
+    if len(outcomes) > 1 and outcomes not in (["yes", "no"], ["trials", "percent"]):
         raise InputError(
-            f"The outcome is given twice, by {listing(outcomes)}. "
-            "Use one of yes (with or without no), ordered and trials."
+            f"The outcome is given twice, by {listing(outcomes)}. Use one of yes (with or without "
+            "no), ordered, categories, numeric, and trials or percent."
         )
-    for name, needs in (("reference", "adjust"), ("strata", "cluster")):
-        if options.get(name) is not None and not getattr(chosen, needs):
-            raise InputError(f"{name} has no effect without {needs}. Name that column too.")
-    if chosen.trials and (chosen.weight or chosen.cluster):
+    if chosen.strata and not chosen.cluster:
+        raise InputError("strata has no effect without cluster. Name that column too.")
+    if chosen.published and (chosen.weight or chosen.cluster):
         raise InputError(
-            "Ready counts take no weight or cluster. Give respondents, or leave those out."
+            "Ready counts and percentages take no weight or cluster. Give respondents, or leave "
+            "those out."
+        )
+    if len(set(map(name_key, [item, *chosen.adjust]))) <= len(chosen.adjust):
+        raise InputError(
+            f"adjust is {list(chosen.adjust)}. Name each column once, and not the item itself."
         )
     return chosen
+
+
+def _by_adjusted_column(reference: Any, adjust: Any) -> dict[str, Any]:
+    """References by column, from a mapping, or from one code for each column in turn."""
+    columns = () if adjust is None else several("adjust", adjust)
+    if not columns and reference != {}:
+        raise InputError("reference has no effect without adjust. Name that column too.")
+    if isinstance(reference, Mapping):
+        return {find_name(k, columns, "adjusted column"): code for k, code in reference.items()}
+    if len(codes := several("reference", reference)) != len(columns):
+        raise InputError(
+            f"reference is {reference!r}, but adjust has {len(columns)} column(s). Give a level "
+            "for each, or name the column, as in {'mode': 1} (--reference mode=1)."
+        )
+    return dict(zip(columns, codes, strict=True))

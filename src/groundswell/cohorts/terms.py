@@ -20,10 +20,10 @@ _AGE_MODES = 12
 
 
 class Layout:
-    """The grids on which a tally's terms lie, and each cell's place on them."""
+    """The grids on which a tally's terms lie, and the place on them of each of its `points`."""
 
     def __init__(self, tally: Tally) -> None:
-        self.tally, self.cells, self.prior = tally, tally.cells, tally.specification.prior
+        self.tally, self.cells, self.prior = tally, tally.points, tally.specification.prior
         steps = {"cohort": 1, "year": tally.specification.cadence, "age": 1}
         at = {axis: getattr(self.cells, axis) for axis in steps}
         self.grids = {a: np.arange(at[a].min(), at[a].max() + 1, steps[a]) for a in steps}
@@ -163,8 +163,9 @@ def _surface(layout: Layout) -> list[Term]:
 
 
 def _shift(layout: Layout) -> list[Term]:
-    shifts = layout.prior("shift") * np.eye(len(layout.tally.levels))[:, 1:]
-    return [Term("shift", layout.cells.level, shifts)] if shifts.size else []
+    if (adjustments := layout.tally.adjustments).size == 1:
+        return []
+    return [Term("shift", layout.cells.level, layout.prior("shift") * adjustments.basis())]
 
 
 TERMS = (

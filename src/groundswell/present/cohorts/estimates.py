@@ -246,7 +246,7 @@ def lines_by_year(
 
 def cell_map(ax: Axes, fit: Any, table: pd.DataFrame, column: str, **colouring: Any) -> Any:
     """A column as coloured cells by survey year and year of birth. It returns the colour bar."""
-    cohorts, years = fit.curves.grids["cohort"], fit.curves.grids["year"]
+    cohorts, years = np.unique(fit._domain[0]), fit.curves.grids["year"]
     grid = table.pivot(index="cohort", columns="year", values=column).reindex(
         index=cohorts, columns=years
     )

@@ -64,11 +64,10 @@ def _generations(paths: pd.DataFrame, units: Units) -> list[str]:
     ]
 
 
-def _adjustment(fit: CohortFit) -> list[str]:
-    if not fit.tally.levels:
-        return []
-    column, reference = plain(fit.specification.adjust), plain(fit.tally.level_labels[0])
-    return [f"These figures are adjusted, as if everyone’s {column} were {reference}."]
+def _adjustment(fit: CohortFit, whole: bool = True) -> list[str]:
+    as_if = plain(fit.tally.adjustments.as_if)
+    adjusted = [f"These figures are adjusted, as if everyone’s {as_if}."] * bool(as_if)
+    return adjusted + [plain(each) for each in fit.mode_findings()] * whole
 
 
 def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> list[str]:
@@ -98,4 +97,4 @@ def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> 
         sentences.append(f"Not surveyed in {year}: {listing(absent, 4)}.")
     if fits.failures:
         sentences.append(f"Groups that could not be fitted: {len(fits.failures)}.")
-    return sentences + _adjustment(next(iter(fits.values())))
+    return sentences + _adjustment(next(iter(fits.values())), whole=False)

@@ -47,14 +47,18 @@ class Subject:
 
     @property
     def topic(self) -> str:
-        """The question, and the group if there is one."""
-        return plain(self.fits[0].tally.outcome.title) + f" ({self.among})" * bool(self.among)
+        """The question, and whom the estimate is for if that is not everyone."""
+        tally = self.fits[0].tally
+        whom = "; ".join(filter(None, [self.among, plain(tally.adjustments.whom)]))
+        return plain(tally.outcome.title) + f" ({whom})" * bool(whom)
 
     @property
     def answer(self) -> str:
         """What follows "answering"."""
         outcome = self.fits[0].tally.outcome
         label, codes = plain(outcome.labels[self.place]), outcome.counted[self.place]
+        if self.fits[0].specification.percent:
+            return f"“{plain(outcome.title)}”"
         if self.fits[0].specification.trials:
             return "yes"
         several = "any of " if ", " in re.sub(r"\(.*?\)", "", codes) else ""
@@ -75,6 +79,8 @@ class Subject:
         """The codes counted, and what they were counted against."""
         outcome, options = self.fits[0].tally.outcome, self.fits[0].specification
         item, counted = plain(options.item), [plain(each) for each in outcome.counted]
+        if options.percent:
+            return f"The percentages are those in {item}."
         if options.trials:
             return f"Yes is the count in {item}, out of {plain(options.trials)}."
         if outcome.categories:
@@ -86,14 +92,18 @@ class Subject:
         """The answers, the sample and any adjustment, as a figure's note."""
         tally, options = self.fits[0].tally, self.fits[0].specification
         cells = [fit.tally.cells for fit in self.fits]
-        people = count(sum(each.respondents.sum() for each in cells), "respondent")
+        people = count(sum(fit.tally.used for fit in self.fits), "published percentage")
+        if options.trials or not options.percent:
+            people = count(sum(each.respondents.sum() for each in cells), "respondent")
         years = span(min(c.year.min() for c in cells), max(c.year.max() for c in cells))
         weight = f", weighted by {plain(options.weight)}" if options.weight else ""
         note = f"{self.counted} From {people}, {years}{weight}."
         if options.cadence > 1:
             note += f" Surveys are pooled in steps of {options.cadence} years."
-        if tally.levels:
-            reference = f"{plain(options.adjust)} were {plain(tally.level_labels[0])}"
+        if tally.banded:
+            note += " Ages came in bands."
+        if tally.adjustments:
+            reference = plain(tally.adjustments.as_if)
             note += f" Estimates are as if everyone’s {reference}; observed shares are unadjusted."
         return note
 

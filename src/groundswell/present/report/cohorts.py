@@ -156,9 +156,15 @@ def _years(subject: Subject, trend: pd.DataFrame) -> Table:
 
 
 def _shifts(fit: CohortFit, shifts: pd.DataFrame) -> Table:
-    column = plain(fit.specification.adjust)
-    rows = [[plain(row.label), PLAIN.difference(row)] for row in shifts.itertuples()]
-    rows[0][1] = "reference"
+    adjustments = fit.tally.adjustments
+    column = plain(" and ".join(each.column for each in adjustments))
+    rows = [
+        [plain(f"{each.column}: " * (len(adjustments) > 1) + label), "" if k else "reference"]
+        for each in adjustments
+        for k, label in enumerate(each.labels)
+    ]
+    for row, shift in zip(rows, shifts.itertuples(), strict=True):
+        row[1] = row[1] or PLAIN.difference(shift)
     note = "How far each level lies from the reference, in log odds."
     return Table(f"The adjustment for {column}", note, [column, "Shift"], rows)
 
@@ -182,7 +188,7 @@ def _call(specification: Specification, rows: str, **more: Any) -> str:
     usual = vars(Specification(item=specification.item))
     options = vars(specification) | more
     options["priors"] = {k: v for k, v in specification.priors.items() if v != PRIORS[k]}
-    if not options["weight"] and not options["trials"]:
+    if not options["weight"] and not specification.published:
         options["weight"] = False
     call = python_call("fit_cohorts", ["survey", repr(specification.item)], options, usual)
     return f"import groundswell as gs\n\n# survey holds {rows}, as from gs.read_survey.\n{call}"

@@ -1,0 +1,167 @@
+"""When each row was born: from birth years, ages, bands of ages, or ages with a top code."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from groundswell.bands import Band, is_total, parse_bands, people_at
+from groundswell.cohorts.columns import AGES, BIRTH_YEARS, Coded, Columns, declare_missing
+from groundswell.engine.arrays import Floats
+from groundswell.errors import InputError, listing
+
+# Where bands with an open end are taken to start and stop.
+_ADULT, _OLDEST, _LEAST_WIDTH = 18, 95, 4
+# Tables and figures follow a band such as 65+ to this age, and no further.
+OLDEST_SHOWN = 89
+_LOWEST_TOP_CODE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Ages:
+    """Each row's range of ages, and the one age at which it is listed. All are NaN where blank.
+
+    ``listed`` is a band's mean age, or the top code itself. ``total`` marks rows for all ages.
+    """
+
+    listed: Floats
+    youngest: Floats
+    oldest: Floats
+    total: np.ndarray | bool = False
+    banded: bool = False
+    notes: tuple[str, ...] = ()
+
+
+def read_ages(columns: Columns, name: str) -> Ages:
+    """A column of ages or bands, which may be the labels of its codes."""
+    column = columns.coded(name)
+    labels = [column.label(code) for code in column.codes]
+    bands = parse_bands(labels)
+    open_ends = {band for band in bands if band and band.high is None}
+    if not any(band and band.high is not None and band.low != band.high for band in bands):
+        ages = np.floor(columns.numbers(name, "ages", *AGES))
+        _question_top_ages(name, ages)
+        # A label such as "89 or older" states a top code.
+        stated = [band.low for band in open_ends if band.low == np.nanmax(ages, initial=0)]
+        return _top_coded(ages, ages == stated[0]) if stated else Ages(ages, ages, ages)
+    return _banded(column, labels, bands)
+
+
+def ages_from_births(columns: Columns, name: str, year: Floats) -> Ages:
+    """A column of birth years, as ages."""
+    born = columns.years(name, "birth years", *BIRTH_YEARS)
+    ages = year - born
+    if (wrong := (ages < 0) | (ages > AGES[1])).any():
+        first = int(wrong.argmax())
+        raise InputError(
+            f"Column {name!r} holds {born[first]:.0f} in row {columns.row(first)}, an "
+            f"impossible birth year for someone asked in {year[first]:.0f}. Correct it."
+        )
+    return Ages(ages, ages, ages)
+
+
+def with_top_code(ages: Ages, year: Floats, people: Floats, top_code: int | bool | None) -> Ages:
+    """Open the oldest age into a band: the one given, or with None any that the rows pile up at."""
+    listed = ages.listed
+    if ages.banded:
+        if top_code:
+            raise InputError("top_code is for single ages, and these are in bands. Leave it out.")
+        return ages
+    if top_code is False:
+        return Ages(listed, listed, listed)
+    if top_code is None:
+        return ages if ages.notes else _top_coded(listed, _piled(listed, year, people))
+    if not (listed >= top_code).any():
+        raise InputError(
+            f"top_code is {top_code}, but the oldest age is {np.nanmax(listed, initial=0):.0f}. "
+            "Give the age that also stands for all older ones."
+        )
+    return _top_coded(np.minimum(listed, top_code), listed >= top_code)
+
+
+def covered(youngest: Floats, oldest: Floats, year: Floats) -> np.ndarray:
+    """Rows whose band only repeats narrower ones of the same year, as 60+ does 60-69 and 70+."""
+    found = np.zeros(len(year), dtype=bool)
+    for each in np.unique(year[youngest < oldest]):
+        rows = np.flatnonzero(year == each)
+        bands = set(zip(youngest[rows].astype(int), oldest[rows].astype(int), strict=True))
+        for low, high in bands:
+            inside = [range(a, b + 1) for a, b in bands - {(low, high)} if low <= a and b <= high]
+            if len(set().union(*inside)) > high - low:
+                found[rows] |= (youngest[rows] == low) & (oldest[rows] == high)
+    return found
+
+
+def _last_age(first: Floats | int) -> Floats:
+    return np.maximum(np.add(first, _LEAST_WIDTH), _OLDEST)
+
+
+def _piled(ages: Floats, year: Floats, people: Floats) -> np.ndarray:
+    """Rows at their survey's oldest age, where that holds far more people than the ages below.
+
+    Surveys that stop at the same age are judged together, so a top code may change over time.
+    """
+    known = np.flatnonzero(~np.isnan(ages + year + people))
+    age, wave = ages[known].astype(int), year[known].astype(int)
+    tops = np.zeros(wave.max(initial=0) + 1, dtype=int)
+    np.maximum.at(tops, wave, age)
+    piled = np.zeros(len(ages), dtype=bool)
+    for top in np.unique(tops[tops >= _LOWEST_TOP_CODE]):
+        alike = tops[wave] == top
+        counts = np.bincount(age[alike], people[known][alike])
+        # Each survey has someone at its own oldest age, whatever that is.
+        pile, usual = counts[top] - np.count_nonzero(tops == top), 1.5 * counts[-4:-1].max()
+        if usual and pile > usual + 3 * np.sqrt(usual + 1):
+            piled[known[alike & (age == top)]] = True
+    return piled
+
+
+def _top_coded(ages: Floats, at_top: np.ndarray) -> Ages:
+    if not at_top.any():
+        return Ages(ages, ages, ages)
+    codes = listing(np.unique(ages[at_top]).astype(int))
+    note = (
+        f"Age {codes} is a top code: it is fitted as that age or older, and older ages are not "
+        "shown. If it is a real age, pass top_code=False (--no-top-code)."
+    )
+    return Ages(ages, ages, np.where(at_top, _last_age(ages), ages), notes=(note,))
+
+
+def _banded(column: Coded, labels: list[str], bands: list[Band | None]) -> Ages:
+    totals = [is_total(label) for label in labels]
+    first_age = min(_ADULT, *(band.low for band in bands if band and band.low), AGES[1])
+    ends = np.full((len(bands) + 1, 3), np.nan)
+    for k, (code, band) in enumerate(zip(column.codes, bands, strict=True)):
+        if totals[k]:
+            continue
+        # Among labelled codes, one without a label is no more an age than they are.
+        bare = bool(column.labels) and code not in column.labels and not isinstance(code, str)
+        if band is None or bare or not all(0 <= (end or 0) <= 150 for end in band):
+            raise InputError(
+                f"Column {column.name!r} holds {labels[k]!r}, which cannot be read as an age or a "
+                "band of ages. Write bands as 18-29, 65+ or Under 30. If it means no answer, "
+                f"{declare_missing(column.name, [code])}."
+            )
+        low = band.low or max(min(first_age, (band.high or 0) - 1), AGES[0])
+        high = min(band.high or AGES[1], int(_last_age(low)))
+        ages = np.arange(low, max(high, low) + 1)
+        ends[k] = np.round(np.average(ages, weights=people_at(ages))), ages[0], ages[-1]
+    read = sorted({(low, high) for _, low, high in ends if low < high})
+    note = (
+        f"Ages are in bands, each spread over its birth years: "
+        f"{listing(f'{low:.0f}-{high:.0f}' for low, high in read)}."
+    )
+    listed, youngest, oldest = ends[column.index].T
+    total = np.array([*totals, False])[column.index]
+    return Ages(listed, youngest, oldest, total, banded=True, notes=(note,))
+
+
+def _question_top_ages(name: str, ages: Floats) -> None:
+    """Ask about many ages of 98 or 99 and none from 90 to 97: old GSS files mean no answer."""
+    top = ages[ages >= 89]
+    coded = (top == 98) | (top == 99)
+    if coded.sum() >= 10 and (top == 89).any() and (coded | (top == 89)).all():
+        raise InputError(
+            f"Column {name!r} stops at 89, yet {coded.sum():,} rows hold 98 or 99. If those mean "
+            f"no answer, {declare_missing(name, [98, 99])}. If they are real ages, give birth "
+            "years instead, with cohort= (--cohort)."
+        )
