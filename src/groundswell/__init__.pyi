@@ -14,9 +14,9 @@ from .errors import InferenceError as InferenceError
 from .errors import InputError as InputError
 from .loading import load as load
 from .polls.api import fit_polls as fit_polls
-from .polls.backtest import Backtest as Backtest
 from .polls.backtest import backtest as backtest
 from .polls.fit import PollFit as PollFit
+from .polls.scorecard import Backtest as Backtest
 from .polls.simulate import SimulatedPolls as SimulatedPolls
 from .polls.simulate import simulate_polls as simulate_polls
 from .present.cohorts import small_multiples as small_multiples

@@ -55,6 +55,47 @@ def test_next_polls_are_calibrated_and_beat_the_classic_walk(tested):
     assert json.dumps(tested.to_dict(), allow_nan=False) and "2021-01-01" in str(tested)
 
 
+@pytest.fixture(scope="module")
+def far():
+    return gs.backtest(
+        POLLS, ["A", "B"], MADE.results, days=[100, 1, 600], blocs={"Both": ["a", "b"]}
+    )
+
+
+def test_a_forecast_far_ahead_is_the_fit_of_that_day(far):
+    known = POLLS[POLLS["end"] <= pd.Timestamp("2022-06-01") - pd.Timedelta(days=100)]
+    options = {"results": MADE.results[:1], "until": "2022-06-01", "method": "laplace"}
+    draws, result = gs.fit_polls(known, ["A", "B"], **options).draws_on(), MADE.results.iloc[1]
+    wanted = "days == 100 and model == 'groundswell' and date > '2022'"
+    for table, values, truth in [
+        (far.elections, draws["A"], result["A"]),
+        (far.leads, draws["A"] - draws["B"], result["A"] - result["B"]),
+        (far.blocs, draws["A"] + draws["B"], result["A"] + result["B"]),
+    ]:
+        row, values = table.query(wanted).iloc[0], values.to_numpy()
+        pairs = abs(values[:, None] - values).mean()
+        assert row["crps"] == pytest.approx(abs(values - truth).mean() - pairs / 2, abs=1e-3)
+        assert row["rank"] == pytest.approx((values < truth).mean(), abs=1e-3)
+
+
+def test_horizons_are_kept_apart_and_skipped_elections_are_named(far, tested):
+    pd.testing.assert_frame_equal(far.at(1).summary(), tested.summary())
+    assert far.summary().index.names == ["days", "model"]
+    assert far.skipped == {("2021-01-01", 600): "no recent poll"}
+    assert "600 days ahead, with no recent poll: 2021-01-01" in str(far)
+    held = far.coverage().query("of == 'parties' and level == 0.9")["coverage"]
+    assert held.tolist() == far.summary()["coverage"].dropna().tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"days": 0}, "days is 0"), ({"blocs": {"X": ["A", "C"]}}, "no series 'C'")],
+)
+def test_bad_horizons_and_blocs(options, message):
+    with pytest.raises(gs.InputError, match=message):
+        gs.backtest(POLLS, ["A", "B"], MADE.results, **options)
+
+
 def test_too_little_to_test():
     with pytest.raises(gs.InputError, match="nothing to test"):
         gs.backtest(POLLS[:10], "A", MADE.results)

@@ -121,7 +121,7 @@ def test_a_backtest_gets_a_report_at_its_own_level(poll_tables, polls, tmp_path)
     gs.write_report(test, tmp_path / "report.html")
     errors = test.elections.query("model == 'groundswell'")["error"].abs().mean()
     finding = read(tmp_path / "report.html").find(id="finding").text
-    assert f"missed by {errors:.2f} points" in finding and "80% intervals" in finding
+    assert f"{errors:.2f} for this model" in finding and "80% intervals" in finding
 
 
 def test_a_batchs_pages_last_as_long_as_their_fits(tmp_path):

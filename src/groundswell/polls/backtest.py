@@ -1,18 +1,20 @@
 """How the model would have done at past elections, knowing only what was known then."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
+from groundswell.engine.arrays import Floats
 from groundswell.engine.gaussian import GaussianSolver
-from groundswell.engine.inference import one_thread
-from groundswell.errors import InputError
-from groundswell.options import name_options, number
-from groundswell.polls import tabulate
+from groundswell.engine.inference import DRAWS, one_thread
+from groundswell.errors import InputError, listing
+from groundswell.names import find_name
+from groundswell.options import mapping, name_options, number, several, whole
 from groundswell.polls.data import PollData, clean, prepare
 from groundswell.polls.dates import parse_date, show, to_dates, to_days
 from groundswell.polls.fit import PollFit
@@ -20,116 +22,13 @@ from groundswell.polls.fitting import fit_model
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
 from groundswell.polls.options import Date, ModelOptions, PollOptions, resolve
+from groundswell.polls.scorecard import MODELS, Backtest, Forecast, horizon
 from groundswell.polls.scoring import predict_next, simple_average
-from groundswell.polls.text import plain_table
 from groundswell.progress import progress
-from groundswell.summaries import LEVEL, records, tails
+from groundswell.summaries import LEVEL, summarise, tails
 
-if TYPE_CHECKING:
-    from groundswell.present.polls import BacktestPlots
-
-MODELS = ("groundswell", "classic walk", "simple average")
-
-_LAST_POLL_WITHIN = 60
+_LAST_POLL_WITHIN, _MOST_DAYS = 60, 3650
 _SCORED_DAYS, _MOST_SCORED, _LEAST_KNOWN = 365, 200, 5
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
-    """What `backtest` found.
-
-    Attributes
-    ----------
-    elections
-        ``date, series, model, result, mean, sd, lower, upper, error, covered``: one row for each
-        result and model. The simple average has no interval.
-    next_polls
-        ``election, date, pollster, series, model, share, mean, sd, error, log_score``: one row for
-        each poll of the year before an election, and each model.
-    """
-
-    elections: pd.DataFrame
-    next_polls: pd.DataFrame
-    level: float
-    dropped: dict[str, int]
-    notes: tuple[str, ...]
-
-    def summary(self, by: str | None = None) -> pd.DataFrame:
-        """Each model's mean absolute errors in points, coverage, and mean next-poll log score.
-
-        ``by`` may be ``"series"`` or ``"date"``, for a row for each of them too.
-        """
-        if by not in (None, "series", "date"):
-            raise InputError(f'by is {by!r}. Give "series", "date" or nothing.')
-        keys = [by, "model"] if by else ["model"]
-        votes = self.elections.assign(error=self.elections["error"].abs())
-        polls = self.next_polls.assign(
-            error=self.next_polls["error"].abs(), date=self.next_polls["election"]
-        )
-        table = votes.groupby(keys, sort=False).agg(
-            results=("error", "count"), mae=("error", "mean"), coverage=("covered", "mean")
-        )
-        scores = polls.groupby(keys).agg(
-            polls=("error", "count"),
-            next_poll_mae=("error", "mean"),
-            log_score=("log_score", "mean"),
-        )
-        return table.join(scores)
-
-    def _check_level(self, level: float | None) -> None:
-        if level not in (None, self.level):
-            raise InputError(f"This backtest has level={self.level}. Run it again with {level}.")
-
-    def tables(self, *, level: float | None = None) -> dict[str, pd.DataFrame]:
-        """Every table, by name. ``level`` can only be the one that the test was run with."""
-        self._check_level(level)
-        return {
-            "summary": self.summary().reset_index(),
-            "elections": self.elections.copy(),
-            "next_polls": self.next_polls.copy(),
-        }
-
-    def to_dict(self, *, level: float | None = None) -> dict[str, Any]:
-        """The summary and each election's estimates, as plain JSON values."""
-        self._check_level(level)
-        found = {
-            "kind": "backtest",
-            "level": self.level,
-            "summary": records(self.summary().reset_index()),
-            "elections": records(self.elections),
-            "dropped": self.dropped,
-            "notes": self.notes,
-        }
-        return dict(json.loads(json.dumps(found, default=float)))
-
-    @property
-    def plot(self) -> "BacktestPlots":
-        """The figures, as ``test.plot.<name>(ax=...)``."""
-        from groundswell.present.polls import BacktestPlots
-
-        return BacktestPlots(self)
-
-    def _repr_html_(self) -> str:
-        from groundswell.present.report.folder import notebook_card
-
-        return notebook_card(self)
-
-    def __repr__(self) -> str:
-        return self.describe()
-
-    def describe(self, *, level: float | None = None) -> str:
-        """The summary, each election's errors, and the rows left out."""
-        self._check_level(level)
-        by_date = self.summary("date")["mae"].unstack()[list(MODELS)]
-        account = [f"Rows left out, {reason}: {count:,}." for reason, count in self.dropped.items()]
-        blocks = [
-            f"On election eve, with {100 * self.level:g}% intervals, and of next polls\n"
-            + plain_table(self.summary().reset_index(), 3),
-            "Mean absolute error at each election, in points\n"
-            + plain_table(by_date.rename_axis(columns=None).reset_index(), 2),
-            "\n".join([*account, *self.notes]),
-        ]
-        return "\n\n".join(block for block in blocks if block)
 
 
 def backtest(
@@ -137,19 +36,26 @@ def backtest(
     series: str | Sequence[str],
     results: pd.DataFrame,
     *,
+    days: int | Sequence[int] = 1,
+    blocs: Mapping[str, Sequence[str]] | None = None,
     since: Date | None = None,
     history: float = 13,
     level: float = LEVEL,
     method: str = "laplace",
     **options: Unpack[ModelOptions],
 ) -> Backtest:
-    """Refit on the eve of each election, and compare with the classic walk and a simple average.
+    """Refit before each election, and compare with the classic walk and a simple average.
 
-    Each fit has the polls that ended before election day and the earlier results. A result is
-    scored if its series was polled in the last 60 days.
+    Each fit has only the polls that had ended, and the results that were known, ``days`` before
+    the election. A series is scored if it was polled in the 60 days before that, or at longer
+    horizons within the horizon's length.
 
     Parameters
     ----------
+    days
+        How long before each election to forecast it: one horizon or several.
+    blocs
+        Sums of series to score too, by name, such as ``{"Left": ["S", "V", "MP"]}``.
     since
         The earliest election to score.
     history
@@ -165,49 +71,70 @@ def backtest(
     if results is None:
         raise InputError("A backtest needs results: a table of date and one column a series.")
     number("history", history, 0.01, 1000)
+    horizons = sorted({whole("days", each, 1, _MOST_DAYS) for each in several("days", days)})
     chosen = resolve(series, {"method": method, **options})
+    sums = {
+        name: {find_name(member, chosen.series, "series"): 1 for member in members}
+        for name, members in mapping("blocs", blocs or {}, '{"Left": ["S", "V"]}', several).items()
+    }
     data = clean(polls, results, chosen)
-    ended, days = to_days(data.polls["end"]), to_days(data.results["date"])
+    dates = to_days(data.results["date"])
     first = -np.inf if since is None else parse_date(since, "since")
-    votes, scores, unscored = [], [], []
+    forecasts, scored, next_polls, skipped = [], [], [], {}
     rescaled: list[str] = []
     with one_thread():
-        for k in progress(np.flatnonzero(days >= first).tolist(), "elections"):
-            day, result = days[k], data.results.iloc[k].copy()
-            window = (ended < day) & (ended >= day - history * 365.25)
-            recent = data.polls[window & (ended >= day - _LAST_POLL_WITHIN)]
-            polled = [name for name in chosen.series if recent[name].notna().any()]
+        tested = list(product(horizons, np.flatnonzero(dates >= first).tolist()))
+        for ahead, k in progress(tested, "forecasts"):
+            result, day = data.results.iloc[k].copy(), show(dates[k])
+            known, polled = _known(data, chosen.series, dates[k] - ahead, ahead, history)
             if not result[polled].notna().any():
-                unscored.append(show(day))
+                skipped[day, ahead] = "no result for the series" if polled else "no recent poll"
                 continue
-            eve = replace(chosen, series=tuple(polled), until=show(day), elections=(show(day),))
-            known = prepare(PollData(data.polls[window], data.results.iloc[:k], {}), eve)
+            then = replace(chosen, series=tuple(polled), until=day, elections=(day,))
+            known = prepare(known, then)
             if chosen.undecided == "rescale":
-                parts = list(chosen.parts)
-                result[parts] *= 100 / result[parts].sum()
+                result[list(chosen.parts)] *= 100 / result[list(chosen.parts)].sum()
             rescaled = rescaled or [note for note in known.notes if "undecided" in note]
-            votes.append(_election(known, eve, result, level))
-            scores += _next_polls(known, eve)
-    if not votes:
+            draws = PollFit(known, then, fit_model(known, then)).draws_on()
+            parts = tuple(name for name in polled if name in chosen.parts)
+            forecast = Forecast(to_dates(dates[k]), ahead, draws, result.drop("date"), parts)
+            forecasts.append(forecast)
+            scored.append(_score(forecast, _baselines(known, then, ahead), sums, level))
+            if ahead == horizons[0]:
+                next_polls += _next_polls(known, then)
+    if not forecasts:
         raise InputError(
-            f"No result has a poll in the {_LAST_POLL_WITHIN} days before it, so there is nothing "
-            "to test. Check the dates of the results."
+            "No result has a recent poll before it, so there is nothing to test. "
+            "Check the dates of the results, and days (--days)."
         )
     notes = [*data.notes, *rescaled]
-    if unscored:
-        notes.append(
-            f"Elections with no poll in their last {_LAST_POLL_WITHIN} days: {len(unscored)}."
-        )
+    for ahead, why in dict.fromkeys((ahead, why) for (_, ahead), why in skipped.items()):
+        named = [day for (day, each), reason in skipped.items() if (each, reason) == (ahead, why)]
+        notes.append(f"Not scored {horizon(ahead)}, with {why}: {listing(named, 30)}.")
+    table = pd.concat(scored)
     return Backtest(
-        pd.concat(votes, ignore_index=True),
-        _scored(scores),
-        level,
-        dict(data.dropped),
-        tuple(notes),
+        *(table[table.index == of].reset_index(drop=True) for of in ("party", "lead", "bloc")),
+        next_polls=_with_log_scores(next_polls),
+        forecasts=tuple(forecasts),
+        skipped=skipped,
+        level=level,
+        dropped=dict(data.dropped),
+        notes=tuple(notes),
     )
 
 
 name_options(backtest, ModelOptions)
+
+
+def _known(
+    data: PollData, series: Sequence[str], day: int, ahead: int, history: float
+) -> tuple[PollData, list[str]]:
+    """The polls and results as they stood on a day, and the series that were still polled."""
+    age = day - to_days(data.polls["end"])
+    window = (age >= 0) & (age < history * 365.25)
+    recent = data.polls[window & (age < max(_LAST_POLL_WITHIN, ahead))]
+    results = data.results[to_days(data.results["date"]) <= day]
+    return PollData(data.polls[window], results, {}), [n for n in series if recent[n].notna().any()]
 
 
 def _classic(data: PollData, options: PollOptions) -> Layout:
@@ -219,32 +146,62 @@ def _classic(data: PollData, options: PollOptions) -> Layout:
     return Layout(PollData(term if enough else polls, data.results.iloc[:0], {}), classic)
 
 
-def _election(
-    data: PollData, options: PollOptions, result: pd.Series, level: float
-) -> pd.DataFrame:
-    ours = PollFit(data, options, fit_model(data, options)).latest(level=level)
-    layout, walks, averages = _classic(data, options), [], []
+def _baselines(data: PollData, options: PollOptions, ahead: int) -> list[pd.DataFrame]:
+    """Draws from the classic walk, whose series are independent, and the average as one draw."""
+    layout, walks, averages = _classic(data, options), {}, {}
+    normal, rng = ndtri((np.arange(DRAWS) + 0.5) / DRAWS), np.random.default_rng(0)
     for name in options.series:
         series = SeriesModel(layout, name)
         solver = GaussianSolver(series.model())
         last = np.zeros((1, sum(term.size for term in solver.model.terms)))
         last[0, solver.model.slices["trend"].stop - 1] = 1
         mean, variance = solver.moments(np.empty(0), last)
-        walks.append((series.offset + mean.item(), variance.item() ** 0.5))
-        averages.append(simple_average(series, series.polls, np.array([layout.last_day]))[0])
-    labels = ours[["date", "series"]]
-    walk = tabulate.with_normal_interval(
-        labels.join(pd.DataFrame(walks, columns=["mean", "sd"])), level
-    )
-    parts = zip(MODELS, (ours, walk, labels.assign(mean=averages)), strict=True)
-    table = pd.concat([part.assign(model=model) for model, part in parts], ignore_index=True)
-    table.insert(2, "model", table.pop("model"))
-    table.insert(3, "result", result[table["series"]].to_numpy(float))
-    inside = table["result"].between(table["lower"], table["upper"]).astype(float)
-    table = table.assign(
-        error=table["mean"] - table["result"], covered=inside.where(table["sd"].notna())
-    )
-    return table[table["result"].notna()]
+        walks[name] = series.offset + mean.item() + variance.item() ** 0.5 * rng.permutation(normal)
+        averages[name] = simple_average(
+            series, series.polls, np.array([layout.last_day - ahead + 1])
+        )
+    return [pd.DataFrame(walks), pd.DataFrame(averages)]
+
+
+def _score(
+    forecast: Forecast,
+    baselines: list[pd.DataFrame],
+    blocs: Mapping[str, Mapping[str, int]],
+    level: float,
+) -> pd.DataFrame:
+    """Each model against the result. The index says whether a row is a party, lead or bloc."""
+    result, ours = forecast.result.dropna(), forecast.draws
+    sums: dict[tuple[str, str], Mapping[str, int]] = {("party", name): {name: 1} for name in ours}
+    if len(forecast.parts) > 1:
+        first, second = ours[list(forecast.parts)].mean().nlargest(2).index
+        sums["lead", f"{first} over {second}"] = {first: 1, second: -1}
+    sums |= {("bloc", name): members for name, members in blocs.items()}
+    sums = {key: own for key, own in sums.items() if own.keys() <= {*result.index} & {*ours}}
+    weights = np.array([[own.get(name, 0) for name in ours] for own in sums.values()], float)
+    truth = weights @ result.reindex(ours.columns, fill_value=0).to_numpy(float)
+    tables = []
+    for model, draws in zip(MODELS, [ours, *baselines], strict=True):
+        values = weights @ draws[ours.columns].to_numpy().T
+        labels = {"date": forecast.date, "series": [name for _, name in sums], "model": model}
+        table = pd.DataFrame(labels | {"result": truth} | summarise(values, level))
+        table = table.assign(
+            error=table["mean"] - truth,
+            covered=table["result"].between(table["lower"], table["upper"]).astype(float),
+            days=forecast.days,
+            crps=crps(values, truth),
+            rank=(values < truth[:, None]).mean(axis=1),
+        )
+        if len(draws) == 1:
+            table[["sd", "lower", "upper", "covered", "rank"]] = np.nan
+        tables.append(table.set_axis([of for of, _ in sums]))
+    return pd.concat(tables)
+
+
+def crps(draws: Floats, truth: Floats) -> Floats:
+    """The continuous ranked probability score of (rows, draws): E|X - y| - E|X - X'| / 2."""
+    count = draws.shape[-1]
+    half_spread = np.sort(draws) @ (2 * np.arange(count) + 1 - count) / count**2
+    return np.abs(draws - truth[:, None]).mean(axis=-1) - half_spread
 
 
 def _next_polls(data: PollData, options: PollOptions) -> list[pd.DataFrame]:
@@ -278,7 +235,7 @@ def _next_polls(data: PollData, options: PollOptions) -> list[pd.DataFrame]:
     return scores
 
 
-def _scored(parts: list[pd.DataFrame]) -> pd.DataFrame:
+def _with_log_scores(parts: list[pd.DataFrame]) -> pd.DataFrame:
     columns = {"election": "M8[ns]", "date": "M8[ns]", "pollster": str, "series": str, "model": str}
     columns |= dict.fromkeys(["share", "mean", "sd"], float)
     empty = pd.DataFrame(columns=list(columns)).astype(columns)

@@ -25,6 +25,8 @@ POLL_FILES = [
     ),
     "fit.nc",
 ]
-BACKTEST_FILES = _files("elections next_polls summary", "coverage errors")
+BACKTEST_FILES = _files(
+    "elections next_polls summary coverage leads blocs", "coverage errors calibration horizons"
+)
 INDEX_FILES = ["batch.csv", "index.html", "small_multiples.png"]
 FILES_BY_COMMAND = {"cohorts": COHORT_FILES, "polls": POLL_FILES, "backtest": BACKTEST_FILES}

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from groundswell.polls.backtest import Backtest
 from groundswell.polls.fit import PollFit
 from groundswell.present.figures.words import (
     PERCENT,
@@ -12,7 +11,6 @@ from groundswell.present.figures.words import (
     interval_name,
     is_clear,
     joined,
-    number,
     plain,
 )
 
@@ -94,27 +92,3 @@ def _after_the_vote(fit: PollFit, latest: pd.DataFrame, known: set[str], level: 
         stands = joined(f"{plain(row.series)} stood at {PERCENT.estimate(row)}" for row in rest)
         sentences.append(f"With no result to go by, {stands}.")
     return sentences + _movement(fit, today, level) + _staleness(fit, today)
-
-
-def backtest_findings(test: Backtest) -> list[str]:
-    """Each model's error and coverage."""
-    summary, elections = test.summary(), test.elections["date"].nunique()
-    ours, others = summary.iloc[0], summary[1:]
-    errors = joined(f"{number(row.mae, 2)} for the {row.Index}" for row in others.itertuples())
-    held = "".join(
-        f", and those of the {model} {share:.0%}"
-        for model, share in others["coverage"].dropna().items()
-    )
-    sentences = [
-        f"Over {count(ours['results'], 'result')} in {count(elections, 'election')}, the model’s "
-        f"estimate on the eve of the vote missed by {number(ours['mae'], 2)} points on average, "
-        f"against {errors}.",
-        f"Its {interval_name(test.level)}s held {ours['coverage']:.0%} of the results{held}.",
-    ]
-    by_date = test.summary("date")["mae"].unstack()
-    wins = int((by_date.idxmin(axis=1) == summary.index[0]).sum())
-    return [
-        *sentences,
-        f"It was the closest in {wins} of {count(elections, 'election')}. Errors within an "
-        "election move together, so small differences between models may be luck.",
-    ]

@@ -15,7 +15,7 @@ _PAGES = {
     "CohortFit": ("cohorts", "fit_page"),
     "GroupFits": ("cohorts", "group_page"),
     "PollFit": ("polls", "fit_page"),
-    "Backtest": ("polls", "backtest_page"),
+    "Backtest": ("backtest", "backtest_page"),
 }
 
 

@@ -7,22 +7,19 @@ from typing import Any
 import pandas as pd
 
 from groundswell.errors import account
-from groundswell.polls.backtest import Backtest
 from groundswell.polls.fit import PollFit
 from groundswell.polls.options import resolve
 from groundswell.polls.text import model_lines
 from groundswell.present.figures.words import (
     PERCENT,
-    PROBABILITY,
     chance,
-    count,
     day,
     number,
     plain,
     prose,
 )
-from groundswell.present.polls import BacktestPlots, PollPlots
-from groundswell.present.polls.findings import RECENT_DAYS, backtest_findings, findings
+from groundswell.present.polls import PollPlots
+from groundswell.present.polls.findings import RECENT_DAYS, findings
 from groundswell.present.polls.subject import source
 from groundswell.present.report.page import (
     Page,
@@ -93,58 +90,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     )
 
 
-def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping[str, Any]) -> Page:
-    """A backtest's report, from its `tables`."""
-    plot = BacktestPlots(test, level=level, colours=colours, offscreen=True)
-    summary = [
-        [
-            row.model,
-            number(row.mae, 2),
-            PROBABILITY.share(row.coverage, 0),
-            number(row.next_poll_mae, 2),
-            number(row.log_score, 2),
-        ]
-        for row in tables["summary"].itertuples()
-    ]
-    votes = tables["elections"]
-    ours = votes[votes["model"] == summary[0][0]]
-    results = [
-        [
-            day(r.date),
-            plain(r.series),
-            PERCENT.share(r.result),
-            PERCENT.estimate(r),
-            PERCENT.gap(r.error),
-        ]
-        for r in ours.itertuples()
-    ]
-    scored = f"{count(len(ours), 'result')} in {count(ours['date'].nunique(), 'election')}"
-    return Page(
-        title="How the poll model would have done",
-        standfirst=f"{scored}, of {', '.join(map(plain, ours['series'].unique()))}.",
-        findings=backtest_findings(test),
-        figures={"errors": plot.errors, "coverage": plot.coverage},
-        tables=[
-            Table(
-                "Each model",
-                "Errors are mean absolute errors in points. The last two columns score predictions "
-                "of each next poll; a higher log score is better.",
-                ["Model", "Error", "Intervals held", "Next poll’s error", "Log score"],
-                summary,
-            ),
-            Table(
-                "Each result",
-                "The model’s estimate on election eve, and its error in points.",
-                ["Election", "Series", "Result", "Estimate", "Error"],
-                results,
-                2,
-            ),
-        ],
-        data={"Scored": scored, **_account(test)},
-    )
-
-
-def _account(result: PollFit | Backtest) -> dict[str, str]:
+def _account(result: PollFit) -> dict[str, str]:
     notes = {"Notes": prose(" ".join(result.notes))} if result.notes else {}
     return {"Rows dropped": plain(account(result.dropped)), **notes}
 
