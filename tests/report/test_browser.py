@@ -34,9 +34,10 @@ def visit(browser):
         page = browser.new_page(viewport={"width": width, "height": 900}, **options)
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)
-        ours = (path.as_uri(), "data:")
+        ours = (path.parent.as_uri(), "data:", "blob:")
         page.on("request", lambda sent: sent.url.startswith(ours) or trouble.append(sent.url))
         page.goto(path.as_uri())
+        page.wait_for_selector("body.ready")
         pages.append(page)
         return page
 

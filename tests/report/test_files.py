@@ -28,7 +28,7 @@ def test_the_folder_holds_every_figure_of_the_page(cohort_folder):
     names = {figure["id"].removeprefix("figure-") for figure in page.find_all("figure")}
     assert names == {path.stem for path in cohort_folder.glob("*.png")} >= {"heatmap", "effects"}
     assert (cohort_folder / "fit.nc").exists() and (cohort_folder / "surface.csv").exists()
-    assert all(len(svg["aria-label"]) > 60 for svg in page.select(".chart > svg"))
+    assert all(len(svg["aria-label"]) > 60 for svg in page.select(".panel:first-child svg[role]"))
     assert page.find(id="command").text == "groundswell cohorts 'a <b>.csv' abany"
     assert gc.isenabled() and not pyplot.get_fignums()
 
@@ -131,7 +131,7 @@ def test_a_batchs_pages_last_as_long_as_their_fits(tmp_path):
     batch += ["--structure", "additive", "--draws", "400"]
     assert main(batch) == 4 and main(["report", str(out)]) == 0
     index = read(out / "index.html")
-    (link,) = index.find_all("a")
+    (link,) = index.select("table a")
     assert read(out / link["href"]).h1.text == "answer"
     assert "Not fitted: absent" in index.text and (out / "small_multiples.png").exists()
 
@@ -139,7 +139,7 @@ def test_a_batchs_pages_last_as_long_as_their_fits(tmp_path):
     assert len(list(out.rglob("*.html"))) == 2
     assert main([*batch, "--yes", "0"]) == 4
     assert [*out.rglob("*.html")] == [out / "index.html"]
-    assert not read(out / "index.html").find_all("a")
+    assert not read(out / "index.html").select("table a")
 
 
 def test_the_largest_real_fit_stays_under_three_megabytes(shared, tmp_path):

@@ -1,5 +1,8 @@
 """Nothing that is made to be passed on shows the answers of a very small cell."""
 
+import base64
+import gzip
+import io
 import json
 
 import numpy as np
@@ -9,6 +12,10 @@ from bs4 import BeautifulSoup
 
 import groundswell as gs
 from groundswell.present.cohorts import CohortPlots
+
+
+def unpack(text):
+    return gzip.decompress(base64.b64decode(text))
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +69,7 @@ def test_figures_have_a_dot_only_for_large_cells(sparse):
 
 def test_the_page_reads_out_no_small_cell_and_names_no_folder(folder):
     page = BeautifulSoup((folder / "report.html").read_text("utf-8"), "lxml")
-    (panel,) = json.loads(page.select_one("#figure-trajectories script").text)
+    (panel,) = json.loads(unpack(page.select_one("#figure-trajectories .chart")["data-readouts"]))
     points = [
         p
         for line in panel["lines"]
@@ -74,3 +81,12 @@ def test_the_page_reads_out_no_small_cell_and_names_no_folder(folder):
         page.find(id="command").text
         == f"groundswell cohorts test_privacy.py L/NP --out {folder.name}"
     )
+
+
+def test_downloads_hold_no_answer_of_a_small_cell(folder):
+    page = BeautifulSoup((folder / "report.html").read_text("utf-8"), "lxml")
+    tables = [pd.read_csv(io.BytesIO(unpack(a["data-table"]))) for a in page.select("a[download]")]
+    small = pd.concat(
+        table.query("0 < respondents < 5") for table in tables if "respondents" in table
+    )
+    assert len(small) > 100 and small[["observed", "z"]].isna().all(axis=None)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
@@ -12,6 +13,7 @@ from groundswell.present.cohorts.subject import SurveyPlots
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, GREY, INK, MUTED, RED
 from groundswell.present.figures.sheet import name_panel
+from groundswell.present.figures.traces import Trace, record
 from groundswell.present.figures.words import PLAIN, PROBABILITY, count
 from groundswell.privacy import FEWEST_SHOWN, publishable
 from groundswell.summaries import normal_reach
@@ -43,7 +45,8 @@ class CheckPlots(SurveyPlots):
         people = sizes["respondents"]
         return panels.done(
             f"Map of {count(len(sizes), 'cell')}, holding from {people.min():,.0f} to "
-            f"{people.max():,.0f} respondents each, with a median of {people.median():,.0f}."
+            f"{people.max():,.0f} respondents each, with a median of {people.median():,.0f}.",
+            sizes,
         )
 
     def predictive_check(
@@ -80,7 +83,8 @@ class CheckPlots(SurveyPlots):
         name_panel(right, "Share of cells")
         return panels.done(
             f"Scatter plot and histogram. {shares[[0, -1]].sum():.0%} of cells rank in the lowest "
-            "or highest tenth of simulated surveys, where up to 20% are expected."
+            "or highest tenth of simulated surveys, where up to 20% are expected.",
+            _columns(table, "observed", "mean"),
         )
 
     def residuals(
@@ -104,7 +108,7 @@ class CheckPlots(SurveyPlots):
             "pattern missed.",
         )
         panels = self._open(ax, caption, height=2.5, count=len(tables), share="y")
-        outside = []
+        outside, shown = [], []
         for panel, (name, table) in zip(panels.axes, tables.items(), strict=True):
             far = (table["residual"].abs() > table["upper"]).to_numpy()
             reach = normal_reach(level or self._level)
@@ -113,8 +117,14 @@ class CheckPlots(SurveyPlots):
             marks.gap_axis(panel.yaxis, PLAIN, 6)
             marks.year_axis(panel.xaxis, 8 // len(tables) + 2)
             name_panel(panel, _AXES[name])
+            rows = table[[name, "respondents", "z"]].dropna()
+            record(Trace(panel, rows[[name]].assign(mean=rows["z"]), name, BLUE, "Residual"))
+            shown.append(rows.rename(columns={name: "value"}).assign(by=name))
             outside.append(f"{_AXES[name].lower()}, {far.sum()} of {len(far)}")
-        return panels.done(f"Scatter plots. Residuals outside the band: {'; '.join(outside)}.")
+        return panels.done(
+            f"Scatter plots. Residuals outside the band: {'; '.join(outside)}.",
+            pd.concat(shown, ignore_index=True),
+        )
 
     def shrinkage(self, ax: Any = None, *, category: Any = None) -> Any:
         """How far each cell's estimate lies from its observed share, by its sample size."""
@@ -138,7 +148,10 @@ class CheckPlots(SurveyPlots):
             marks.value_axis(ax.xaxis, ticks=8)
         marks.name_axis(ax.xaxis, "Effective sample size of the cell")
         typical = subject.units.amount(table["shrinkage"].median())
-        return panels.done(f"Scatter plot. The median cell moves by {typical}.")
+        return panels.done(
+            f"Scatter plot. The median cell moves by {typical}.",
+            _columns(table, "trials", "observed", "mean"),
+        )
 
     def scales(self, ax: Any = None) -> Any:
         """Each scale's prior against its posterior."""
@@ -172,4 +185,12 @@ class CheckPlots(SurveyPlots):
             f"{name} {draws.mean():.2g}, against {self._fit.specification.prior(name):.2g}"
             for name, draws in scales.items()
         )
-        return panels.done(f"Histograms. Estimates against prior means: {'; '.join(means)}.")
+        return panels.done(
+            f"Histograms. Estimates against prior means: {'; '.join(means)}.",
+            self._table("summary"),
+        )
+
+
+def _columns(cells: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """These columns of a table of cells, after those that identify each and count its people."""
+    return cells.loc[:, :"respondents"].join(cells[list(names)])  # type: ignore[misc]

@@ -93,8 +93,7 @@ class EstimatePlots(SurveyPlots):
         marks.value_axis(bar.long_axis, units)
         surveyed = np.unique(self._fit.tally.cells.year)
         panels.ax.vlines(surveyed, 0, 0.014, INK, lw=1, transform=panels.ax.get_xaxis_transform())
-        for cohort, rows in table.groupby("cohort"):
-            record(Trace(panels.ax, rows, "year", INK, f"Born {cohort}", cohort))
+        record(Trace(panels.ax, table, "year", INK, "Born", y="cohort"))
         low, high = (
             f"{units.share(row['mean'])} (born {row.cohort:.0f}, in {row.year:.0f})"
             for _, row in table.sort_values("mean").iloc[[0, -1]].iterrows()

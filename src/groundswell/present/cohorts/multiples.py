@@ -9,14 +9,13 @@ import pandas as pd
 from groundswell.errors import InputError
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures import marks
-from groundswell.present.figures.colours import BLUE, MUTED
-from groundswell.present.figures.sheet import WIDTH, Caption, name_panel, open_panels
-from groundswell.present.figures.text import literal, wrap
+from groundswell.present.figures.colours import BLUE
+from groundswell.present.figures.sheet import Caption, name_panel, open_panels
 from groundswell.present.figures.words import PROBABILITY, Units, interval_name, plain
 from groundswell.privacy import publishable
 from groundswell.summaries import LEVEL
 
-_COLUMNS, _ANSWER_SIZE = 3, 8.5
+_COLUMNS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +27,7 @@ class Glance:
     counted: str
     trend: pd.DataFrame
     units: Units
+    link: str | None = None
 
 
 def glance(name: object, fit: Any, level: float) -> Glance:
@@ -61,25 +61,13 @@ def draw_glances(
         "the surveys’ own figures.",
     )
     columns = min(len(glances), _COLUMNS)
-    room = (72 * WIDTH - 60) / columns - 14
-    answers = [wrap(each.answer, room, _ANSWER_SIZE, most=4) for each in glances]
-    depths = [10 * answer.count("\n") + 14 for answer in answers]
     layout: dict[str, Any] = {"count": len(glances), "columns": _COLUMNS, "share": "xy"}
-    height = (2.4 if len(glances) <= _COLUMNS else 1.8) + max(depths) / 72
+    height = (2.4 if len(glances) <= _COLUMNS else 1.8) + 0.3
     panels = open_panels(ax, caption, offscreen=offscreen, height=height, **layout)
-    for panel, each, answer, depth in zip(panels.axes, glances, answers, depths, strict=True):
+    for panel, each in zip(panels.axes, glances, strict=True):
         marks.over_samples(panel, each.trend, BLUE, 7, each.name).set_linewidth(1.4)
-        panel.annotate(
-            answer,
-            (0, 1),
-            (0, depth),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            va="top",
-            color=MUTED,
-            **literal(answer, _ANSWER_SIZE),
-        )
-        name_panel(panel, each.name, pad=depth + 4)
+        name_panel(panel, each.name, detail=each.answer)
+        panel.set_url(each.link)
     marks.value_axis(panels.ax.yaxis, PROBABILITY, 5)
     marks.year_axis(panels.ax.xaxis, 8 // columns + 1)
     panels.ax.set_ylim(0, min(1, 1.1 * max(each.trend["upper"].max() for each in glances)))

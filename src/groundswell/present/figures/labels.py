@@ -36,10 +36,11 @@ def spread(wanted: Any, heights: Any, low: float, high: float) -> Any:
     return centres
 
 
-class _Label(Annotation):
+class LineLabel(Annotation):
     """Text whose place, in points from its axes' corner, is decided with its neighbours'."""
 
     layout: "_Layout"
+    line_name: str
 
     def update_positions(self, renderer: Any) -> None:
         self.layout.place_labels()
@@ -50,8 +51,8 @@ class _Label(Annotation):
 class _Layout:
     ax: Axes
     lines: Sequence[Line2D]
-    margin: list[tuple[_Label, Line2D]]
-    inside: list[tuple[_Label, Line2D]]
+    margin: list[tuple[LineLabel, Line2D]]
+    inside: list[tuple[LineLabel, Line2D]]
     placed_for: Any = None
 
     def place_labels(self) -> None:
@@ -151,7 +152,7 @@ def label_lines(
             leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.6, "relpos": (0, 0.5)}
             leader["linestyle"] = ":" if early else "-"  # A long leader must not pass for data.
             style |= {"arrowprops": leader | {"shrinkA": 1, "shrinkB": 2, "patchA": None}}
-        label = _Label(
+        label = LineLabel(
             text,
             tuple(end),
             (0, 0),
@@ -163,6 +164,6 @@ def label_lines(
             clip_on=False,
             **style,
         )
-        label.layout = layout
+        label.layout, label.line_name = layout, str(line.get_label())
         ax.add_artist(label)
         (layout.inside if inside else layout.margin).append((label, line))

@@ -113,7 +113,7 @@ def estimate(
 ) -> Line2D:
     """A table's mean along its column ``x``, over its interval. One row is a point with a bar."""
     record(Trace(ax, rows, x, colour, name))
-    style: dict[str, Any] = {"color": colour, "linewidth": 2, "zorder": 4, **line}
+    style: dict[str, Any] = {"color": colour, "linewidth": 2, "zorder": 4, "label": name, **line}
     if len(rows) == 1 and alpha:
         ax.vlines(rows[x], rows["lower"], rows["upper"], colour, alpha=2 * alpha, linewidth=5)
         style |= {"marker": "o", "markersize": 4}

@@ -3,8 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -16,20 +15,18 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from groundswell.options import one_of
-from groundswell.present.figures.sheet import WIDTH, Caption, Sheet
-from groundswell.present.figures.traces import readout
+from groundswell.present.figures.sheet import DPI, WIDTH, Caption, Sheet
+from groundswell.present.figures.web import chart, svg_content
 from groundswell.store.output import replacing
 
 FORMATS = ("png", "svg", "pdf")
 
-_DPI, _PAGE_DPI = 200, 150
 # Leaving out the date makes the same figure the same file.
 _METADATA: dict[str, dict[str, Any]] = {
     "png": {},
     "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
     "pdf": {"CreationDate": None},
 }
-_PAGE_FONTS = "Arial, 'Helvetica Neue', 'Liberation Sans', Roboto, sans-serif"
 
 
 def _render(figure: Any, kind: str, salt: str, **options: Any) -> bytes:
@@ -44,16 +41,17 @@ def _render(figure: Any, kind: str, salt: str, **options: Any) -> bytes:
     content = io.BytesIO()
     with matplotlib.rc_context(settings):
         figure.savefig(content, format=kind, metadata=_METADATA[kind], **options)
-    return content.getvalue()
+    if kind != "svg":
+        return content.getvalue()
+    # Whoever opens the file may lack our font, and should not get a serif one.
+    fallback = rb"\1, Arial, sans-serif"
+    return re.sub(rb'(<text [^>]*font-family: [^;"]*)', fallback, content.getvalue())
 
 
-def save_figure(figure: Any, path: str | os.PathLike[str], *, dpi: float = _DPI) -> None:
+def save_figure(figure: Any, path: str | os.PathLike[str], *, dpi: float = DPI) -> None:
     """Write a figure, or the one that holds these axes, as PNG, SVG or PDF by the path's suffix."""
     kind = one_of("figure format", Path(path).suffix.lower().lstrip("."), FORMATS)
     content = _render(figure_of(figure), kind, "groundswell", dpi=dpi)
-    if kind == "svg":
-        # Whoever opens the file may lack our font, and should not get a serif one.
-        content = re.sub(rb'(<text [^>]*font-family: [^;"]*)', rb"\1, Arial, sans-serif", content)
     with replacing(path) as temporary:
         temporary.write_bytes(content)
 
@@ -63,68 +61,33 @@ def figure_of(drawn: Any) -> Any:
     return np.ravel(drawn)[0].get_figure(root=True)
 
 
-@dataclass(frozen=True)
-class Picture:
-    """A chart for a page: its words, its SVG, and the read-outs of its panels."""
-
-    name: str
-    caption: Caption
-    svg: str
-    readouts: list[dict[str, Any]]
-
-
 # Matplotlib's defaults, so that files do not depend on the user's settings.
 @matplotlib.style.context("default")
-def make_picture(draw: Callable[[], Any], name: str, path: Path | None = None) -> Picture:
-    """Draw a figure and lay it out once, save it if there is a path, and strip it for a page."""
+def draw_chart(draw: Callable[[], Any], name: str, path: Path | None = None) -> dict[str, Any]:
+    """Draw a figure and lay it out once, save it if there is a path, and give it for a page."""
+    sheet = _laid_out(draw)
+    if path:
+        save_figure(sheet, path)
+    return chart(sheet, name)
+
+
+@matplotlib.style.context("default")
+def draw_inline(draw: Callable[[], Any], name: str) -> tuple[Caption, str]:
+    """A figure's words, and its chart as an SVG element that needs no style sheet or script."""
+    sheet = _laid_out(draw)
+    sheet.texts.clear()
+    bottom, top = sheet.chart
+    document = _render(sheet, "svg", name, bbox_inches=Bbox.from_extents(0, bottom, WIDTH, top))
+    return sheet.caption, (
+        f'<svg viewBox="0 0 {72 * WIDTH:g} {72 * (top - bottom):g}" role="img" direction="ltr" '
+        f'aria-label="{escape(sheet.description)}" stroke-linejoin="round">'
+        f"{svg_content(document.decode())}</svg>"
+    )
+
+
+def _laid_out(draw: Callable[[], Any]) -> Sheet:
     sheet: Sheet = figure_of(draw())
     if engine := sheet.get_layout_engine():
         engine.execute(sheet)
     sheet.set_layout_engine(None)
-    if path:
-        save_figure(sheet, path)
-    # The page sets the words itself, where they wrap to fit the screen.
-    sheet.texts.clear()
-    bottom, top = sheet.chart
-    readouts = list(_readouts(sheet))
-    crop = Bbox.from_extents(0, bottom, WIDTH, top)
-    document = _render(sheet, "svg", name, dpi=_PAGE_DPI, bbox_inches=crop).decode()
-    words = f"{sheet.caption.title}. {sheet.description}"
-    svg = _inline(document, words, 72 * (top - bottom))
-    return Picture(name, sheet.caption, svg, readouts)
-
-
-def _inline(document: str, description: str, height: float) -> str:
-    """An SVG file as an element that can share a page with others.
-
-    Every pattern begins at a tag's bracket, which is escaped wherever users' text holds one.
-    """
-    body = document[document.index("</defs>") + len("</defs>") :]
-    body = re.sub(r'<g id="[^"]*"', "<g", body)
-    body = re.sub(r"<text [^>]*>", _page_type, body)
-    body = re.sub(r"<(path|use) [^>]*>", lambda tag: _compact(tag[0]), body)
-    return (
-        f'<svg viewBox="0 0 {72 * WIDTH:g} {height:g}" role="img" '
-        f'aria-label="{escape(description)}" stroke-linejoin="round" direction="ltr" '
-        f'font-family="{_PAGE_FONTS}">' + re.sub(r">\s+<", "><", body)
-    )
-
-
-def _page_type(tag: re.Match[str]) -> str:
-    """Leave the font to the reader's browser, and let a page enlarge it through ``--type``."""
-    text = re.sub(r"font-family: [^;\"]*;? ?", "", tag[0])
-    return re.sub(r"font-size: ([\d.]+px)", r"font-size: calc(\1 * var(--type, 1))", text)
-
-
-def _compact(tag: str) -> str:
-    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split()))
-
-
-def _readouts(sheet: Sheet) -> Iterator[dict[str, Any]]:
-    """Each panel's read-outs, with its place in percent of the chart."""
-    bottom, top = sheet.chart
-    for ax in sheet.axes:
-        if traces := [trace for trace in sheet.traces if trace.ax is ax]:
-            x, y, width, height = np.array(ax.bbox.bounds) / sheet.dpi
-            box = np.array([x, top - y - height, width, height]) / ([WIDTH, top - bottom] * 2)
-            yield readout(ax, traces) | {"box": (100 * box).tolist()}
+    return sheet

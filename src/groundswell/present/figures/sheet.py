@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -21,8 +23,8 @@ from groundswell.present.figures.traces import Trace, describe
 from groundswell.present.figures.words import interval_name, plain
 from groundswell.privacy import publishable
 
-# Narrow, so that the type is still legible when the figure fills a phone.
-WIDTH = 6.8
+# Inches: the width of a printed page's text.
+WIDTH, DPI = 6.8, 200
 _MARGIN, _LEADING = 10, 1.3
 _TITLE, _NOTE = 14, 8.5
 
@@ -55,12 +57,18 @@ class Sheet(Figure):
         What the chart shows, for those who cannot see it.
     traces
         The numbers behind its lines.
+    table
+        What a reader downloads, if not the traces.
+    days
+        What to say of particular dates in a read-out.
     """
 
     caption: Caption
     chart: tuple[float, float]
     description: str
     traces: list[Trace]
+    table: pd.DataFrame | None = None
+    days: Mapping[Any, str] = MappingProxyType({})
 
     def compose(self, caption: Caption, height: float) -> None:
         """Set the words above and below a chart of this height in inches."""
@@ -101,10 +109,17 @@ class Panels:
         """The first, or only, panel."""
         return self.axes[0]
 
-    def done(self, description: str = "") -> Any:
-        """Give the axes. A figure that is not of lines needs a ``description`` for the blind."""
-        if self.sheet is not None:
-            self.sheet.description = description or describe(self.sheet.traces)
+    def done(
+        self,
+        description: str = "",
+        table: pd.DataFrame | None = None,
+        *,
+        days: Mapping[Any, str] | None = None,
+    ) -> Any:
+        """Give the axes. A figure that is not of lines needs a description and a table."""
+        if sheet := self.sheet:
+            sheet.description = description or describe(sheet.traces)
+            sheet.table, sheet.days = table, days or {}
         elif isinstance(self.returned, Axes):
             _make_room(self.returned)
         return self.returned
@@ -154,7 +169,7 @@ def open_panels(
 
 def _new_sheet(offscreen: bool) -> Sheet:
     if offscreen:
-        sheet = Sheet(facecolor="white")
+        sheet = Sheet(facecolor="white", dpi=DPI)
         FigureCanvasAgg(sheet)
         return sheet
     from matplotlib import pyplot
@@ -230,9 +245,15 @@ def _style(ax: Axes) -> None:
     ax.tick_params(axis="y", length=0, gridOn=True, grid_color=RULE, grid_linewidth=0.8, **ticks)
 
 
-def name_panel(ax: Axes, name: str, colour: str = INK, pad: float = 5) -> None:
-    """A small title over one of several panels."""
-    lines = wrap(name, 0.95 * ax.bbox.width * 72 / ax.figure.dpi, SMALL, bold=True, most=3)
+def name_panel(ax: Axes, name: str, colour: str = INK, detail: str = "") -> None:
+    """A small title over one of several panels, with any ``detail`` beneath it."""
+    room, pad = 0.95 * ax.bbox.width * 72 / ax.figure.dpi, 5.0
+    if detail:
+        detail = wrap(detail, room, _NOTE, most=4)
+        style = {"color": MUTED, "gid": "detail", "va": "bottom", **literal(detail, _NOTE)}
+        ax.annotate(detail, (0, 1), (0, pad), "axes fraction", "offset points", **style)
+        pad += 1.2 * _NOTE * (detail.count("\n") + 1) + 4
+    lines = wrap(name, room, SMALL, bold=True, most=3)
     ax.set_title(lines, loc="left", y=1, pad=pad, color=colour, **literal(name, SMALL, bold=True))
 
 

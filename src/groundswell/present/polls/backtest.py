@@ -80,7 +80,7 @@ class BacktestPlots(Plots):
         marks.name_axis(ax.xaxis, "Size of the interval")
         label_lines(ax, lines, list(held))
         ours = ", ".join(f"{share:.0%} at {level:.0%}" for level, share in held[MODELS[0]].items())
-        return panels.done(f"Line chart. This model's intervals held {ours}.")
+        return panels.done(f"Line chart. This model's intervals held {ours}.", held.reset_index())
 
     def errors(
         self, days: int | None = None, *, ax: Any = None, colours: Mapping[str, Any] | None = None
@@ -130,4 +130,4 @@ class BacktestPlots(Plots):
         middles = np.bincount(election, x) / np.bincount(election)
         every, years = len(middles) // 10 + 1, rows["date"].drop_duplicates().dt.year.astype(str)
         panels.ax.set_xticks(middles[::every], years[::every])
-        return panels.done(f"Interval plots. {'; '.join(held)}.")
+        return panels.done(f"Interval plots. {'; '.join(held)}.", table)

@@ -54,7 +54,9 @@ class PollsterPlots(FitPlots):
         marks.name_rows(panels.axes, list(map(plain, firms)), counts[firms])
         ends = leading.sort_values().iloc[[0, -1]].items() if len(leading) else ()
         reach = " to ".join(f"{PERCENT.gap(lean)} ({plain(firm)})" for firm, lean in ends)
-        return panels.done(f"Dot plot. For {plain(names[0])}, leans run from {reach} points.")
+        return panels.done(
+            f"Dot plot. For {plain(names[0])}, leans run from {reach} points.", table
+        )
 
     def house_drift(
         self,
@@ -122,7 +124,10 @@ class PollsterPlots(FitPlots):
         marks.gap_axis(ax.xaxis, PERCENT, 9)
         marks.name_rows([ax], list(map(plain, counts.index)), counts)
         inside = 100 * (polls["z"].abs() < 1.645).mean()
-        return panels.done(f"Strip plot. {number(inside, 0)}% of these polls fall in the band.")
+        return panels.done(
+            f"Strip plot. {number(inside, 0)}% of these polls fall in the band.",
+            polls[["pollster", "start", "end", "series", "share", "z"]],
+        )
 
     def _yardstick(self) -> str:
         """What a house effect of zero means in this fit."""

@@ -98,7 +98,7 @@ class TrendPlots(FitPlots):
                 marks.key(ax, entries)
         view.finish(ax)
         label_lines(ax, lines, [plain(name) * (not alone) for name in names], view.last_values)
-        return panels.done()
+        return panels.done(days=view.days)
 
     def panels(
         self,
@@ -122,7 +122,7 @@ class TrendPlots(FitPlots):
             view.draw(panel, name, chosen[name], "share", scale=0.7)
             view.finish(panel, ticks=4)
             name_panel(panel, f"{plain(name)} {values[name]}", for_text(chosen[name]))
-        return panels.done()
+        return panels.done(days=view.days)
 
     def parties(self, *, ax: Any = None, **options: Any) -> Any:
         """Every series together, with the options of `trend`."""
@@ -170,7 +170,7 @@ class TrendPlots(FitPlots):
         ]
         view.finish(ax)
         label_lines(ax, lines, list(view.tables), view.last_values)
-        return panels.done()
+        return panels.done(days=view.days)
 
     def _view(self, series: Any, since: Any, shared_error: bool, level: float | None) -> View:
         names, fit = self._series(series), self._fit

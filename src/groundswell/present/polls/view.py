@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -39,6 +40,11 @@ class View:
     def last_values(self) -> list[str]:
         """Each trend's last estimate."""
         return [PERCENT.share(rows["mean"].iloc[-1]) for rows in self.tables.values()]
+
+    @property
+    def days(self) -> dict[Any, str]:
+        """What read-outs say of particular dates."""
+        return dict.fromkeys(self.results["date"], "election day")
 
     def caption(self, heading: str, bands: str, marked: list[str]) -> Caption:
         """Words that explain the bands and the marks."""

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from groundswell.options import one_of
-from groundswell.present.figures.saving import FORMATS, make_picture
+from groundswell.present.figures.saving import FORMATS, draw_chart, draw_inline
 from groundswell.present.figures.words import interval_name, number, plain
 from groundswell.progress import progress
 from groundswell.version import __version__
@@ -46,6 +47,16 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Section:
+    """A further part of a report: sentences, then figures by file name, then tables."""
+
+    title: str
+    text: Sequence[str] = ()
+    figures: Drawings = field(default_factory=dict)
+    tables: Sequence[Table] = ()
+
+
+@dataclass(frozen=True)
 class Page:
     """A report before its figures are drawn.
 
@@ -53,6 +64,8 @@ class Page:
     ----------
     figures, data_figures, check_figures
         By file name, what draws each figure of a section. The first figure is the main one.
+    sections
+        They follow the main figures.
     data, model
         Facts under short headings.
     call
@@ -65,6 +78,7 @@ class Page:
     figures: Drawings
     tables: Sequence[Table]
     data: Mapping[str, str]
+    sections: Sequence[Section] = ()
     data_figures: Drawings = field(default_factory=dict)
     model: Mapping[str, str] = field(default_factory=dict)
     check_tables: Sequence[Table] = ()
@@ -76,14 +90,15 @@ class Page:
     ) -> str:
         """The page's HTML. Each figure is drawn once, and also saved if there is a folder."""
         one_of("figure format", kind, FORMATS)
-        drawings = {**self.figures, **self.data_figures, **self.check_figures}
-        pictures = {
-            name: make_picture(draw, name, folder and folder / f"{name}.{kind}")
+        parts = [self.figures, *(section.figures for section in self.sections)]
+        drawings = ChainMap(self.check_figures, self.data_figures, *parts)  # type: ignore[arg-type]
+        charts = {
+            name: draw_chart(draw, name, folder and folder / f"{name}.{kind}")
             for name, draw in progress(drawings.items(), "figures")
         }
         return _TEMPLATES.get_template("page.html").render(
             page=self,
-            pictures=pictures,
+            charts=charts,
             interval=interval_name(level),
             command=command and _without_folders(command),
             version=__version__,
@@ -91,9 +106,9 @@ class Page:
 
     def card(self, details: str) -> str:
         """The finding and the main chart, to stand inside another page."""
-        picture = make_picture(next(iter(self.figures.values())), details)
+        caption, svg = draw_inline(next(iter(self.figures.values())), details)
         return _TEMPLATES.get_template("card.html").render(
-            page=self, picture=picture, details=details
+            page=self, caption=caption, svg=svg, details=details
         )
 
 

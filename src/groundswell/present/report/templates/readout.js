@@ -16,7 +16,7 @@ function least(items, cost) {
 }
 
 function heading({ along, days = {} }, x) {
-  if (along !== "date") return { age: `Age ${x}`, cohort: `Born in ${x}` }[along] ?? `${x}`;
+  if (along !== "date") return { age: `Age ${x}`, cohort: `Born in ${x}`, days: `Days to go: ${x}` }[along] ?? `${x}`;
   const [month, , day, , year] = DAY.formatToParts(x * 864e5).map((part) => part.value);
   return `${day} ${month} ${year}${x in days ? `, ${days[x]}` : ""}`;
 }
@@ -63,8 +63,8 @@ function attachReadout(chart, panels) {
   const readout = chart.querySelector(".readout");
   const plots = chart.querySelectorAll(".plot");
   const highlight = chart.querySelector(".highlight");
-  for (const [index, panel] of panels.entries()) {
-    panel.plot = plots[index];
+  for (const panel of panels) {
+    panel.plot = plots[panel.index];
     for (const line of panel.lines) line.panel = panel;
   }
   let current = null;
