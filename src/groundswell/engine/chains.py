@@ -7,6 +7,7 @@ that follow the approximation exactly and pay only for the departure from it (Sh
 "Split Hamiltonian Monte Carlo", 2014).
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,26 @@ if TYPE_CHECKING:
 _CHAINS = 32
 _MOST_LEAPS = 12
 _MOST_SWEEPS = 3000
+
+
+def quarter_turn(
+    noise: Floats, force: Callable[[Floats], Floats], stride: float, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """A Hamiltonian step from (chains, size) that would give a Gaussian an independent draw.
+
+    ``force`` is the slope of the log weight. Returns the end, and the log odds of taking it but
+    for the change in that weight.
+    """
+    leaps = min(int(np.ceil(np.pi / 2 / stride)), _MOST_LEAPS)
+    angle = min(stride, np.pi / 2 / leaps) * rng.uniform(0.5, 1.3, (len(noise), 1))
+    angle, speed = angle.astype(noise.dtype), normals(rng, noise.shape, noise.dtype)
+    energy = np.vecdot(noise, noise) + np.vecdot(speed, speed)
+    cos, sin = np.cos(angle / 2), np.sin(angle / 2)
+    for _ in range(leaps):
+        noise, speed = cos * noise + sin * speed, cos * speed - sin * noise
+        speed += angle * force(noise)
+        noise, speed = cos * noise + sin * speed, cos * speed - sin * noise
+    return noise, (energy - np.vecdot(noise, noise) - np.vecdot(speed, speed)) / 2
 
 
 class _Chains:
@@ -61,20 +82,11 @@ class _Chains:
         return moved
 
     def move_noise(self, tune: bool) -> None:
-        """Travel about a quarter turn, which would give an independent draw from a Gaussian."""
-        leaps = min(int(np.ceil(np.pi / 2 / self.stride)), _MOST_LEAPS)
-        angle = min(self.stride, np.pi / 2 / leaps) * self.rng.uniform(0.5, 1.3, (_CHAINS, 1))
-        angle = angle.astype(self.noise.dtype)
         prior_precision = self.model.prior_sd(self.model.from_free(self.free)[0]) ** -2.0
-        noise, speed = self.noise, normals(self.rng, self.noise.shape, self.noise.dtype)
-        energy = np.vecdot(noise, noise) + np.vecdot(speed, speed)
-        cos, sin = np.cos(angle / 2), np.sin(angle / 2)
-        for _ in range(leaps):
-            noise, speed = cos * noise + sin * speed, cos * speed - sin * noise
-            speed += angle * self._force(noise, prior_precision)
-            noise, speed = cos * noise + sin * speed, cos * speed - sin * noise
-        gained = np.vecdot(noise, noise) + np.vecdot(speed, speed) - energy
-        moved = self._try(self.factors, noise, -gained / 2)
+        noise, log_odds = quarter_turn(
+            self.noise, lambda at: self._force(at, prior_precision), self.stride, self.rng
+        )
+        moved = self._try(self.factors, noise, log_odds)
         self.noise[moved] = noise[moved]
         if tune:
             self.stride = min(self.stride * np.exp(0.4 * (moved.mean() - 0.8)), np.pi / 2)

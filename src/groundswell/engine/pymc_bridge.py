@@ -109,7 +109,10 @@ def _plain_coefficients(pm: Any, pt: Any, model: Model, values: Any, prefix: str
 
 
 def _at_rows(pt: Any, term: Term, coefficients: Any) -> Any:
-    levels = coefficients if term.basis is None else pt.dot(term.basis, coefficients)
+    levels = coefficients
+    if term.basis is not None:
+        # A pooled model's terms have several copies of their basis, one after another.
+        levels = pt.dot(coefficients.reshape((-1, term.basis.shape[1])), term.basis.T).ravel()
     if term.loading.ndim == 1:
         return levels[term.loading]
     entries = term.loading.tocoo()

@@ -1,0 +1,1 @@
+"""Models in which many groups share their terms, and depart from them by learnt amounts."""
