@@ -53,6 +53,12 @@ FLAGS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
         ("--min-cell", {"type": int, "metavar": "N"}, "drop smaller cells (default: 1)"),
         ("--prior", {"action": "append", "metavar": "NAME=VALUE"}, "such as sigma_cohort=0.05"),
     ],
+    "more tables and figures": [
+        ("--generations", {"nargs": "*", "metavar": "NAME=FIRST-LAST"}, "(default: Boomers etc.)"),
+        ("--age-groups", {"nargs": "*", "metavar": "AGES"}, "such as 18-29 65+ (default: four)"),
+        ("--forecast", {"type": int, "metavar": "YEARS"}, "after the last survey; at most 50"),
+        ("--backtest", {"nargs": "*", "type": int, "metavar": "WAVES"}, "forecast the last waves"),
+    ],
 }
 
 
@@ -83,6 +89,11 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     pairs = [text.partition("=")[::2] for text in options.get("reference", ())]
     if pairs and all(column in options.get("adjust", ()) for column, _ in pairs):
         options["reference"] = dict(pairs)
+    for name in options.keys() & {"generations", "age_groups", "backtest"}:
+        options[name] = options[name] or True
+    if isinstance(spans := options.get("generations"), list):
+        named = (text.rpartition("=") for text in spans)
+        options["generations"] = {name or born: born for name, _, born in named}
     for entry in options.pop("prior", ()):
         name, _, value = entry.partition("=")
         try:
@@ -98,6 +109,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a survey; several files stack")
     parser.add_argument("item", metavar="ITEM", help="the column of answers")
     parser.add_argument("--by", metavar="COLUMN", help="fit each group, and their differences")
+    parser.add_argument("--population", metavar="FILE", help="counts by year, age and any --by")
     add_model_options(parser)
     add_survey_options(parser)
     add_fit_options(parser)
@@ -119,7 +131,9 @@ def run(arguments: argparse.Namespace) -> int:
     with clock("reading"):
         survey = read_survey(arguments.files, columns=needed, optional=optional, **reading)
     with clock("fitting"):
-        fit = fit_cohorts(survey, arguments.item, by=arguments.by, **options)
+        fit = fit_cohorts(
+            survey, arguments.item, by=arguments.by, population=arguments.population, **options
+        )
     deliver(fit, arguments)
     failures = getattr(fit, "failures", {})
     for code, why in failures.items():

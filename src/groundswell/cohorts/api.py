@@ -1,9 +1,11 @@
 """`fit_cohorts`: from a survey to a fit in one call."""
 
+from dataclasses import replace
 from typing import Any, Unpack, overload
 
 import pandas as pd
 
+from groundswell.cohorts.census import Census, Counts
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.groups import GroupFits, fit_groups
 from groundswell.cohorts.items import WEIGHTS
@@ -15,14 +17,29 @@ from groundswell.options import name_options
 
 @overload
 def fit_cohorts(
-    survey: pd.DataFrame, item: str, *, by: None = None, **options: Unpack[CohortOptions]
+    survey: pd.DataFrame,
+    item: str,
+    *,
+    by: None = None,
+    population: Counts | None = None,
+    **options: Unpack[CohortOptions],
 ) -> CohortFit: ...
 @overload
 def fit_cohorts(
-    survey: pd.DataFrame, item: str, *, by: str, **options: Unpack[CohortOptions]
+    survey: pd.DataFrame,
+    item: str,
+    *,
+    by: str,
+    population: Counts | None = None,
+    **options: Unpack[CohortOptions],
 ) -> GroupFits: ...
 def fit_cohorts(
-    survey: pd.DataFrame, item: str, *, by: str | None = None, **options: Unpack[CohortOptions]
+    survey: pd.DataFrame,
+    item: str,
+    *,
+    by: str | None = None,
+    population: Counts | None = None,
+    **options: Unpack[CohortOptions],
 ) -> CohortFit | GroupFits:
     """Fit how answers to one question vary by year of birth and year of survey.
 
@@ -66,6 +83,9 @@ def fit_cohorts(
         Estimate a shift for each level of these columns, and report at their reference levels.
     reference : code or label, or a mapping from adjusted columns to them
         By default, the commonest level in the first year that records the column.
+    population : data frame or path
+        Counts of people to estimate for, with columns ``year``, ``age``, any of ``by``, and
+        ``count``. Without it, the weighted sample is the population.
     strata, cluster : str
         The sampling design, whose design effect widens the intervals.
     structure : {"full", "additive", "age", "surface"}
@@ -79,6 +99,13 @@ def fit_cohorts(
         Drop cells with fewer respondents than this (1).
     priors : mapping
         Settings in logits, such as ``{"sigma_cohort": 0.05}``; see `specification.PRIORS`.
+    generations, age_groups : True, or spans
+        Add these tables to the results: for the usual generations and age groups, or for
+        ``{"Wall children": (1981, 1995)}`` and ``["18-24", "65+"]``.
+    forecast : int
+        Add a forecast of this many years to the results.
+    backtest : True, or numbers of surveys
+        Add a test of the forecast, on refits without the last surveys.
     preset : "classic"
         Downey's Version 10: additive, ``cadence=2``, ``cohorts=(1900, 2000)``, ``min_cell=10``,
         ``weighting="cell"``, ``top_code=False``, ``proportional=True``.
@@ -98,7 +125,12 @@ def fit_cohorts(
     if by is not None:
         return fit_groups(screened, by)
     respondents = screened.select()
-    return fit_tally(tally_with_modes(screened, respondents), respondents)
+    census = None if population is None else Census(population)
+    fit = fit_tally(tally_with_modes(screened, respondents), respondents)
+    if census is None:
+        return fit
+    grids = fit.curves.grids
+    return replace(fit, population=census.populations(grids["year"], grids["age"])[()])
 
 
 name_options(fit_cohorts, CohortOptions, Specification)

@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from groundswell.cohorts.agreement import AgreementTables
 from groundswell.cohorts.bootstrap import resampled_fits
-from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.cohorts.specification import whole
 from groundswell.engine.arrays import Floats
-from groundswell.errors import unknown
-from groundswell.summaries import LEVEL, normal_reach, summarise
+from groundswell.errors import InputError
+from groundswell.summaries import LEVEL, summarise
 
 _REPLICATES = 200
 
 
-class CheckTables(CohortEstimates):
+class CheckTables(AgreementTables):
     """Comparisons of the cells with the fit, each cell at its own level of any adjusted column."""
 
     def predictive_check(self, *, level: float = LEVEL) -> pd.DataFrame:
@@ -25,8 +25,7 @@ class CheckTables(CohortEstimates):
         the fit, bunch a little in the middle.
         """
         cells, observed = self.tally.cells, self._observed
-        curves = self.curves.thinned(_REPLICATES)
-        chance = curves.at(cells.cohort, cells.year, level=cells.level)(slice(None)).clip(0, 1)
+        chance = self._draws_at_cells(_REPLICATES)(slice(None)).clip(0, 1)
         rng = np.random.default_rng([self.specification.seed, 1])
         size = np.maximum(np.rint(cells.kish), 1).astype(int)[:, None, None]
         replicates = rng.binomial(size, chance).astype("f4")
@@ -44,31 +43,12 @@ class CheckTables(CohortEstimates):
 
     def shrinkage(self, *, level: float = LEVEL) -> pd.DataFrame:
         """Each cell's estimate, its distance from the observed share, and its interval's width."""
-        cells = self.tally.cells
-        columns = self._pointwise(cells.cohort, cells.year, cells.level, level)
-        moved, width = np.abs(columns["mean"] - self._observed), columns["upper"] - columns["lower"]
+        cells, observed = self.tally.cells, self._observed
+        columns = self.curves.summarised(
+            len(cells.year), self._draws_at_cells(self.curves.draws), level
+        )
+        moved, width = np.abs(columns["mean"] - observed), columns["upper"] - columns["lower"]
         return self._cell_table(columns | {"shrinkage": moved, "width": width})
-
-    def residuals(self, by: str = "cohort", *, level: float = LEVEL) -> pd.DataFrame:
-        """Observed less fitted shares, pooled by ``"cohort"``, ``"year"`` or ``"age"``.
-
-        ``lower`` and ``upper`` bound the residuals that sampling alone would give.
-        """
-        if by not in ("cohort", "year", "age"):
-            raise unknown("axis", by, ("cohort", "year", "age"))
-        cells = self.tally.cells
-        places, group = np.unique(getattr(cells, by), return_inverse=True)
-        trials = np.bincount(group, cells.trials)[:, None]
-        counts = np.column_stack([np.bincount(group, each) for each in cells.counts.T])
-        points, row = cells.points, group[cells.members[0]]
-        draws = self._averages(points.cohort, points.year, row, points.trials, shift=points.level)
-        observed, fitted = self._shown(counts / trials), draws.mean(axis=-1, dtype=float)
-        sd = np.sqrt(np.maximum(fitted * (1 - fitted), 1e-12) / trials)
-        reach = normal_reach(level) * sd
-        columns = {"observed": observed, "fitted": fitted, "residual": observed - fitted}
-        columns |= {"lower": -reach, "upper": reach, "z": (observed - fitted) / sd}
-        sizes = {"respondents": np.bincount(group, cells.respondents), "trials": trials[:, 0]}
-        return self._table({by: places, **sizes}, columns)
 
     def bootstrap(
         self,
@@ -97,7 +77,8 @@ class CheckTables(CohortEstimates):
         """
         replicates = whole("replicates", replicates, 2)
         fits = resampled_fits(self._respondents(survey), replicates, resample, seed)
-        means = [self._shown(fit._mean_chances(*self._domain)) for fit in fits]
+        cohort, year = self._domain
+        means = [fit._means(fit.curves.at(cohort, year), len(year)) for fit in fits]
         spread, table = summarise(np.stack(means, axis=-1), level), self.surface(level=level)
         for name in ("sd", "lower", "upper"):
             table[f"bootstrap_{name}"] = spread[name].ravel()
@@ -105,8 +86,9 @@ class CheckTables(CohortEstimates):
 
     @property
     def _observed(self) -> Floats:
-        cells = self.tally.cells
-        return self._shown(cells.counts / cells.trials[:, None])
+        if not len(self.tally.cells.year):
+            raise InputError("This group has no respondents to check against. Choose another.")
+        return self._observed_in(self.tally.cells)
 
     def _cell_table(self, columns: dict[str, Floats]) -> pd.DataFrame:
         cells = self.tally.cells

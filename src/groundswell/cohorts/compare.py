@@ -62,7 +62,7 @@ def compare(
             chances = _chances(again, rows.take(held), respondents[name].levels)
             own = chances[np.arange(len(chances)), rows.answer[held]]
             scores[name][held] = weight[held] * np.log(np.maximum(own, 1e-12))
-        estimates[name] = fit._shown(_chances(fit, rows.take(places), None)).ravel()
+        estimates[name] = _chances(fit, rows.take(places), None)[:, -fit.curves.columns :].ravel()
 
     best = max(scores, key=lambda name: scores[name].sum())
     table = {
@@ -111,8 +111,9 @@ def _chances(fit: CohortEstimates, rows: Rows, levels: tuple[Coded, ...] | None)
     shift = np.zeros(len(rows), dtype=int)
     if levels is not None:
         shift = fit.tally.adjustments.levels(levels, rows.level)
-    points, inverse = fit._distinct(rows.cohort, rows.year, shift)
-    return fit._mean_chances(*points)[inverse]
+    (cohort, year, shift), inverse = fit._distinct(rows.cohort, rows.year, shift)
+    means = fit._means(fit._draws_at(cohort, year, shift), len(year))[inverse]
+    return means if fit.tally.outcome.categories else np.hstack([1 - means, means])
 
 
 def _standard_error(differences: Floats, rows: Rows) -> float:

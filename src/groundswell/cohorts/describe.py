@@ -1,19 +1,22 @@
 """A cohort fit in words."""
 
 import textwrap
+from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
 from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.cohorts.questions import TrendTables
 from groundswell.errors import account
+from groundswell.privacy import publishable
 
 _TERMS = {"age": "age curve", "surface": "cohort x period surface"}
 
 
 def facts(fit: CohortEstimates) -> dict[str, str]:
     """What was fitted, to what, and how well it was sampled, under short headings."""
-    tally, specification, grids = fit.tally, fit.specification, fit.curves.grids
+    tally, specification = fit.tally, fit.specification
     terms = ["cohort curve", "period curve", "year noise"]
     terms += [_TERMS[name] for name in specification.extra_terms]
     terms += [f"shifts by {each.column}" for each in tally.adjustments]
@@ -36,7 +39,8 @@ def facts(fit: CohortEstimates) -> dict[str, str]:
         "Model": f"{specification.structure}, {likelihood}: {', '.join(terms)}",
         "Priors": "; ".join(priors),
         "Cohorts": f"{cohorts[0]} to {cohorts[-1]}, from {born}",
-        "Years": f"{grids['year'][0]} to {grids['year'][-1]}{step}",
+        "Years": f"{fit._years[0]} to {fit._years[-1]}{step}",
+        **({"Counts": fit._people.describe()} if fit._people.counted else {}),
         "Weight": scaled if specification.weight else "none",
         "Rows used": f"{tally.used:,} of {tally.used + sum(tally.dropped.values()):,}, in "
         f"{len(tally.cells.year):,} cells{size}",
@@ -72,6 +76,26 @@ def mode_effect(fit: TrendTables, adjusted: TrendTables) -> str:
         f"{mode.column} were {mode.labels[0]}; the whole change is {figures[2]} or {figures[3]}. "
         f"For the second set of figures, pass adjust={mode.column!r} (--adjust {mode.column})."
     )
+
+
+def asked_for(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    """The ends of the tables that options such as ``forecast=`` add, under their names."""
+    shown = []
+    for name, table in tables.items():
+        if name == "forecast":
+            years = table["year"].unique()
+            table = table[table["year"].isin(years[:: -max(len(years) // 4, 1)])]
+        elif "year" in table:
+            table = table[table["year"] == table["year"].max()]
+        if name != "backtest":
+            table = publishable(table).drop(columns=["sd", "cohort", "cohorts"], errors="ignore")
+            text = table.to_string(
+                index=False,
+                float_format="{:.3f}".format,
+                formatters={"respondents": "{:.0f}".format},
+            )
+            shown.append(f"{name.replace('_', ' ').capitalize()}\n{text}")
+    return shown
 
 
 def lay_out(lines: dict[str, str]) -> str:

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts.ages import read_ages
-from groundswell.cohorts.cells import Tally
+from groundswell.cohorts.cells import Cells, Tally
 from groundswell.cohorts.columns import BIRTH_YEARS, YEARS, Columns
 from groundswell.cohorts.curves import Curves
+from groundswell.cohorts.forecast import Outlook
+from groundswell.cohorts.population import Population
 from groundswell.cohorts.respondents import Respondents, Screened
 from groundswell.cohorts.specification import Specification, whole
 from groundswell.engine.arrays import Floats, Ints
@@ -32,6 +34,7 @@ class CohortEstimates:
     tally: Tally
     curves: Curves
     diagnostics: Diagnostics
+    population: Population | None = None
     respondents: Respondents | None = field(default=None, kw_only=True)
 
     @property
@@ -77,12 +80,12 @@ class CohortEstimates:
         """Probabilities for each row, under the same index.
 
         Rows need a year, and an age or a cohort; one that lacks either gets NaN. Years are mapped
-        as in fitting, and years and cohorts may lie beyond the grid. A row's level of the
-        adjusted column is used where it has one, and otherwise the reference.
+        as in fitting. Years and cohorts may lie beyond the grid, and later years are forecast. A
+        row's level of an adjusted column is used where it has one, and otherwise the reference.
         """
         cohort, year, shift = self._locate(rows)
         known = ~np.isnan(cohort + year)
-        per_row = max(len(self.tally.outcome.categories), 1)
+        per_row = self.curves.columns
         values = np.full((len(rows), per_row, len(COLUMNS)), np.nan)
         if known.any():
             points, inverse = self._distinct(cohort[known], year[known], shift[known])
@@ -126,8 +129,27 @@ class CohortEstimates:
         """Every cohort and grid year within the observed ages, by cohort and then year."""
         grids = self.curves.grids
         cohort, year = np.meshgrid(grids["cohort"], grids["year"], indexing="ij")
-        inside = (year - cohort >= grids["age"][0]) & self.tally.shows(cohort, year)
+        inside = self._shows(cohort, year)
         return cohort[inside], year[inside]
+
+    def _shows(self, cohort: Ints, year: Ints) -> Any:
+        """Whether tables reach these points."""
+        age, (youngest, oldest) = year - cohort, self._people.ages[[0, -1]]
+        inside = (age >= youngest) & (age <= oldest) & np.isin(year, self._years)
+        return inside & self.tally.shows(cohort, year)
+
+    @cached_property
+    def _people(self) -> Population:
+        return self.population or Population.of_sample(self.tally.points, self.curves.grids["age"])
+
+    @cached_property
+    def _years(self) -> Ints:
+        """The grid years that tables cover."""
+        return self._people.covers(self.curves.grids["year"])
+
+    @cached_property
+    def _outlook(self) -> Outlook:
+        return Outlook.of(self.curves)
 
     def _grid_year(self, name: str, year: Any) -> int:
         """A user's year, on the grid."""
@@ -144,16 +166,18 @@ class CohortEstimates:
             )
         return self.respondents
 
-    def _shown(self, shares: Floats) -> Floats:
-        """Of every answer's share (rows, answers), those that tables show."""
-        return shares if self.tally.outcome.categories else shares[:, 1:]
+    def _observed_in(self, cells: Cells) -> Floats:
+        """What tables estimate, as the cells have it: (cells, columns)."""
+        return cells.counts[:, -self.curves.columns :] / cells.trials[:, None]
 
-    def _mean_chances(self, cohort: Ints, year: Ints, shift: Ints | None = None) -> Floats:
-        """Every answer's posterior mean chance: (points, answers)."""
-        draws = self.curves.at(cohort, year, level=shift)
-        runs = self.curves.in_runs(len(year), lambda run: draws(run).mean(axis=-1))
-        means = np.concatenate(list(runs)).astype(float)
-        return means if self.tally.outcome.categories else np.hstack([1 - means, means])
+    def _variance(self, expected: Floats) -> Floats:
+        """The variance of one respondent's answer about its expected value."""
+        return expected * (1 - expected)
+
+    def _means(self, draws: Callable[[slice], Floats], points: int) -> Floats:
+        """The posterior mean at each point: (points, columns)."""
+        runs = self.curves.in_runs(points, lambda run: draws(run).mean(axis=-1))
+        return np.concatenate([np.empty((0, self.curves.columns)), *runs])
 
     def _draws_at(
         self, cohort: Ints, year: Ints, shift: Ints | None, noise: bool = True
@@ -162,7 +186,10 @@ class CohortEstimates:
 
         Every table is a summary of these draws, or of their weighted means.
         """
-        return self.curves.at(cohort, year, noise=noise, level=shift)
+        if year.max() <= self.curves.grids["year"][-1]:
+            return self.curves.at(cohort, year, noise=noise, level=shift)
+        predictors = self._outlook.predictors(cohort, year, noise=noise, level=shift)
+        return lambda run: self.curves.expected(predictors(run))
 
     def _pointwise(
         self,
@@ -199,7 +226,7 @@ class CohortEstimates:
         shares = (weights / np.where(totals > 0, totals, 1)[:, row])[:, order].astype("f4")
         row, shift = row[order], None if shift is None else shift[order]
         draws = self._draws_at(cohort[order], year[order], shift, noise)
-        width = max(len(self.tally.outcome.categories), 1)
+        width = self.curves.columns
         means = np.zeros((*totals.shape, width * self.curves.draws), "f4")
 
         def partial_sums(run: slice) -> tuple[slice, Floats]:
@@ -225,6 +252,13 @@ class CohortEstimates:
         """A table of draws of a difference, with the chance that it is positive."""
         columns = summarise(draws, level) | {"chance_positive": (draws > 0).mean(axis=-1)}
         return self._table(keys, columns)
+
+
+def weighted_means(values: Floats, weight: Floats, row: Ints, rows: int) -> Floats:
+    """The mean of values (cells, columns) in each row of a table, or NaN where it has none."""
+    sums = np.column_stack([np.bincount(row, weight * each, rows) for each in values.T])
+    with np.errstate(invalid="ignore"):
+        return sums / np.bincount(row, weight, rows)[:, None]
 
 
 def accumulate(shares: Floats, cumulative: bool) -> Floats:

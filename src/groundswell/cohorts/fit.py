@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts import describe, saved
+from groundswell.cohorts.backtest import BacktestTables
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.checks import CheckTables
 from groundswell.cohorts.effects import EffectTables
 from groundswell.cohorts.fitting import draw_curves
 from groundswell.cohorts.model import CohortModel
-from groundswell.cohorts.questions import TrendTables
 from groundswell.cohorts.respondents import Respondents
 from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from groundswell.present.cohorts import CohortPlots
 
 
-class CohortFit(TrendTables, EffectTables, CheckTables):
+class CohortFit(BacktestTables, EffectTables, CheckTables):
     """A fitted cohort model. Print it for the model, the rows used and the diagnostics.
 
     Tables have the columns mean, sd, lower and upper, and intervals are 90% unless ``level``
@@ -75,7 +75,8 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
     def facts(self) -> dict[str, str]:
         """The model, priors, answers counted, rows used and dropped, and diagnostics, in words."""
         modes = " ".join(self.mode_findings())
-        return describe.facts(self) | ({"Mode": modes} if modes else {})
+        more = {"Mode": modes, "Own data": self._agreement_in_words()}
+        return describe.facts(self) | {name: text for name, text in more.items() if text}
 
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
         """The main tables by name, as ``--out`` writes them."""
@@ -94,7 +95,26 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
             makers["shifts"] = self.shifts
         if self.tally.outcome.categories:
             makers["cut_points"] = self.cut_points
-        return {name: make(level=level) for name, make in makers.items()} | {"cells": self.cells}
+        if self.specification.ordered:
+            makers["mean_score"] = self.mean_score
+        tables = {name: make(level=level) for name, make in makers.items()}
+        return (
+            tables | self._asked_for(level) | {"agreement": self.agreement(), "cells": self.cells}
+        )
+
+    def _asked_for(self, level: float) -> dict[str, pd.DataFrame]:
+        """The tables that options such as ``forecast=`` add."""
+        chosen, tables = self.specification, {}
+        if chosen.generations:
+            tables["generations"] = self.trajectories(generations=chosen.generations, level=level)
+        if chosen.age_groups:
+            tables["age_groups"] = self.age_groups(chosen.age_groups, level=level)
+        if chosen.forecast:
+            tables["forecast"] = self.forecast(chosen.forecast, level=level)
+        if chosen.backtest:
+            tested = self.backtest(chosen.backtest, level=level)
+            tables |= {"backtest": tested.forecasts, "backtest_summary": tested.summary()}
+        return tables
 
     def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
         """The fit's description and headline tables, ready for JSON."""
@@ -108,11 +128,13 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
             "rows_dropped": self.dropped,
             "cells": len(tally.cells.year),
             "notes": [*tally.notes, *self.mode_findings()],
+            "misfit": self.misfit,
             "diagnostics": asdict(self.diagnostics),
             "level": level,
             "scales": records(self.summary(level=level).reset_index()),
             "population_trend": records(self.population_trend(level=level)),
             "decomposition": records(self.decompose(level=level)),
+            **{name: records(table) for name, table in self._asked_for(level).items()},
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -135,7 +157,7 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
 
     def describe(self, *, level: float = LEVEL) -> str:
         """The text that printing the fit shows."""
-        years = self.curves.grids["year"][[0, -1]]
+        years = self._years[[0, -1]]
         ends = self._population(years, noise=True, cumulative=False).mean(axis=-1)
         outcome = self.tally.outcome
         labels = outcome.labels if outcome.categories else outcome.labels[1:]
@@ -145,9 +167,10 @@ class CohortFit(TrendTables, EffectTables, CheckTables):
         )
         scales = self.summary(level=level).dropna(axis=1).rename_axis(None)
         shown = scales.to_string(float_format="{:.4f}".format, formatters={"ess": "{:.0f}".format})
-        return "\n\n".join(
-            [self.title, describe.lay_out({"Population": change, **self.facts()}), shown]
-        )
+        lines = {"Warning": self.misfit} if self.misfit else {}
+        lines |= {"Population": change, **self.facts()}
+        asked = describe.asked_for(self._asked_for(level))
+        return "\n\n".join([self.title, describe.lay_out(lines), shown, *asked])
 
 
 def fit_tally(tally: Tally, respondents: Respondents | None = None) -> CohortFit:

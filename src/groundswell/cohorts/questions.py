@@ -1,26 +1,38 @@
 """Trends, differences and the split of a change, each worked out inside the draws."""
 
-from typing import TypeAlias
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS
-from groundswell.cohorts.estimates import CohortEstimates, accumulate
-from groundswell.cohorts.specification import whole
+from groundswell.cohorts.columns import AGES
+from groundswell.cohorts.estimates import CohortEstimates, accumulate, weighted_means
+from groundswell.cohorts.spans import (
+    AGE_GROUPS,
+    MOST_YEARS_AHEAD,
+    Ages,
+    Born,
+    Generations,
+    Span,
+    age_span,
+    birth_span,
+    chosen_ages,
+    named_spans,
+    years_ahead,
+)
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, unknown
+from groundswell.errors import InputError, listing
+from groundswell.options import one_of, several, whole
 from groundswell.summaries import LEVEL, summarise
-
-Born: TypeAlias = int | tuple[int, int]
-PARTS = ("total", "within_cohorts", "replacement")
 
 
 class TrendTables(CohortEstimates):
     """Averages and differences of the surface.
 
-    A population's make-up by age is that of the weighted sample: interpolated between surveys,
-    held at the last survey's afterwards, and taken as known.
+    The population's make-up by age is taken as known. It is that of ``population=``, or else of
+    the weighted sample: interpolated between the years that are given, and held after the last.
     """
 
     def trajectories(
@@ -28,35 +40,43 @@ class TrendTables(CohortEstimates):
         *,
         width: int = 10,
         by: str = "year",
+        generations: Generations = False,
         level: float = LEVEL,
         noise: bool = True,
         cumulative: bool = False,
     ) -> pd.DataFrame:
         """The mean over each decade of birth (or ``width`` years), by ``"year"`` or ``"age"``.
 
+        ``generations=True`` follows the Boomers, Generation X and the rest instead, and adds a
+        column ``generation``. For others, give ``{"Wall children": (1981, 1995), ...}``.
+
         ``cohort`` is the span's first year, and ``cohorts`` counts those of its birth years that
         are within the observed ages. ``observed`` is the sample's own share, where it has one.
         """
-        width, cells = whole("width", width, 1), self.tally.cells
+        width, born, cells = whole("width", width, 1), self._domain[0], self.tally.points
+        named = named_spans("generations", generations)
+        firsts = range(born[0] // width * width, born[-1] + 1, width)
+        spans = list(named.values()) or [(first, first + width - 1) for first in firsts]
+        places, counts, draws = self._paths(spans, by, noise)
+        span, along = np.divmod(places, 10_000)
+        keys: dict[str, Any] = {"generation": np.array(list(named))[span]} if named else {}
+        keys |= {"cohort": np.array(spans)[span, 0], by: along}
 
-        def place(cohort: Ints, year: Ints) -> Ints:
-            return cohort // width * 10_000 + _axis(by, cohort, year)
-
-        cohort, year = self._domain
-        places, group = np.unique(place(cohort, year), return_inverse=True)
-        draws = accumulate(self._averages(cohort, year, group, noise=noise), cumulative)
-        member = np.searchsorted(places, place(cells.cohort, cells.year))
-        keys = {"cohort": places // 10_000 * width, by: places % 10_000}
-        return self._with_sample(keys, draws, member, level, cumulative, cohorts=np.bincount(group))
+        cell, place = _places(spans, by, cells.cohort, cells.year)
+        shown = self._shows(cells.cohort, cells.year)[cell]
+        sample = self._sample(cell[shown], np.searchsorted(places, place[shown]), len(places))
+        table = self._beside(keys, draws, *sample, level, cumulative)
+        return table.assign(cohorts=counts.repeat(self.curves.columns))
 
     def cohort_path(
         self, cohort: Born, *, level: float = LEVEL, noise: bool = True, cumulative: bool = False
     ) -> pd.DataFrame:
-        """One birth year, or the mean of a (first, last) span, by year and by mean age."""
-        years, draws = self._path(cohort, "year", noise, cumulative)
-        age = years - np.mean(cohort)
+        """One birth year, a (first, last) span or a generation, by year and by mean age."""
+        span = birth_span("cohort", cohort)
+        years, _, draws = self._paths([span], "year", noise)
+        age = years - np.mean(span)
         keys = {"year": years, "age": age if age[0] % 1 else age.astype(int)}
-        return self._table(keys, summarise(draws, level))
+        return self._table(keys, summarise(accumulate(draws, cumulative), level))
 
     def cohort_difference(
         self,
@@ -69,34 +89,89 @@ class TrendTables(CohortEstimates):
         cumulative: bool = False,
     ) -> pd.DataFrame:
         """``cohort`` less ``other``, in each year (or at each age) at which both are observed."""
-        paths = [self._path(each, by, noise, cumulative) for each in (cohort, other)]
+        paths = [self._paths([birth_span("cohort", each)], by, noise) for each in (cohort, other)]
         common, mine, theirs = np.intersect1d(paths[0][0], paths[1][0], return_indices=True)
         if not len(common):
             raise InputError(
                 f"The cohorts {cohort} and {other} share no {by} on this fit's grid. "
                 "Choose nearer cohorts, or compare them by the other of year and age."
             )
-        return self._differences({by: common}, paths[0][1][mine] - paths[1][1][theirs], level)
+        draws = accumulate(paths[0][2][mine] - paths[1][2][theirs], cumulative)
+        return self._differences({by: common}, draws, level)
 
     def population_trend(
-        self, *, level: float = LEVEL, noise: bool = True, cumulative: bool = False
+        self,
+        *,
+        ages: Ages | None = None,
+        level: float = LEVEL,
+        noise: bool = True,
+        cumulative: bool = False,
     ) -> pd.DataFrame:
-        """The whole population in each grid year, beside the sample's own share."""
-        years = self.curves.grids["year"]
-        draws = self._population(years, noise, cumulative)
-        member = np.searchsorted(years, self.tally.cells.year)
-        return self._with_sample({"year": years}, draws, member, level, cumulative)
+        """The population in each grid year, beside the sample's own share.
+
+        ``ages`` keeps one age group, as in ``(18, 29)`` or ``"65+"``.
+        """
+        years = self._years
+        draws, sample = self._population(years, noise, False, ages), self._sample_by_year(ages)
+        return self._beside({"year": years}, draws, *sample, level, cumulative)
+
+    def age_groups(self, groups: Iterable[Ages] | bool = True, **options: Any) -> pd.DataFrame:
+        """`population_trend` for several age groups, which the column ``ages`` names.
+
+        By default they are under 30, 30-44, 45-64, and 65 and over.
+        """
+        tables, every, chosen = {}, self._people.ages, chosen_ages("groups", groups)
+        usual = [(low, high) for low, high in AGE_GROUPS if low <= every[-1] and high >= every[0]]
+        for low, high in chosen if chosen and chosen is not True else usual:
+            inside = self._ages((low, high))
+            name = f"{inside[0]}+" if high >= AGES[1] else f"{inside[0]}-{inside[-1]}"
+            tables[name] = self.population_trend(ages=(low, high), **options)
+        return pd.concat(tables, names=["ages", None]).reset_index(0).reset_index(drop=True)
+
+    def mean_score(
+        self,
+        scores: Iterable[float] | None = None,
+        *,
+        ages: Ages | None = None,
+        level: float = LEVEL,
+        noise: bool = True,
+    ) -> pd.DataFrame:
+        """The population's mean of an ordered outcome in each year, beside the sample's own.
+
+        ``scores`` has a number for each answer. By default: their codes, or 1, 2, ... for text.
+        """
+        if not self.specification.ordered:
+            raise InputError("A mean score needs ordered answers. Fit with ordered= (--ordered).")
+        codes, years = self.tally.outcome.categories, self._years
+        numbers = all(isinstance(code, Real) for code in codes)
+        usual = codes if numbers else range(1, len(codes) + 1)
+        given = several("scores", usual if scores is None else scores)
+        if len(given) != len(codes) or not all(isinstance(each, Real) for each in given):
+            raise InputError(f"scores is {scores!r}. Give a number for each of {listing(codes)}.")
+        values, (observed, people) = np.array(given, dtype=float), self._sample_by_year(ages)
+        columns = summarise(values @ self._population(years, noise, False, ages), level)
+        sample = {"observed": observed @ values, "respondents": people}
+        return pd.DataFrame({"year": years, **columns, **sample})
 
     def forecast(
-        self, years: int = 10, *, level: float = LEVEL, noise: bool = True, cumulative: bool = False
+        self,
+        years: int = 10,
+        *,
+        ages: Ages | None = None,
+        level: float = LEVEL,
+        noise: bool = True,
+        cumulative: bool = False,
     ) -> pd.DataFrame:
-        """The population in each grid year up to ``years`` after the last survey."""
+        """The population, or an age group, in each grid year up to ``years`` after the last survey.
+
+        Cohorts keep their views and are replaced, and the times may move them all as far as they
+        have moved this item before. The limit is 50 years.
+        """
         last, cadence = int(self.curves.grids["year"][-1]), self.specification.cadence
-        ahead = whole("years", years, 1, YEARS[1] - last)
-        future = np.arange(last + cadence, last + ahead + cadence, cadence)
-        return self._table(
-            {"year": future}, summarise(self._population(future, noise, cumulative), level)
-        )
+        future = np.arange(last + cadence, last + years_ahead("years", years) + cadence, cadence)
+        future = future[future <= last + MOST_YEARS_AHEAD]
+        draws = self._population(future, noise, cumulative, ages)
+        return self._table({"year": future}, summarise(draws, level))
 
     def year_difference(
         self,
@@ -104,27 +179,30 @@ class TrendTables(CohortEstimates):
         end: int,
         *,
         cohort: Born | None = None,
+        ages: Ages | None = None,
         level: float = LEVEL,
         noise: bool = True,
         cumulative: bool = False,
     ) -> pd.DataFrame:
-        """The change from ``start`` to ``end``, in the population or among those born then."""
+        """The change from ``start`` to ``end``: in the population, an age group or a cohort."""
         years = np.array([self._grid_year("start", start), self._grid_year("end", end)])
         if cohort is None:
-            draws = self._population(years, noise, cumulative)
+            draws = self._population(years, noise, cumulative, ages)
+        elif ages is not None:
+            raise InputError("A cohort does not stay in an age group. Give cohort or ages.")
         else:
-            born = _birth_years(cohort)
-            if years.min() - born[-1] < AGES[0] or years.max() - born[0] > AGES[1]:
+            first, last = birth_span("cohort", cohort)
+            if years.min() - last < AGES[0] or years.max() - first > AGES[1]:
                 raise InputError(
                     f"Those born in {cohort} are not alive in both {start} and {end}. "
                     "Choose other years."
                 )
-            group = np.repeat([0, 1], len(born))
-            means = self._averages(np.tile(born, 2), years[group], group, noise=noise)
+            born = np.arange(first, last + 1)
+            row = np.repeat([0, 1], len(born))
+            means = self._averages(np.tile(born, 2), years[row], row, noise=noise)
             draws = accumulate(means, cumulative)
-        return self._differences(
-            {"start": years[:1], "end": years[1:]}, draws[1:] - draws[:1], level
-        )
+        keys = {"start": years[:1], "end": years[1:]}
+        return self._differences(keys, draws[1:] - draws[:1], level)
 
     def decompose(
         self,
@@ -145,88 +223,108 @@ class TrendTables(CohortEstimates):
         Each step of the grid is split as in Kitagawa (1955), and the steps are summed, so no
         cohort is credited with opinions long before its youth or after its death.
         """
-        grid = self.curves.grids["year"]
-        first = grid[0] if start is None else self._grid_year("start", start)
-        last = grid[-1] if end is None else self._grid_year("end", end)
+        years = self._years_between(start, end)
+        means, within = self._steps(years, noise)
+        steps = {"within_cohorts": within, "replacement": np.diff(means, axis=0) - within}
+        return self._running_totals(years, steps, yearly, level, cumulative)
+
+    def _years_between(self, start: int | None, end: int | None) -> Ints:
+        first = self._years[0] if start is None else self._grid_year("start", start)
+        last = self._years[-1] if end is None else self._grid_year("end", end)
         if first >= last:
             raise InputError(f"The start, {first}, must be before the end, {last}, on the grid.")
-        years = np.arange(first, last + 1, self.specification.cadence)
-        cohorts, shares = self._make_up(years)
-        between = (shares[1:] + shares[:-1]) / 2
-        weights = np.stack(
-            [shares, np.vstack([shares[:1], between]), np.vstack([between, shares[-1:]])]
-        )
-        means = self._by_year(cohorts, years, weights, noise)
-        own, arriving, leaving = (accumulate(each, cumulative) for each in means)
-        total, within = own - own[0], np.zeros_like(own)
-        within[1:] = np.cumsum(arriving[1:] - leaving[:-1], axis=0)
-        shown = slice(None) if yearly else slice(-1, None)
-        draws = np.stack([total[shown], within[shown], (total - within)[shown]], axis=1)
-        ends = years[shown].repeat(len(PARTS))
-        keys = {"start": np.full(len(ends), first), "end": ends, "part": PARTS * len(draws)}
-        return self._differences(keys, draws.reshape(-1, *own.shape[1:]), level)
+        return np.arange(first, last + 1, self.specification.cadence)
 
-    def _path(self, born: Born, by: str, noise: bool, cumulative: bool) -> tuple[Ints, Floats]:
-        """The years or ages at which a span of cohorts is observed, and its mean at each."""
+    def _steps(self, years: Ints, noise: bool) -> tuple[Floats, Floats]:
+        """The population's mean in each year, and the change within cohorts in each step."""
+        step, ages = self.specification.cadence, self._people.ages
+        counts = self._people.at(years, ages)
+        shares = np.pad(counts / counts.sum(axis=1, keepdims=True), [(1, 1), (step, step)])
+        # Within a step, each cohort weighs the mean of its shares at the two ends.
+        before, after = np.roll(shares[:-2], step, axis=1), np.roll(shares[2:], -step, axis=1)
+        weights = shares[1:-1] + np.stack([shares[1:-1], before, after])
+        means, arriving, leaving = self._by_year(years, ages[0] - step, weights, noise)
+        return means, arriving[1:] - leaving[:-1]
+
+    def _running_totals(
+        self, years: Ints, steps: dict[str, Floats], yearly: bool, level: float, cumulative: bool
+    ) -> pd.DataFrame:
+        """The table of a change's parts, from each part's draws in each step."""
+        parts = np.stack([sum(steps.values()), *steps.values()], axis=1)
+        shown = slice(None) if yearly else slice(-1, None)
+        draws = np.cumsum([0 * parts[0], *parts], axis=0)[shown]
+        ends, names = years[shown].repeat(len(steps) + 1), ["total", *steps] * len(draws)
+        keys = {"start": np.full(len(ends), years[0]), "end": ends, "part": names}
+        draws = accumulate(draws.reshape(-1, *parts.shape[2:]), cumulative)
+        return self._differences(keys, draws, level)
+
+    def _paths(self, spans: Sequence[Span], by: str, noise: bool) -> tuple[Ints, Ints, Floats]:
+        """The `_places` at which spans are observed, the birth years in each, and their mean."""
         cohort, year = self._domain
-        inside = np.isin(cohort, _birth_years(born))
-        if not inside.any():
+        point, place = _places(spans, one_of("axis", by, ("year", "age")), cohort, year)
+        if not len(point):
+            born = listing(" to ".join(map(str, dict.fromkeys(span))) for span in spans)
             raise InputError(
                 f"Nobody born in {born} is in this fit. Choose from {cohort[0]} to {cohort[-1]}, "
                 "or use predict to go beyond the data."
             )
-        cohort, year = cohort[inside], year[inside]
-        places, group = np.unique(_axis(by, cohort, year), return_inverse=True)
-        return places, accumulate(self._averages(cohort, year, group, noise=noise), cumulative)
+        places, row, counts = np.unique(place, return_inverse=True, return_counts=True)
+        return places, counts, self._averages(cohort[point], year[point], row, noise=noise)
 
-    def _make_up(self, years: Ints) -> tuple[Ints, Floats]:
-        """Cohorts, and their shares of the population in each year: (years, cohorts)."""
-        cells, ages = self.tally.points, self.curves.grids["age"]
-        surveyed, wave = np.unique(cells.year, return_inverse=True)
-        by_age = np.zeros((len(surveyed), len(ages)))
-        np.add.at(by_age, (wave, cells.age - ages[0]), cells.weight)
-        by_age /= by_age.sum(axis=1, keepdims=True)
-        blend = np.column_stack([np.interp(years, surveyed, one) for one in np.eye(len(surveyed))])
-        cohorts = np.arange(years.min() - ages[-1], years.max() - ages[0] + 1)
-        shares = np.zeros((len(years), len(cohorts)))
-        np.put_along_axis(shares, years[:, None] - ages - cohorts[0], blend @ by_age, axis=1)
-        return cohorts, shares
+    def _ages(self, ages: Ages | None) -> Ints:
+        """The population's ages, or those of them in an age group."""
+        every = self._people.ages
+        low, high = (0, every[-1]) if ages is None else age_span("ages", ages)
+        if not len(inside := every[(every >= low) & (every <= high)]):
+            raise InputError(
+                f"Nobody aged {low} to {high} is in this fit. Choose {every[0]} to {every[-1]}."
+            )
+        return inside
 
-    def _by_year(self, cohorts: Ints, years: Ints, weights: Floats, noise: bool) -> Floats:
-        """Each year's means under weights (weightings, years, cohorts)."""
-        row, place = np.nonzero(weights.any(axis=0))
-        return self._averages(cohorts[place], years[row], row, weights[:, row, place], noise=noise)
+    def _population(
+        self, years: Ints, noise: bool, cumulative: bool, ages: Ages | None = None
+    ) -> Floats:
+        """Draws of the population's mean in each year: (years, columns, draws)."""
+        inside = self._ages(ages)
+        counts = self._people.at(years, inside)
+        # In a year when the sample has nobody in a narrow age group, its ages count equally.
+        counts[counts.sum(axis=1) == 0] = 1
+        return accumulate(self._by_year(years, inside[0], counts[None], noise)[0], cumulative)
 
-    def _population(self, years: Ints, noise: bool, cumulative: bool) -> Floats:
-        cohorts, shares = self._make_up(years)
-        return accumulate(self._by_year(cohorts, years, shares[None], noise)[0], cumulative)
+    def _by_year(self, years: Ints, youngest: int, weights: Floats, noise: bool) -> Floats:
+        """Each year's means under weights (weightings, years, ages from ``youngest``)."""
+        row, age = np.nonzero(weights.any(axis=0))
+        year = years[row]
+        return self._averages(year - youngest - age, year, row, weights[:, row, age], noise=noise)
 
-    def _with_sample(
+    def _sample(self, cell: Ints, row: Ints, rows: int) -> tuple[Floats, Floats]:
+        """The weighted answers (rows, columns) and the respondents of some cells, by table row."""
+        cells = self.tally.points.take(cell)
+        observed = weighted_means(self._observed_in(cells), cells.weight, row, rows)
+        return observed, np.bincount(row, cells.respondents, rows).round(6)
+
+    def _sample_by_year(self, ages: Ages | None) -> tuple[Floats, Floats]:
+        cells, years = self.tally.points, self._years
+        cell = np.flatnonzero(np.isin(cells.year, years) & np.isin(cells.age, self._ages(ages)))
+        return self._sample(cell, np.searchsorted(years, cells.year[cell]), len(years))
+
+    def _beside(
         self,
-        keys: dict[str, Ints],
+        keys: dict[str, Any],
         draws: Floats,
-        member: Ints,
+        observed: Floats,
+        respondents: Floats,
         level: float,
         cumulative: bool,
-        **more: Ints,
     ) -> pd.DataFrame:
-        """A table of estimates, with the weighted share of the cells in each of its rows."""
-        cells, rows = self.tally.cells, len(draws)
-        weighted = cells.counts * (cells.weight / cells.trials)[:, None]
-        sums = np.column_stack([np.bincount(member, each, rows) for each in weighted.T])
-        with np.errstate(invalid="ignore"):
-            observed = accumulate(self._shown(sums / sums.sum(axis=1, keepdims=True)), cumulative)
-        table = self._table(keys, summarise(draws, level) | {"observed": observed})
-        extras = {"respondents": np.bincount(member, cells.respondents, rows), **more}
-        return table.assign(**{name: each.repeat(draws.shape[1]) for name, each in extras.items()})
+        """A table of estimates beside the sample's own figures."""
+        columns = summarise(accumulate(draws, cumulative), level)
+        table = self._table(keys, columns | {"observed": accumulate(observed, cumulative)})
+        return table.assign(respondents=respondents.repeat(self.curves.columns))
 
 
-def _axis(by: str, cohort: Ints, year: Ints) -> Ints:
-    if by not in ("year", "age"):
-        raise unknown("axis", by, ("year", "age"))
-    return year if by == "year" else year - cohort
-
-
-def _birth_years(born: Born) -> Ints:
-    ends = [whole("cohort", end, *BIRTH_YEARS) for end in np.atleast_1d(born).tolist()]
-    return np.arange(min(ends), max(ends) + 1)
+def _places(spans: Sequence[Span], by: str, cohort: Ints, year: Ints) -> tuple[Ints, Ints]:
+    """Each point that is in a span, and its place: 10,000 times the span, plus its year or age."""
+    first, last = np.transpose(spans)
+    point, span = np.nonzero((cohort[:, None] >= first) & (cohort[:, None] <= last))
+    return point, span * 10_000 + (year if by == "year" else year - cohort)[point]

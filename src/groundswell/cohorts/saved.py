@@ -13,6 +13,7 @@ from groundswell.cohorts.bumps import Bumps
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.estimates import CohortEstimates
+from groundswell.cohorts.population import Population
 from groundswell.cohorts.saved_cells import pack_cells, unpack_cells
 from groundswell.cohorts.terms import TERMS
 from groundswell.engine.posterior import Diagnostics
@@ -51,12 +52,17 @@ def pack(fit: CohortEstimates) -> tuple[dict[str, Arrays], dict[str, Any]]:
     """The groups and the specification of a saved fit."""
     cells, about = pack_cells(fit.tally)
     about["diagnostics"] = {name: getattr(fit.diagnostics, name) for name in _CHECKS}
-    return {"posterior": posterior(fit), "constant_data": cells}, about
+    groups = {"posterior": posterior(fit), "constant_data": cells}
+    if people := fit.population:
+        counts = {"count": (("year", "age"), people.counts)}
+        groups["population"] = Arrays(counts, {"year": people.years, "age": people.ages})
+        about["population_counted"] = people.counted
+    return groups, about
 
 
 def unpack(
     groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]
-) -> tuple[Tally, Curves, Diagnostics]:
+) -> tuple[Tally, Curves, Diagnostics, Population | None]:
     """The parts of the fit that `pack` stored."""
     tally, posterior = unpack_cells(groups["constant_data"], about), groups["posterior"]
     diagnostics = Diagnostics(*(about["diagnostics"][name] for name in _CHECKS))
@@ -75,5 +81,9 @@ def unpack(
         knots = posterior["bump_cohort"], posterior["bump_year"]
         widths = [float(each.attrs["width"]) for each in knots]
         bumps = Bumps(knots[0].to_numpy(), knots[1].to_numpy(), *widths)
+    people = None
+    if "population" in groups:
+        arrays = (groups["population"][name].to_numpy() for name in ("year", "age", "count"))
+        people = Population(*arrays, counted=about["population_counted"])  # type: ignore[misc]
     seed, columns = tally.specification.seed, len(tally.outcome.categories) or 1
-    return tally, Curves(values, scales, grids, bumps, seed, columns), diagnostics
+    return tally, Curves(values, scales, grids, bumps, seed, columns), diagnostics, people

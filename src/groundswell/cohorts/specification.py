@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
+from groundswell.cohorts import spans
 from groundswell.engine.arrays import Seed
 from groundswell.engine.inference import DRAWS, check_options
 from groundswell.errors import InputError, listing, unknown
@@ -88,6 +89,10 @@ class CohortOptions(TypedDict, total=False):
     cohorts: tuple[int, int] | None
     min_cell: int
     priors: Mapping[str, float] | None
+    generations: spans.Generations
+    age_groups: bool | Iterable[spans.Ages]
+    forecast: int | None
+    backtest: bool | int | Iterable[int]
     preset: Literal["classic"] | None
     method: Literal["exact", "laplace", "nuts"]
     draws: int
@@ -164,6 +169,10 @@ class Specification:
     cohorts: tuple[int, int] | None = option(None, _cohort_range)
     min_cell: int = option(1, whole, 1)
     priors: Mapping[str, float] = option({}, mapping, "{'sigma_cohort': 0.05}", _prior)
+    generations: Mapping[str, spans.Span] = option({}, spans.named_spans)
+    age_groups: bool | tuple[spans.Span, ...] = option(False, spans.chosen_ages)
+    forecast: int | None = option(None, spans.years_ahead)
+    backtest: bool | tuple[int, ...] = option(False, spans.waves_left_out)
     method: str = "exact"
     draws: int = option(DRAWS, whole, 1)
     seed: int = option(0, random_seed)

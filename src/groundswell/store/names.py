@@ -12,9 +12,12 @@ def _files(tables: str, figures: str) -> list[str]:
 COHORT_FILES = [
     *_files(
         "surface summary trajectories population_trend decomposition cohort_effects period_effects "
-        "age_effects shifts cut_points cells differences",
+        "age_effects shifts cut_points cells differences "
+        "agreement mean_score generations age_groups forecast backtest backtest_summary "
+        "composition held_mix",
         "trajectories trajectories_by_age population_trend heatmap replacement effects categories "
-        "coverage predictive_check residuals scales shrinkage difference",
+        "coverage predictive_check residuals scales shrinkage difference "
+        "generations age_groups forecast backtest composition held_mix",
     ),
     "fit.nc",
 ]
