@@ -320,7 +320,7 @@ def test_several_rows_for_one_poll(write):
 def test_polls_of_different_places_are_not_mixed(write):
     rows = ["Acme,2024-01-03,Ohio,40", "Acme,2024-01-03,,45"]
     path = write(table(*rows, header="pollster,date,state,A"))
-    with pytest.raises(InputError, match="--where 'state=VALUE'"):
+    with pytest.raises(InputError, match="--where state=Ohio"):
         read_polls(path)
     assert read_polls(path, where={"State": "ohio"})["A"].tolist() == [40]
     assert read_polls(path, where={"state": ""})["A"].tolist() == [45]
@@ -339,13 +339,15 @@ def test_a_column_without_a_name_is_kept(write):
 
 
 def test_naming_columns(write):
-    path = write("Tutkija,Päivä,Otos,A\nAcme,2024-01-03,900,40\n")
-    with pytest.raises(InputError, match=r"Tutkija, Päivä.*--column date=NAME"):
+    path = write("Tutkija,Tilaaja,Päivä,Otos,Vastaajia,A\nAcme,Yle,2024-01-03,900,600,40\n")
+    with pytest.raises(
+        InputError, match=r"(?s)Tutkija, Tilaaja.*pollster=.*Otos, Vastaajia.*size="
+    ):
         read_polls(path)
     polls = read_polls(
         path, columns={"pollster": "tutkija", "date": "Päivä", "sample_size": "Otos"}
     )
-    assert polls.iloc[0].tolist() == ["Acme", *[pd.Timestamp("2024-01-03")] * 2, 900, 40]
+    assert polls.iloc[0, :5].tolist() == ["Acme", *[pd.Timestamp("2024-01-03")] * 2, 900, 40]
 
 
 @pytest.mark.parametrize(
@@ -353,7 +355,6 @@ def test_naming_columns(write):
     [
         ("", "is empty"),
         (table(), "no polls"),
-        ("date,A\n2024-01-03,40\n", "no pollster column"),
         ("pollster,A\nAcme,40\n", "no date column"),
         (table(",2024-01-03,40,50"), "Row 2 .*no pollster"),
         (table("Acme,2024-01-03,40,5,50"), "Row 2 .*5 cells"),

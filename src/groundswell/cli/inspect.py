@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--as",
         dest="kind",
         choices=["survey", "polls", "results"],
-        help="(default: by its column names)",
+        help="(default: by its columns)",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_survey_options(parser)

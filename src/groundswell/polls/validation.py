@@ -11,9 +11,11 @@ from groundswell.errors import InputError, listing, unknown
 from groundswell.names import find_name, name_key, tidy, usual_spellings
 from groundswell.polls.dates import parse_dates, show, to_dates, to_days
 from groundswell.polls.options import PollOptions
+from groundswell.readers.frames import as_frame
 from groundswell.readers.poll_checks import impossible_rows, impossible_shares
 from groundswell.readers.poll_columns import find_roles
 from groundswell.readers.poll_shares import maybe_fractions
+from groundswell.readers.poll_table import NO_POLLSTER
 
 MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 500, 36_525, 50
 FIXED_COLUMNS = ("pollster", "start", "end", "sample_size")
@@ -46,12 +48,20 @@ def share_columns(options: PollOptions) -> list[str]:
 
 def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[str, int]]:
     """The checked polls in order of their end, and how many rows were left out, by reason."""
-    dropped = dict(_frame(polls, "polls").attrs.get("skipped", {}))
-    shares = share_columns(options)
+    polls, shares = _frame(polls, "polls"), share_columns(options)
+    dropped = dict(polls.attrs.get("skipped", {}))
+    if set(map(name_key, options.series)) & set(map(name_key, polls.attrs.get("match_ups", ()))):
+        raise InputError(
+            "These polls have several match-ups, and were read for other series. Read them with "
+            f"read_polls(..., series={list(options.series)})."
+        )
     for name in set(FIXED_COLUMNS) & {*shares, *options.effects}:
         raise InputError(f"{name!r} cannot be a series or an effect. Name another column.")
     undecided = [] if options.undecided in ("auto", "keep", "rescale") else [options.undecided]
     polls = _renamed(polls, [*shares, *options.effects, *undecided], _POLL_ROLES)
+    texts = [name for name, column in polls.items() if column.dtype.kind == "O"]
+    if "pollster" not in polls and set(texts) <= set(FIXED_COLUMNS):
+        polls = polls.assign(pollster=NO_POLLSTER)
     _require(polls, ["pollster", "end", *shares, *options.effects, *undecided], "polls")
     if len(polls) > MOST_POLLS:
         raise InputError(f"There are {len(polls):,} polls, and the limit is {MOST_POLLS:,}.")
@@ -78,7 +88,7 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
     _check_span(polls.index, end)
     named = set(columns)
     others = _other_shares(polls, named)
-    if options.unit is None:
+    if options.unit is None and "unit" not in polls.attrs:
         every_share = np.column_stack([values, *others.values()])
         _refuse_fractions(polls.index, maybe_fractions(every_share)[:, : len(shares)], "polls")
     _check_total(polls.index, values, options, "polls")
@@ -147,7 +157,7 @@ def result_rows(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.D
 
 
 def _frame(table: Any, what: str) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame):
+    if not isinstance(table := as_frame(table), pd.DataFrame):
         raise InputError(
             f"The {what} must be a DataFrame, not {type(table).__name__}. "
             f"Read a file with groundswell.read_{what}."

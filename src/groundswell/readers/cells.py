@@ -11,6 +11,7 @@ SPANNED = "\ud800"
 
 _FOOTNOTE = re.compile(
     r"\[[^\[\]]{0,24}\]|[*†‡§¹²³⁰⁴-⁹ᵃᵇᶜᵈᵉ]+|Archived.{8,24}at the Wayback Machine"
+    r"|（页面存档[^）]*）|-\n(?=[a-z])|Unnamed: \d+(_level_\d)?"
 )
 # Only pandas writes NaT and n.d. needs its stop: Nat and ND are parties.
 _NOTHING = re.compile(

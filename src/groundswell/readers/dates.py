@@ -7,6 +7,7 @@ parts (27, June, no year) and (1, July, 2025). A part borrows what it lacks from
 import calendar
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -50,6 +51,8 @@ _FILLERS = re.compile(r"of|the|from|on|del?|dal|du|vom|den|van|r|ca?|circa|pub(l
 _WEEKDAY = r"\b((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)\b"
 _CLOCK = r"(?<=\d)[t ,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[+-]\d\d:?\d\d)$)?"
 _NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}|(?<=\d)(st|nd|rd|th|er|o|:[ae])\b|\([^\d)]*\)")
+# A remark after the year: anything in brackets, or words without a digit.
+_REMARK = re.compile(r"(?<=[ /.-]\d{4})( ?\(.*\)|[,;:]? [-–]? ?[a-z]\D*)$")
 _ISO = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)", re.ASCII)
 # A spreadsheet's count of days, from 1971 on. Lower numbers are more likely mistyped years.
 _SERIAL = re.compile(r"((?:2[6-9]|[3-6]\d)\d{3})(\.\d+)?")
@@ -89,7 +92,21 @@ def _full_year(digits: str) -> int:
 
 def _normal(text: str) -> str:
     text = re.sub(r"\s*[年月년월]\s*", "/", unaccented(unmarked(text)))
-    return _NOISE.sub(" ", re.sub("[日일]", "", text)).strip()
+    text = _NOISE.sub(" ", re.sub("[日일]", "", _REMARK.sub("", text))).strip()
+    if any(word in _MONTHS for word in re.findall("[a-z]+", text)):
+        # Beside a month's name, 3/4 is two days.
+        text = re.sub(r"(?<=\d)/(?=\d\d?\b)", "&", text)
+    return text
+
+
+def is_date(text: str) -> bool:
+    """Whether text is a date, with or without its year. A share or a sample size is not."""
+    if re.fullmatch(r"\d{1,7}([.,]\d+)?|\D*", text.strip()):
+        return False
+    for day_first in (True, False):
+        with suppress(ValueError):
+            return bool(parse_span(text, day_first=day_first, year=2000))
+    return False
 
 
 def depends_on_order(text: str) -> bool:

@@ -36,7 +36,7 @@ def text_lines(source: InputFile) -> Iterator[str]:
         if "\0" in first or first.startswith("%PDF"):
             raise InputError(
                 f"{source.name} is in a format that groundswell does not read, or lacks its usual "
-                "suffix. Unpack it, or save the data as CSV, xlsx, Parquet, Stata, SPSS or SAS."
+                "suffix. Unpack it, or save the data as CSV, xlsx, Parquet, Stata, SPSS or R."
             )
         yield first
         yield from file

@@ -9,8 +9,10 @@ from groundswell.errors import InputError
 from groundswell.names import find_name, tidy
 from groundswell.readers.codes import measure_of
 from groundswell.readers.files import FilePath
-from groundswell.readers.poll_grids import NotPollsError
-from groundswell.readers.poll_words import DATE_ROLES, role_of
+from groundswell.readers.poll_dates import read_dates
+from groundswell.readers.poll_rows import open_table
+from groundswell.readers.poll_table import NotPollsError, ReadOptions
+from groundswell.readers.poll_words import names_a_source, role_of
 from groundswell.readers.polls import read_polls, read_results
 from groundswell.readers.survey import read_described
 
@@ -82,7 +84,8 @@ def describe_polls(
     path: FilePath, item: str | None, kind: str, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The series in a table of polls or results, and the pollsters and elections among polls."""
-    table = (read_polls if kind == "polls" else read_results)(path, **options)
+    wanted = {"series": item} if item else {}
+    table = (read_polls if kind == "polls" else read_results)(path, **options, **wanted)
     attrs, names = table.attrs, table.attrs.get("series", table.columns[1:])
     others = [name for name in table.columns[4:] if name not in names]
     if item is not None:
@@ -102,15 +105,25 @@ def describe_polls(
     }
 
 
-def _kind(described: Mapping[str, str]) -> str:
-    """What a file with these column names and labels most likely is."""
-    roles = {found[0] for name in described if (found := role_of(name))}
-    yearly = "year" in roles and roles.isdisjoint(DATE_ROLES)
-    if yearly or any(described.values()) or {"age", "birth"} & set(map(measure_of, described)):
+def _looks_like_survey(described: Mapping[str, str]) -> bool:
+    """Whether the column names and labels settle that a file is a survey."""
+    roles = {role for name in described if not names_a_source(name) for role in role_of(name) or ()}
+    aged = {"age", "birth"} & set(map(measure_of, described))
+    return any(described.values()) or bool(aged and "pollster" not in roles)
+
+
+def _kind_of_dated_rows(path: FilePath, options: Mapping[str, Any]) -> str:
+    """Without pollsters, respondents crowd onto a few days, and elections are years apart."""
+    table = open_table(path, ReadOptions(**options))
+    if set(table.named("pollster")) - table.inferred and not names_a_source(
+        table.named("pollster")[0]
+    ):
+        return "polls"
+    days = read_dates(table)["end"].dropna()
+    if not table.subjects and len(days) > 25 * days.nunique():
         return "survey"
-    return (
-        "polls" if "pollster" in roles else "survey" if roles.isdisjoint(DATE_ROLES) else "results"
-    )
+    often = days.drop_duplicates().sort_values().diff().median() < pd.Timedelta(days=200)
+    return "polls" if often else "results"
 
 
 def describe_file(
@@ -121,20 +134,23 @@ def describe_file(
     survey_options: Mapping[str, Any],
     poll_options: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """Describe a file as the ``kind`` given, or else as what its column names suggest."""
+    """Describe a file as the ``kind`` given, or else as what its columns suggest."""
     if kind is None and "columns" in poll_options:
         kind = "polls"
+    described, as_survey = {}, None
     if kind in (None, "survey"):
         try:
             described = read_described(path, columns=[], **survey_options)[1]
-        except InputError as as_survey:
-            if kind:
-                raise
-            try:
-                return describe_polls(path, item, "polls", poll_options)
-            except NotPollsError:
-                raise as_survey from None
-        kind = kind or _kind(described)
-        if kind == "survey":
-            return describe_survey(path, item, described, survey_options)
-    return describe_polls(path, item, kind, poll_options)
+        except InputError as error:
+            as_survey = error
+    if kind is None:
+        try:
+            survey = _looks_like_survey(described)
+            kind = "survey" if survey else _kind_of_dated_rows(path, poll_options)
+        except NotPollsError:
+            kind = "survey"
+    if kind != "survey":
+        return describe_polls(path, item, kind, poll_options)
+    if as_survey:
+        raise as_survey
+    return describe_survey(path, item, described, survey_options)

@@ -26,10 +26,12 @@ _COMPRESSIONS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 # What a zip's data file may be, best first. Codebooks and notes come as .txt and .html too.
 _RANKED_FORMATS = (
     {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat"}
-    | {".xpt": "xport", ".parquet": "parquet", ".pq": "parquet", ".dct": "fixed"},
+    | {".xpt": "xport", ".parquet": "parquet", ".pq": "parquet", ".dct": "fixed"}
+    | {".feather": "feather", ".arrow": "feather", ".rds": "r", ".rda": "r", ".rdata": "r"},
     dict.fromkeys([".csv", ".tsv", ".tab"], "text")
     | dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
-    {".dat": "text", ".txt": "text", ".html": "html", ".htm": "html"},
+    {".dat": "text", ".txt": "text", ".html": "html", ".htm": "html"}
+    | dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
 )
 _FORMATS = {suffix: format for rank in _RANKED_FORMATS for suffix, format in rank.items()}
 
@@ -88,6 +90,18 @@ def _format(path: Path, name: str) -> str:
     if not head:
         raise InputError(f"{name} is empty. Export or download it again.")
     suffix = path.suffix.lower()
+    if suffix in (".h5", ".hdf", ".hdf5", ".pkl", ".pickle"):
+        raise InputError(
+            f"{name} is an HDF or pickle file, and opening one can run code. If you trust it, read "
+            "it with pandas.read_hdf or read_pickle, and save it with to_parquet."
+        )
+    # IPUMS delivers lines of digits, and an XML codebook that says where to cut them.
+    ddi = b"<codeBook" in head or (suffix == ".dat" and re.match(rb"[\dA-Z.-]*\d{20}", head))
+    if ddi and not companion(path, ".dct"):
+        raise InputError(
+            f"{name} is fixed-width data or its DDI codebook, which groundswell does not read. "
+            "Download the extract as CSV or Stata, or convert it with ipumspy or ipumsr."
+        )
     # A page is often saved under the name of the data that it links to.
     if re.match(rb"\W*<(!|\?xml|html|head|body|meta|table|div|h\d|p\b)", head, re.IGNORECASE):
         return "html"

@@ -1,54 +1,74 @@
-"""Which column holds what, judged by its name and its cells; and long tables made wide."""
+"""Which column of a poll table holds what: by its name if that is known, or else by its cells."""
 
+import calendar
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import dropwhile, groupby
 
+import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError, listing, unknown
-from groundswell.names import find_name, name_key
-from groundswell.readers import limits
+from groundswell.errors import listing, unknown
+from groundswell.names import find_name
 from groundswell.readers.cells import words
-from groundswell.readers.dates import MissingYearError, parse_span
+from groundswell.readers.dates import is_date
 from groundswell.readers.numbers import parse_number
-from groundswell.readers.poll_table import PollTable, each_cell, plain_text, text_column
-from groundswell.readers.poll_words import DATE_ROLES, NAMEABLE_ROLES, SUBJECT, role_of
+from groundswell.readers.poll_shares import JUNK, parse_sample_size, parse_shares
+from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, PollTable, plain_text
+from groundswell.readers.poll_words import (
+    DATE_PARTS,
+    DATE_ROLES,
+    NAMEABLE_ROLES,
+    NOT_A_SHARE,
+    POLLSTER_WORD,
+    REMARK,
+    role_of,
+)
 
 
-def _is_date(text: str) -> bool:
-    for day_first in (True, False):
-        try:
-            parse_span(text, day_first=day_first)
-        except MissingYearError:
-            # 12.5 is a party's share more often than the 12th of May.
-            return parse_number(text) is None
-        except ValueError:
-            continue
-        return True
-    return False
+def sample_of(column: pd.Series) -> list[str]:
+    """Up to about 60 of a column's filled cells, from all along it."""
+    filled = column[column.notna() & (column != "")]
+    return [str(cell).strip() for cell in filled[:: 1 + len(filled) // 60] if plain_text(cell)]
+
+
+def mostly(texts: list[str], test: Callable[[str], object]) -> bool:
+    """Whether over two thirds of the texts pass a test."""
+    return 3 * sum(bool(test(text)) for text in texts) > 2 * len(texts)
+
+
+def is_name(text: str) -> bool:
+    """Whether a cell could name a firm or a party: it is no number, date, flag or address."""
+    other = re.match(r"[\W\d]*(pp|%|$)|https?:|www\.|(true|false)$", text, re.IGNORECASE)
+    return not other and not is_date(text)
 
 
 def _fits(role: str, name: str, column: pd.Series) -> bool:
     """Whether the cells bear out the role. "N", "To" and "House" can be parties too."""
-    sample = column.iloc[:: max(1, len(column) // 40)].dropna().tolist()
-    texts = [text for text in map(plain_text, sample) if text]
-    numbers = [number for text in texts if (number := parse_number(text.rstrip("% "))) is not None]
+    texts = sample_of(column)
+    numbers = [
+        number
+        for text in texts
+        if (number := parse_number(plain_text(text).rstrip("% "))) is not None
+    ]
     shares = 2 * sum(number <= 100 for number in numbers) > len(texts)
     if role in DATE_ROLES:
-        return not shares or any(map(_is_date, texts))
+        return not texts or (any(re.search(r"\d", text) for text in texts) and not shares)
     if role == "sample_size":
         return not shares or len(name) > 1
     if role in ("pollster", "series"):
-        return not shares or words(name).startswith(("pollster", "polling", "firm", "institut"))
+        return not texts or mostly(texts, is_name) or bool(POLLSTER_WORD.match(words(name)))
+    if role == "poll_id":
+        return words(name) != "id" or column.duplicated().any()
     return role != "share" or 2 * len(numbers) > len(texts)
 
 
 def find_roles(cells: pd.DataFrame, named: Mapping[str, str]) -> dict[str, list[str]]:
-    """Give each recognised column its role. A column that the user names is the only one in its."""
+    """The columns whose names give them a role. The user's word is final, and "" means none."""
     for role in named:
         if role not in NAMEABLE_ROLES:
             raise unknown("column role", role, NAMEABLE_ROLES)
-    roles = {role: [find_name(name, cells, "column")] for role, name in named.items()}
+    roles = {role: [find_name(name, cells, "column")] for role, name in named.items() if name}
     taken = {names[0] for names in roles.values()}
     settled = {*named, *(DATE_ROLES if "date" in named else ())}
     guesses = [
@@ -60,46 +80,128 @@ def find_roles(cells: pd.DataFrame, named: Mapping[str, str]) -> dict[str, list[
     return roles
 
 
-def choose_subject(table: PollTable, where: Mapping[str, object]) -> None:
-    """Keep the rows asked for, and refuse to mix polls of different places or people unasked."""
-    asked = {find_name(name, table.cells, "column"): str(value) for name, value in where.items()}
-    for name, value in asked.items():
-        texts = text_column(table.cells[name])
-        keep = each_cell(texts, name_key) == name_key(value)
-        if value != "*" and not keep.any():
-            raise unknown(f"value in column {name!r} like", value, texts.unique())
-        table.keep(keep | (value == "*"), f"another {name}")
+def join_split_dates(table: PollTable) -> None:
+    """Write columns such as ``end_year``, ``end_month`` and ``end_day`` as one ``end date``."""
+    dates: dict[str, dict[str, str]] = {}
     for name in table.cells:
-        if name not in asked and SUBJECT.fullmatch(words(name)):
-            values = [value for value in text_column(table.cells[name]).unique() if value]
-            blank = (table.cells[name] == "").mean() > 0.2
-            if len(values) + blank > 1 and parse_number(values[0]) is None:
-                raise InputError(
-                    f"{table.name} mixes polls of different things: column {name!r} holds "
-                    f"{listing([*values, *['blanks'] * int(blank)])}. Pick one with "
-                    f"where={{{name!r}: VALUE}} "
-                    f"(--where '{name}=VALUE'); an empty value picks the blanks, and * keeps "
-                    "them all."
-                )
+        for part, pattern in DATE_PARTS.items():
+            if (rest := re.subn(rf"\b({pattern})\b", "", words(name)))[1]:
+                dates.setdefault(f"{rest[0].strip()} date".strip(), {})[part] = name
+    names = {str(n).zfill(width): calendar.month_abbr[n] for n in range(1, 13) for width in (1, 2)}
+    for whole, parts in dates.items():
+        year = parts.get("year") or dates.get("date", {}).get("year")
+        others = [name for name in table.cells if name not in parts.values()]
+        played = {*find_roles(table.cells[others], {}), *(table.options.columns or ())}
+        role = (role_of(whole) or ("date",))[0]
+        if "month" in parts and year and whole not in others and played.isdisjoint({role, "date"}):
+            day, month, years = (
+                table.cells[name].fillna("").map(plain_text).str.removesuffix(".0") if name else ""
+                for name in (parts.get("day"), parts["month"], year)
+            )
+            joined = (day + " " + month.replace(names) + " " + years).where(month != "", "")
+            if mostly(sample_of(joined), is_date) and ("day" in parts or "end" not in played):
+                spent = [name for part, name in parts.items() if part != "year"]
+                table.cells = table.cells.drop(columns=spent).assign(**{whole: joined})
 
 
-def widen(table: PollTable) -> None:
-    """Turn a table with one row a poll and series into one with a row a poll."""
-    table.keep(text_column(table.role("series")) != "", "no series named")
-    cells, labels = table.cells, text_column(table.role("series"))
-    keys = table.named("pollster", *DATE_ROLES, "year", "poll_id", "question_id", "population")
-    keys += [n for n in cells if re.fullmatch(rf"{SUBJECT.pattern}|mode|method\w*", words(n))]
-    poll = [table.role("sample_size"), *(text_column(cells[name]) for name in keys)]
-    # A series met again under the same key belongs to a second poll.
-    poll.append(labels.groupby([*poll, labels]).cumcount())
-    first_rows = cells.index.to_series().groupby(poll).transform("first")
-    names, remedy = labels.unique().tolist(), "Keep only the series that you need."
-    limits.check_limit(table.name, len(names), limits.POLL_COLUMNS, "series", remedy)
-    limits.check_limit(
-        table.name, first_rows.nunique() * len(names), limits.SHEET_CELLS, "cells", remedy
+def _infer(table: PollTable, role: str, candidates: list[str]) -> None:
+    """Give a role to the one column that could play it, and say so. Of several, ask."""
+    option = COLUMN_OPTION.format(role)
+    if len(candidates) > 1:
+        table.questions.append(
+            f"The {role} column of {table.name} could be any of: {listing(candidates)}. Name it "
+            f"with {option}, or leave NAME empty if there is none."
+        )
+    if candidates:
+        table.roles[role] = candidates[:1]
+        table.notes.append(f"Column {candidates[0]!r} is read as {role}. To change that: {option}.")
+
+
+def infer_dates(table: PollTable) -> None:
+    """Find the fieldwork among columns of dates whose names are not known."""
+    if table.named("date", "end"):
+        return
+    free = [name for name in table.unnamed() if name != SECTION and not REMARK.search(words(name))]
+    found = [name for name in free if mostly(sample_of(table.cells[name]), is_date)]
+    if table.named("start"):
+        _infer(table, "end", found[:1])
+    elif len(found) == 2 and table.cells.columns.get_loc(found[1]) - 1 == (
+        table.cells.columns.get_loc(found[0])
+    ):
+        table.roles |= {"start": found[:1], "end": found[1:]}
+        table.notes.append(f"Columns {found[0]!r} and {found[1]!r} are read as start and end.")
+    else:
+        _infer(table, "date", found)
+
+
+def infer_pollster(table: PollTable) -> None:
+    """Find the pollsters in the one column of names that fills most rows."""
+    if "pollster" in table.roles or "pollster" in (table.options.columns or ()):
+        return
+    found = [
+        name
+        for name in table.unnamed()
+        if name not in (*table.series, *table.subjects, SECTION)
+        and not (REMARK.search(words(name)) or NOT_A_SHARE.fullmatch(words(name)))
+        and (table.cells[name] != "").mean() > 0.6
+        and mostly(sample_of(table.cells[name]), is_name)
+    ]
+    _infer(
+        table, "pollster", [name for name in found if POLLSTER_WORD.search(words(name))] or found
     )
-    wide = table.role("share").set_axis([first_rows, labels]).unstack(fill_value="")[names]
-    replaced = [name for name in names if name in cells and not role_of(name)]
-    about = cells.loc[wide.index].drop(columns=[*table.named("series", "share"), *replaced])
-    table.series = [f"{name} (series)" if name in about else name for name in names]
-    table.cells = about.join(wide.set_axis(table.series, axis=1)).astype(object)
+    table.inferred |= set(table.named("pollster"))
+
+
+def _could_be_size(text: str) -> bool:
+    size = (parse_sample_size(text) or (0,))[0]
+    return 100 < size < 200_000 and size % 1 == 0 and bool(re.search(r"\d{3}", text))
+
+
+def infer_sample_size(table: PollTable, years: pd.Series) -> None:
+    """Find the sample sizes in the one column of hundreds or thousands that is no id or year."""
+    if "sample_size" in table.roles or "sample_size" in (table.options.columns or ()):
+        return
+    found = []
+    for name in (name for name in table.unnamed() if name not in table.series):
+        texts = sample_of(table.cells[name])
+        if mostly(texts, _could_be_size) and not re.search(
+            r"\b(ids?|index|year|cycle|code|column 1)\b", words(name)
+        ):
+            numbers = pd.to_numeric(table.cells[name], errors="coerce")
+            if max((numbers.diff().abs() == 1).mean(), (numbers == years).mean()) < 0.5:
+                found.append(name)
+    _infer(table, "sample_size", found)
+
+
+def share_columns(table: PollTable, names: list[str]) -> list[str]:
+    """Those that hold shares, perhaps with a few mistakes, and the empty ones that follow them."""
+    likely, filled = [], set()
+    cells = table.cells[names]
+    # Rows from all along the table, and for each column its first different cells.
+    rows = [cells.iloc[:: 1 + len(cells) // 200], *(cells[n].drop_duplicates()[:20] for n in names)]
+    values, kinds = parse_shares(cells.loc[np.unique(np.concatenate([r.index for r in rows]))])
+    # The text of an event may fill a whole row.
+    polls = np.isfinite(values).sum(axis=1) > ((kinds == JUNK).mean(axis=1) > 0.6)
+    for name, column, kind in zip(names, values[polls].T, kinds[polls].T, strict=True):
+        numbers, key = column[np.isfinite(column)], words(name)
+        # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.
+        footnotes = key in ("ref", "refs") and not len(numbers)
+        other = footnotes or NOT_A_SHARE.fullmatch(key) or name in table.subjects
+        too_large = 2 * (numbers > 100).sum() > len(numbers)
+        if len(numbers) >= (kind == JUNK).sum() and not (too_large or other):
+            likely += [] if _numbers_rows(table, name, numbers) else [name]
+        filled |= {name} if len(numbers) else set()
+    runs = (list(run) for kept, run in groupby(names, key=likely.__contains__) if kept)
+    return [name for run in runs for name in dropwhile(lambda each: each not in filled, run)]
+
+
+def _numbers_rows(table: PollTable, name: str, numbers: np.ndarray) -> bool:
+    """Whether a column counts the table's rows, or the rounds or questions of each poll."""
+    if len(numbers) < 8 or (numbers % 1).any() or numbers.min() > 1:
+        return False
+    if (np.diff(pd.to_numeric(table.cells[name][:50], errors="coerce")) == 1).all():
+        return True
+    polls = table.cells[name].groupby(table.poll_numbers())
+    several = polls.transform("size") > 1
+    differs = (polls.transform("nunique")[several] > 1).mean() > 0.95
+    return set(numbers) <= {1, 2, 3, 4} and several.mean() > 0.5 and differs

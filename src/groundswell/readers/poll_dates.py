@@ -1,13 +1,13 @@
 """Each poll's first and last day, from whichever date columns the table has."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError
 from groundswell.readers import limits
 from groundswell.readers.dates import MissingYearError, Span, depends_on_order, parse_span
 from groundswell.readers.numbers import parse_number
@@ -24,8 +24,9 @@ def _attempt(text: str, day_first: bool) -> Span | None:
         return None
 
 
-def _settle_order(name: str, rows: Iterable[int], columns: Iterable[np.ndarray]) -> bool:
+def _days_come_first(table: PollTable, columns: Iterable[np.ndarray]) -> bool:
     """Whether days come before months, by the cells that can be read only one way."""
+    name, rows = table.name, table.cells.index.tolist()
     first_rows: dict[str, int] = {}
     for column in columns:
         first_rows |= dict(reversed(list(zip(column.tolist(), rows, strict=True))))
@@ -39,28 +40,28 @@ def _settle_order(name: str, rows: Iterable[int], columns: Iterable[np.ndarray])
             elif day_first != month_first:
                 doubt = doubt or f"{text!r} in row {row}"
     if len(proof) == 2:
-        raise InputError(
+        table.questions.append(
             f"{name} has dates with the day first ({proof[True]}) and with the month first "
             f"({proof[False]}). Correct them, or say which is meant with {_ORDER_OPTION}."
         )
     if doubt and not proof:
-        raise InputError(
+        table.questions.append(
             f"The dates in {name}, such as {doubt}, could have the day or the month first. "
             f"Say which with {_ORDER_OPTION}."
         )
     if proof and not doubt:
-        _refuse_half_converted(name, first_rows, *proof.values())
+        _question_half_converted(table, first_rows, next(iter(proof.values())))
     return False not in proof
 
 
-def _refuse_half_converted(name: str, texts: Iterable[str], example: str) -> None:
+def _question_half_converted(table: PollTable, texts: Iterable[str], example: str) -> None:
     """A spreadsheet set to the other order swaps the dates it can, and leaves the rest as text."""
     converted = [
         text for text in texts if len(text) == 10 and text[4] == "-" and text[8:].isdigit()
     ]
     if len(converted) > 2 and all(int(text[8:]) <= 12 for text in converted):
-        raise InputError(
-            f"In {name}, dates up to the 12th are real dates ({converted[0]}) and the later ones "
+        table.questions.append(
+            f"In {table.name}, dates up to the 12th are real dates ({converted[0]}) and later ones "
             f"are text ({example}), so a spreadsheet has probably swapped days and months. Import "
             f"them again as text, or if they are right, say so with {_ORDER_OPTION}."
         )
@@ -90,7 +91,7 @@ def read_dates(table: PollTable) -> pd.DataFrame:
     if len(roles.get("date", ())) > 1 and "published" not in roles:
         # Beside a fieldwork column, "Date" is the day of publication.
         texts = {"published": each_cell(table.cells[roles["date"][1]], plain_text)} | texts
-    order = _settle_order(table.name, rows, texts.values()) if day_first is None else day_first
+    order = _days_come_first(table, texts.values()) if day_first is None else day_first
     given = each_cell(table.role("year"), lambda cell: int(parse_number(cell.strip()) or 0))
     headings = table.years if year is None else {}
     years = [own or headings.get(row) or None for row, own in zip(rows, given, strict=True)]
@@ -105,8 +106,8 @@ def read_dates(table: PollTable) -> pd.DataFrame:
         except ValueError as error:
             return error
 
-    fieldwork, published = [], 0
-    names = list(texts)
+    fieldwork, published, yearless = [], 0, None
+    names, unknown_years = list(texts), year is None and not any(years)
     for row, hint, cells in zip(rows, years, zip(*texts.values(), strict=True), strict=True):
         spans: dict[str, Span] = {}
         later = None
@@ -121,10 +122,18 @@ def read_dates(table: PollTable) -> pd.DataFrame:
                     span = parse(text, later.year - 1)
             if isinstance(span, tuple):
                 spans[role], later = span, span[1]
+            elif isinstance(span, MissingYearError) and unknown_years and role != "published":
+                yearless = yearless or (row, text)
             elif role != "published" or not any(cells[1:]):
                 table.faults[row] = _fault(text, span)
         fieldwork.append(_fieldwork(spans))
         published += list(spans) == ["published"] and len(names) > 1
+    if yearless:
+        fault = _fault(yearless[1], MissingYearError())
+        table.questions.append(f"Row {yearless[0]} of {table.name}: {fault}.")
+        # Any year will do until the user names one.
+        table.options = replace(table.options, year=_LEAP_YEAR, day_first=order)
+        return read_dates(table)
     if published:
         table.notes.append(
             f"{published:,} rows have no fieldwork dates, and are dated by publication."

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
@@ -13,7 +13,8 @@ from groundswell.names import name_key, tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import SPANNED, unmarked
 from groundswell.readers.delimited import find_separator, text_rows
-from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
+from groundswell.readers.files import SHEET_OPTION, InputFile, choose
+from groundswell.readers.frames import FRAME_FORMATS, read_frame
 from groundswell.readers.pages import page_tables
 from groundswell.readers.poll_headers import (
     NUMBER,
@@ -23,16 +24,13 @@ from groundswell.readers.poll_headers import (
     has_number,
     header_strength,
     role_columns,
+    runs_across,
 )
-from groundswell.readers.poll_table import COLUMN_OPTION, PollTable
+from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, NotPollsError, PollTable
 from groundswell.readers.poll_words import role_of
 from groundswell.readers.workbooks import Workbook, cell_text
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-
-
-class NotPollsError(InputError):
-    """Nothing in the file looks like a table of polls."""
 
 
 @dataclass
@@ -50,19 +48,18 @@ def _grids(source: InputFile) -> list[Grid]:
     if source.format == "workbook":
         book = Workbook(source)
         return [Grid(name, *book.text_rows(position)) for position, name in enumerate(book.names)]
-    if source.format == "parquet":
-        from pyarrow import parquet
+    if source.format in FRAME_FORMATS:
 
-        with library_errors(source.name, "Parquet"), parquet.ParquetFile(source.path) as file:
-            limits.check_limit(
-                source.name, file.metadata.num_rows, limits.POLL_ROWS, "rows", "Split it."
-            )
-            table = file.read()
-        columns = [map(cell_text, column.to_pylist()) for column in table.columns]
-        return [Grid("", [table.column_names, *map(list, zip(*columns, strict=True))])]
+        def every_column(names: Sequence[str], rows: int) -> list[int]:
+            limits.check_limit(source.name, rows, limits.POLL_ROWS, "rows", "Split it by period.")
+            return list(range(len(names)))
+
+        frame = read_frame(source, every_column)
+        rows = [frame.columns, *frame.astype(object).where(frame.notna(), None).to_numpy()]
+        return [Grid("", [list(map(cell_text, row)) for row in rows])]
     if source.format != "text":
         raise NotPollsError(
-            f"{source.name} looks like survey data. Polls come as CSV, xlsx, Parquet or HTML."
+            f"{source.name} looks like survey data. Polls come as CSV, xlsx, JSON or HTML."
         )
     return [Grid("", list(islice(text_rows(source, find_separator(source)), limits.POLL_ROWS + 1)))]
 
@@ -115,8 +112,8 @@ def _section(table: PollTable, names: list[str], numbered: dict[int, list[str]])
     cells: dict[str, list[str]] = {}
     uses: Counter[str] = Counter()
     for place, (label, column) in enumerate(zip(names, columns, strict=True), 1):
-        # A party's logo pastes as no name at all. An unnamed first column only numbers the rows.
-        if not label and place > 1 and any(map(NUMBER.fullmatch, column)):
+        # A party's logo pastes as no name at all. A first column of digits only numbers the rows.
+        if not label and any(tidy(cell) and (place > 1 or not cell.isdigit()) for cell in column):
             label = f"column {place}"
         key = name_key(label)
         if not label or (uses[key] and all(cell in ("", SPANNED) for cell in column)):
@@ -130,14 +127,17 @@ def _section(table: PollTable, names: list[str], numbered: dict[int, list[str]])
     return pd.DataFrame(cells | shared, index=pd.Index(numbered, dtype=int), dtype=object)
 
 
-def _sections(table: PollTable, grid: Grid, offset: int) -> list[pd.DataFrame]:
+def _sections(
+    table: PollTable, grid: Grid, offset: int, headings: dict[int, str]
+) -> list[pd.DataFrame]:
     """Cut a grid at each header, since tables pasted one under another can differ in columns."""
     rows, named = grid.rows, table.options.columns or {}
     top, strength = first_header(rows, named)
     if not strength:
         widest = max(rows[:20], key=lambda row: sum(map(bool, row)), default=[])
         raise NotPollsError(
-            f"{table.name} has no header that names a date or a pollster. Its widest early row is: "
+            f"{table.name} has no header above dates and shares, within the limit of "
+            f"{limits.ROWS_ABOVE_HEADER} rows above the header. Its widest early row is: "
             f"{listing(tidy(cell)[:40] for cell in widest) or 'empty'}. Name the columns with "
             f"{COLUMN_OPTION.format('date')} and likewise pollster."
         )
@@ -147,13 +147,16 @@ def _sections(table: PollTable, grid: Grid, offset: int) -> list[pd.DataFrame]:
     table.joined |= {offset + n + 1 for n in grid.joined}
     title_years = set(_YEAR.findall(grid.title))
     year = int(title_years.pop()) if len(title_years) == 1 else 0
-    if top and _YEAR.fullmatch(heading := tidy("".join(rows[top - 1]))):
+    heading = tidy("".join(rows[top - 1])) if top else ""
+    headings.setdefault(0, heading)
+    if _YEAR.fullmatch(heading):
         year = int(heading)
     sections: list[tuple[list[str], dict[int, list[str]]]] = []
     position, header = top, None
     while position < len(rows):
         row = rows[position]
-        if position == top or (not has_number(row) and header_strength(row, named) >= strength):
+        again = row == header or (not has_number(row) and header_strength(row, named) >= strength)
+        if position == top or again:
             roles, end = role_columns(row, named), position + 1
             while end < min(len(rows), position + 4) and continues_header(rows[end], row, roles):
                 end += 1
@@ -168,18 +171,25 @@ def _sections(table: PollTable, grid: Grid, offset: int) -> list[pd.DataFrame]:
             continue
         position += 1
         distinct = set(row) - {"", SPANNED}
+        heading = unmarked(*distinct) if len(distinct) == 1 else ""
         if not any(map(tidy, distinct)):
             table.skipped["empty row"] += 1
-        elif len(distinct) == 1 and _YEAR.fullmatch(heading := unmarked(distinct.pop())):
+        elif _YEAR.fullmatch(heading):
             table.skipped["heading"] += 1
             year = int(heading)
         else:
+            headings |= {offset + position: heading} if heading else {}
             sections[-1][1][offset + position], table.years[offset + position] = row, year
     return [_section(table, *section) for section in sections]
 
 
 def _chosen_grids(source: InputFile, named: Mapping[str, str]) -> list[Grid]:
-    grids = _grids(source)
+    grids = [
+        Grid(grid.title, list(map(list, zip_longest(*grid.rows, fillvalue=""))))
+        if runs_across(grid.rows, named)
+        else grid
+        for grid in _grids(source)
+    ]
     kind = "table" if source.format == "html" else "sheet"
     titles = [grid.title or "untitled" for grid in grids]
     if source.sheet is not None and source.format in ("html", "workbook"):
@@ -202,8 +212,9 @@ def _chosen_grids(source: InputFile, named: Mapping[str, str]) -> list[Grid]:
 def read_cells(table: PollTable, source: InputFile) -> None:
     """Fill in the file's poll table, or the chosen ones stacked with their rows numbered on."""
     parts, offset = [], 0
+    headings: dict[int, str] = {}
     for grid in _chosen_grids(source, table.options.columns or {}):
-        parts += _sections(table, grid, offset)
+        parts += _sections(table, grid, offset, headings)
         offset += len(grid.rows)
     spelling: dict[str, str] = {}
     cells = pd.concat(
@@ -211,3 +222,6 @@ def read_cells(table: PollTable, source: InputFile) -> None:
         for part in parts
     ).astype(object)
     table.cells = cells.where(cells.notna(), None) if len(parts) > 1 else cells
+    above = pd.Series(headings, dtype=object).reindex(cells.index, method="ffill")
+    if len(headings) > 1 and SECTION not in spelling:
+        table.cells[SECTION] = above

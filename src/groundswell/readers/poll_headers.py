@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from groundswell.names import name_key, tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import SPANNED, unmarked
+from groundswell.readers.dates import is_date
 from groundswell.readers.poll_words import DATE_ROLES, role_of
 
 NUMBER = re.compile(r"\s*[<~]?\d[\d.,]*\s*%?\s*(\[.*\])?\s*")
@@ -34,8 +35,8 @@ def header_strength(row: Sequence[str], named: Mapping[str, str]) -> int:
     return ("pollster" in roles) + (not roles.isdisjoint(DATE_ROLES))
 
 
-def first_header(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> tuple[int, int]:
-    """The position and strength of the likeliest header row."""
+def first_header(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> tuple[int, float]:
+    """The position and strength of the likeliest header row: a half if no name in it is known."""
     head = rows[: limits.ROWS_ABOVE_HEADER + 1]
     best = (0, False, 0)
     for position, row in enumerate(head):
@@ -48,7 +49,22 @@ def first_header(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> tup
         )
         if best[:2] == (2, True):
             break
-    return -best[2], best[0]
+    if best[0]:
+        return -best[2], best[0]
+    top = None
+    for position, row in enumerate(head):
+        if has_number(row) and any(map(is_date, row)):
+            return (0, 0) if top is None else (top, 0.5)
+        if top is None and not has_number(row) and len(set(map(tidy, row)) - {""}) > 1:
+            top = position if 2 * sum(map(bool, row)) > max(map(len, head)) else None
+    return 0, 0
+
+
+def runs_across(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> bool:
+    """Whether each poll is a column: an early row holds a label and then nothing but dates."""
+    early = ([cell for cell in row[1:40] if tidy(cell)] for row in rows[:6])
+    dated = any(len(row) > 1 and sum(map(is_date, row)) > 0.8 * len(row) for row in early)
+    return dated and first_header(rows, named)[1] < 2 and len(rows) <= limits.POLL_COLUMNS
 
 
 def continues_header(row: Sequence[str], header: Sequence[str], roles: Mapping[int, str]) -> bool:
@@ -56,7 +72,9 @@ def continues_header(row: Sequence[str], header: Sequence[str], roles: Mapping[i
     if has_number(row):
         return False
     new = [
-        n for n, cell in enumerate(row) if tidy(cell) and (n >= len(header) or cell != header[n])
+        n
+        for n, cell in enumerate(row)
+        if unmarked(cell) and (n >= len(header) or cell != header[n])
     ]
     if any(re.search(r"\d", row[n]) for n in new if n in roles):
         return False

@@ -1,7 +1,6 @@
 """The steps that polls and results share: finding the series, and sorting and parsing rows."""
 
 import re
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -11,74 +10,69 @@ from groundswell.names import name_key, tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
 from groundswell.readers.files import FilePath, opened
-from groundswell.readers.poll_columns import choose_subject, find_roles, widen
+from groundswell.readers.poll_columns import (
+    find_roles,
+    infer_dates,
+    infer_pollster,
+    join_split_dates,
+    share_columns,
+)
 from groundswell.readers.poll_dates import read_dates
 from groundswell.readers.poll_grids import read_cells
-from groundswell.readers.poll_shares import BARE, JUNK, from_seats, parse_shares, to_percent
+from groundswell.readers.poll_long import widen_if_long
+from groundswell.readers.poll_shares import BARE, JUNK, parse_shares, seats_in_all, to_percent
+from groundswell.readers.poll_subjects import choose_rows
 from groundswell.readers.poll_table import (
+    NotPollsError,
     PollTable,
     ReadOptions,
     each_cell,
     plain_text,
     text_column,
 )
-from groundswell.readers.poll_words import (
-    DATE_ROLES,
-    NOT_A_SHARE,
-    SUBJECT,
-    election_kind,
-    is_summary,
-)
+from groundswell.readers.poll_words import DATE_ROLES, election_kind, is_summary
 
 UNIT_OPTION = "unit='percent' or 'fraction' (--unit)"
 SKIP_OPTION = "skip_bad_rows=True (--skip-bad-rows)"
 FIXED_COLUMNS = ("pollster", "start", "end", "sample_size", "date")
 
 
-def open_table(path: FilePath, options: ReadOptions) -> PollTable:
+def open_table(path: FilePath, options: ReadOptions, *, results: bool = False) -> PollTable:
     """Read a file as far as knowing which columns hold what."""
     if options.unit not in (None, "percent", "fraction", "seats"):
         raise InputError(f"The unit cannot be {options.unit!r}: give {UNIT_OPTION}.")
-    named = dict(options.columns or {})
     with opened(
         path, most_bytes=limits.POLL_BYTES, sheet=options.sheet, encoding=options.encoding
     ) as source:
         read_cells(table := PollTable(source.name, options), source)
-    roles = table.roles = find_roles(table.cells, named)
-    if roles.keys().isdisjoint(DATE_ROLES):
-        raise table.lacks("date")
     if table.cells.empty:
         raise InputError(f"{table.name} has a header but no polls or results under it.")
-    where = dict(options.where or {})
-    if "pollster" not in roles:
+    join_split_dates(table)
+    table.roles = find_roles(table.cells, options.columns or {})
+    infer_dates(table)
+    if not table.named(*DATE_ROLES):
+        raise table.lacks("date")
+    where = ({options.region: "*"} if options.region else {}) | dict(options.where or {})
+    if results and "pollster" not in table.roles:
         # A table of results need not have the columns that picked out the polls.
-        present = set(map(name_key, table.cells))
+        present = {*map(name_key, table.cells), name_key(options.region)}
         where = {name: value for name, value in where.items() if name_key(name) in present}
-    choose_subject(table, where)
-    if "series" in roles and "share" in roles and ("series" in named or _is_long(table)):
-        widen(table)
-    elif "series" in named:
-        raise table.lacks("share")
-    else:
-        roles.pop("series", None)
-        roles.pop("share", None)
+    choose_rows(table, where)
+    wanted = [options.series] if isinstance(options.series, str) else list(options.series or ())
+    widen_if_long(table, wanted)
     free = table.series or table.unnamed()
-    series = table.series or _share_names(table.cells[free])
-    wanted = [options.series] if isinstance(options.series, str) else options.series or ()
+    series = table.series or share_columns(table, free)
     table.asked = [_find_series(table.name, name, free, series) for name in wanted]
+    # A long table's series come in no order of their own.
+    free = list(dict.fromkeys([*table.asked, *free])) if table.series else free
     table.series = [name for name in free if name in series or name in table.asked]
     if not table.series:
-        raise InputError(
+        raise NotPollsError(
             f"{table.name} has no column of shares from 0 to 100. Its columns are: "
             f"{listing(table.cells)}."
         )
+    infer_pollster(table)
     return table
-
-
-def _is_long(table: PollTable) -> bool:
-    """A wide table can have columns named Party and Support too, but its polls do not repeat."""
-    repeated = table.cells.duplicated(table.named("pollster", *DATE_ROLES))
-    return repeated.mean() > 0.3 or not _share_names(table.cells[table.unnamed()])
 
 
 def _find_series(file: str, name: str, free: list[str], series: list[str]) -> str:
@@ -94,24 +88,6 @@ def _find_series(file: str, name: str, free: list[str], series: list[str]) -> st
     raise InputError(f"{file}: {unknown('series', name, series or free)}")
 
 
-def _share_names(cells: pd.DataFrame) -> list[str]:
-    """The columns that hold shares, perhaps with a few mistakes, and empty ones next to them."""
-    likely, filled = [], set()
-    for name in cells:
-        values, kinds = parse_shares(cells[[name]].drop_duplicates().iloc[:200])
-        numbers, key = values[np.isfinite(values)], words(name)
-        counts_rows = len(numbers) >= 10 and numbers[0] <= 1 and (np.diff(numbers) == 1).all()
-        # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.
-        footnotes = key in ("ref", "refs") and not len(numbers)
-        other = counts_rows or footnotes or NOT_A_SHARE.fullmatch(key) or SUBJECT.fullmatch(key)
-        too_large = 2 * (numbers > 100).sum() > len(numbers)
-        if len(numbers) >= (kinds == JUNK).sum() and not too_large and not other:
-            likely.append(name)
-        filled |= {name} if len(numbers) else set()
-    runs = (list(run) for kept, run in groupby(cells, key=likely.__contains__) if kept)
-    return [name for run in runs if filled.intersection(run) for name in run]
-
-
 def sort_rows(table: PollTable) -> tuple[pd.Series, np.ndarray]:
     """Keep only polls and results. Returns their pollsters, and which are elections."""
     shares, dates = table.cells[table.series], table.named(*DATE_ROLES)
@@ -121,7 +97,8 @@ def sort_rows(table: PollTable) -> tuple[pd.Series, np.ndarray]:
         # A row with a pollster, a date and something short as a share is a mistyped poll.
         row = table.cells.iloc[at].fillna("").map(plain_text)
         firms = set(row[table.named("pollster")]) - {""}
-        short = any(len(text) < 12 for text in set(row[shares.columns[kinds[at] == JUNK]]) - firms)
+        junk = row[shares.columns[kinds[at] == JUNK]].drop_duplicates(keep=False)
+        short = any(len(text) < 12 for text in set(junk) - firms)
         polls[at] = bool(firms and short and re.search(r"\d", "".join(row[dates])))
     table.keep(polls, "no shares (an event or a note)")
     labels = (table.role("pollster"), table.cells.iloc[:, 0])
@@ -141,7 +118,12 @@ def dates_and_shares(table: PollTable) -> pd.DataFrame:
     """Each row's dates and percentages. An unreadable series stays text, unless asked for."""
     frame, rows = dict(read_dates(table).items()), table.cells.index
     values, kinds = parse_shares(table.cells[table.series])
-    from_seats(values, table.options.unit, table.name)
+    if table.options.unit is None and (seats := seats_in_all(values)):
+        table.questions.append(
+            f"The rows of {table.name} add up to {seats:g}, so they seem to hold seats. Make them "
+            "percentages of the seats with unit='seats' (--unit seats), or if they already "
+            "are percentages, say unit='percent'."
+        )
     doubt = to_percent(values, kinds == BARE, table.options.unit)
     for name, shares, kind, doubtful in zip(table.series, values.T, kinds.T, doubt.T, strict=True):
         texts = table.cells[name][doubtful | (kind == JUNK)].map(tidy)
@@ -151,10 +133,13 @@ def dates_and_shares(table: PollTable) -> pd.DataFrame:
                 f"Row {rows[doubtful][0]} of {table.name}: the unit in column {name!r} is "
                 f"ambiguous: {shown} could be percent or a fraction. Say which with {UNIT_OPTION}."
             )
-            if name in table.asked or not table.asked:
-                raise InputError(message)
+            if (name in table.asked or not table.asked) and not any(
+                UNIT_OPTION in each for each in table.questions
+            ):
+                table.questions.append(message)
             table.notes.append(message)
-            shares = (texts + " (unit unknown)").combine_first(pd.Series(shares, rows))
+            if name not in table.asked:
+                shares = (texts + " (unit unknown)").combine_first(pd.Series(shares, rows))
         elif shown and name in table.asked:
             for row, text in texts.items():
                 table.faults[row] = f"{text!r} in column {name!r} is not a share. Correct it"
@@ -168,14 +153,16 @@ def dates_and_shares(table: PollTable) -> pd.DataFrame:
 
 
 def finished(table: PollTable, frame: pd.DataFrame, what: str) -> pd.DataFrame:
-    """The usable rows with an account of the rest, or an error that names the first bad row."""
+    """The usable rows with an account of the rest, or one error with every open question."""
     rows = sorted(row for row in table.faults if row in frame.index)
     if rows and not table.options.skip_bad_rows:
         more = f" Other rows at fault: {listing(rows[1:], 8)}." if rows[1:] else ""
-        raise InputError(
+        table.questions.append(
             f"Row {rows[0]} of {table.name}: {table.faults[rows[0]]}, or leave such rows out "
             f"with {SKIP_OPTION}.{more}"
         )
+    if table.questions:
+        raise InputError("\n".join(table.questions))
     table.skipped["could not be read"] += len(rows)
     frame = frame.drop(index=rows).rename_axis("row")
     frame.attrs = {"skipped": dict(+table.skipped), "notes": list(dict.fromkeys(table.notes))}

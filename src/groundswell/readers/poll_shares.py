@@ -5,19 +5,20 @@ import re
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError
 from groundswell.readers.cells import is_nothing, unmarked
 from groundswell.readers.numbers import parse_number, plain_digits
 from groundswell.readers.poll_table import each_cell
+from groundswell.readers.poll_words import population_rank
 
 BLANK, BARE, PERCENT, JUNK = range(4)
 
 _ABOUT = r"(?:[~≈]|c\.|ca\.?|approx\.?|about)? ?"
-# After the share may come a change or seats in brackets, or a count or range of seats.
+# After the share may come a change or seats in brackets, a count or range of seats, or,
+# after a percent sign, the parties that make it up.
 _SHARE = re.compile(
     rf"{_ABOUT}(?P<below>[<≤] ?)?(?P<before>% ?)?"
     r"(?P<number>[+-]?[\d.,]+(?:e[+-]?\d+)?) ?(?P<after>%|pct|percent)?"
-    r"(?: ?\([^()]*\)| (?P<seats>\d{1,3}(?:[/–-]\d{1,3})?))?",
+    r"(?: ?\([^()]*\)| (?P<seats>\d{1,3}(?:[/–-]\d{1,3})?)|(?<=%) [^\W\d].*)?",
     re.IGNORECASE,
 )
 _SAMPLE = re.compile(
@@ -61,11 +62,12 @@ def parse_sample_size(cell: str) -> tuple[float, str] | None:
     """A sample size (NaN if unknown) and any words after it, such as ``LV``; None for junk."""
     if cell.isascii() and cell.isdigit():
         return float(cell) or np.nan, ""
-    text = _bare_text(cell)
+    text = _bare_text(re.sub(r"(?<=\d)\s*\n\s*\d.*", "", cell))
+    if population_rank(text) >= 0:
+        return np.nan, text.strip("-–—?() ")
     if (bare := re.fullmatch(r"(.*?) ?\(([A-Za-z ]+)\)", text)) and is_nothing(bare[1]):
         return np.nan, bare[2]
     # wahlrecht.de leads with the mode: "T • 1.203".
-    # Canadian tables follow a rolling sample with its fresh part: "1,200 (1/3)".
     found = _SAMPLE.fullmatch(re.sub(r"^[A-Z]{1,3} ?[•·.] ?| ?\([^()]*\d[^()]*\)$", "", text))
     if not found:
         return (np.nan, "") if not text else None if (n := parse_number(text)) is None else (n, "")
@@ -75,6 +77,12 @@ def parse_sample_size(cell: str) -> tuple[float, str] | None:
     # A spreadsheet in another locale takes 1.250 for one and a quarter.
     in_thousands = found["thousands"] or (size < 30 and size % 1 != 0)
     return (round(size * 1000) if in_thousands else size) or np.nan, (found["who"] or "").strip()
+
+
+def new_share_of_sample(cell: str) -> float:
+    """The part of a rolling sample that is new: a quarter for ``1,100 (1/4)``, and else all."""
+    found = re.search(r"\(([1-9])/(\d\d?)\)", cell)
+    return min(1, int(found[1]) / max(1, int(found[2]))) if found else 1
 
 
 def parse_shares(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -132,31 +140,28 @@ def _by_column(values: np.ndarray, small: np.ndarray) -> tuple[np.ndarray, np.nd
         return none, none
     others = np.nansum(sure, axis=1)[cells.any(axis=1)]
     beside_percentages = np.quantile(others, 0.25) >= 20
-    if _fill_a_vote(values[:, low]):
-        if not beside_percentages:
-            return cells, none
-    elif beside_percentages:
-        return none, none
-    if others.any():
+    if _fill_a_vote(values[:, low]) and not beside_percentages:
+        return cells, none
+    if others.any() and not _fill_a_vote(values[:, low]):
         for n in np.flatnonzero(low):
-            cells[:, n] &= np.nanmedian(values[:, n]) > 0.2 and _has_hundredths(values[:, n])
+            # A tiny party's share is seldom given to two decimals, or leaves room for 100 times it.
+            usual = np.nanmedian(values[:, n])
+            room = usual > 0.03 and np.median(others) + 100 * usual < 105
+            finer = usual > 0.2 and not (beside_percentages and _has_hundredths(sure))
+            cells[:, n] &= _has_hundredths(values[:, n]) and (room or finer)
     return none, cells
 
 
-def from_seats(values: np.ndarray, unit: str | None, file: str) -> None:
-    """Make seats into percentages of each row's total in place, or ask if they look like seats."""
+def seats_in_all(values: np.ndarray) -> float | None:
+    """The one number, such as 150, that the rows add up to, if they seem to hold seats."""
+    if values.shape[1] < 4 or len(values) < 2 or np.nansum(values % 1):
+        return None
     totals = np.nansum(values, axis=1)
-    if unit == "seats":
-        values[:] = values * 100 / np.where(totals > 0, totals, np.nan)[:, None]
-    elif unit is None and values.shape[1] > 3 and len(totals) > 1 and not np.nansum(values % 1):
-        usual = np.median(totals)
-        # Two whole votes side by side add up to 200.
-        if usual > 110 and 10 < usual % 100 < 90 and (totals == usual).mean() > 0.8:
-            raise InputError(
-                f"The rows of {file} add up to {usual:g}, so they seem to hold seats. Make them "
-                "percentages of the seats with unit='seats' (--unit seats), or if they already "
-                "are percentages, say unit='percent'."
-            )
+    usual = np.median(totals)
+    # Two whole votes side by side add up to 200.
+    return (
+        usual if usual > 110 and 10 < usual % 100 < 90 and (totals == usual).mean() > 0.8 else None
+    )
 
 
 def maybe_fractions(values: np.ndarray) -> np.ndarray:
@@ -166,7 +171,10 @@ def maybe_fractions(values: np.ndarray) -> np.ndarray:
 
 
 def to_percent(values: np.ndarray, bare: np.ndarray, unit: str | None) -> np.ndarray:
-    """Scale ``bare`` fractions to percent in place. Returns the cells whose unit is in doubt."""
+    """Scale seats or ``bare`` fractions to percent in place. Returns the cells in doubt."""
+    if unit == "seats":
+        totals = np.nansum(values, axis=1, keepdims=True)
+        values[:] = values * 100 / np.where(totals > 0, totals, np.nan)
     small = bare & (np.abs(values) <= 1)
     larger, smaller = (bare & ~small).sum(axis=1), (small & (values != 0)).sum(axis=1)
     doubt = np.zeros_like(bare)
@@ -177,7 +185,7 @@ def to_percent(values: np.ndarray, bare: np.ndarray, unit: str | None) -> np.nda
 
     if unit == "fraction":
         # Among mostly larger shares, 0.5 is still a small party's percentage.
-        scale(small & (smaller >= larger)[:, None])
+        scale(small & ((smaller >= larger)[:, None] | _by_column(values, small)[1]))
     elif unit is None and smaller.any():
         # Rows settled in the first round settle their neighbours in the second.
         for _ in range(2):

@@ -11,8 +11,15 @@ import pandas as pd
 from groundswell.errors import InputError, listing
 from groundswell.names import usual_spellings
 from groundswell.readers.cells import is_nothing, unmarked
+from groundswell.readers.poll_words import DATE_ROLES
 
 COLUMN_OPTION = "columns={{'{0}': NAME}} (--column {0}=NAME)"
+# The column that holds the heading above each row, and the firm of polls that name none.
+SECTION, NO_POLLSTER = "section", "Unnamed pollster"
+
+
+class NotPollsError(InputError):
+    """Nothing in the file looks like a table of polls."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class ReadOptions:
     series: Iterable[str] | str | None = None
     columns: Mapping[str, str] | None = None
     where: Mapping[str, object] | None = None
+    region: str | None = None
     day_first: bool | None = None
     year: int | None = None
     unit: str | None = None
@@ -46,6 +54,11 @@ class PollTable:
     roles: dict[str, list[str]] = field(default_factory=dict)
     series: list[str] = field(default_factory=list)
     asked: list[str] = field(default_factory=list)
+    # The columns whose values mark polls of different things.
+    subjects: list[str] = field(default_factory=list)
+    inferred: set[str] = field(default_factory=set)
+    # What the user must settle. Reading goes on with a guess, so that all are asked at once.
+    questions: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
@@ -64,9 +77,15 @@ class PollTable:
             cells = cells.where(cells.notna(), self.cells[name])
         return cells.where(cells.notna(), "")
 
+    def poll_numbers(self) -> pd.Series:
+        """A number for each row, shared by those with the same pollster and dates."""
+        names = [*self.named("pollster")[:1], *self.named(*DATE_ROLES)]
+        keys = [text_column(self.cells[name]) for name in names]
+        return self.cells.groupby(keys, sort=False).ngroup()
+
     def lacks(self, role: str) -> InputError:
         """The error for a role that no column plays."""
-        return InputError(
+        return NotPollsError(
             f"{self.name} has no {role} column among: {listing(self.cells, 20)}. Add one, or name "
             f"it with {COLUMN_OPTION.format(role)}."
         )

@@ -21,11 +21,17 @@ _END = (
     r"|eind"
 )
 
+DATE_PARTS = {
+    "year": "year|yr|jahr|annee|ano|anno|jaar|aar",
+    "month": "month|monat|mois|mes|mese|maand|maned|manad",
+    "day": "day|tag|jour|dia|giorno|dag",
+}
+
 # Each role's patterns, best first.
 _ROLES = {
     "pollster": (
         r"pollster( name)?s?",
-        r"((polling|poll|survey|research) )?(house|firms?|brand|institute?|organi[sz]ation"
+        r"((polling|poll|survey|research) ?)?(house|firms?|brand|institute?|organi[sz]ation"
         r"|org|taker|agency)( name)?",
         r"((polling|poll|survey|research) )?company( name)?"
         r"|(umfrage|meinungsforschungs|opinions?)institut"
@@ -56,7 +62,7 @@ _ROLES = {
         r"|veroffentlich(t|ung)|publicerad|(fecha de )?publicacion|(data (di )?)?pubblicazione",
     ),
     "election_date": (r"election( date| day)?|wahltag|wahltermin|valdag",),
-    "year": (r"year|jahr|annee|ano|anno|jaar",),
+    "year": (DATE_PARTS["year"],),
     "sample_size": (
         r"sample ?size( n)?|(total |unweighted )?sample( n)?"
         r"|(number of |no of |n )?(respondents|interviews)"
@@ -73,8 +79,8 @@ _ROLES = {
         r"pct|percent(age)?|(vote )?share( pct)?|value|support|votes?|estimate|result|prozent"
         r"|anteil|wert",
     ),
-    "poll_id": (r"poll ?id|survey ?id",),
-    "question_id": (r"question ?id",),
+    "poll_id": (r"poll ?id|survey ?id", "id"),
+    "question": (r"question ?(id|iteration|number)",),
     "population": (r"population|pop|sample type|voter type",),
 }
 _PATTERNS = [
@@ -87,7 +93,14 @@ DATE_ROLES = ("start", "end", "date", "published", "election_date")
 NAMEABLE_ROLES = ("pollster", "start", "end", "date", "sample_size", "series", "share")
 
 # Columns whose different values mark polls of different things.
-SUBJECT = re.compile(r"state|politician|scope|country|geography|office type|seat name")
+SUBJECT = re.compile(r"state|politician|scope|country|geography|office type|seat name|stage")
+WHOLE_SAMPLE = re.compile(
+    r"all( (adults|voters|respondents|polls))?|total|overall|everyone|(full|whole) sample"
+    r"|nation(al|wide)( poll(s|ing))?"
+)
+# Columns that say how a poll was made or published, not what it is of.
+REMARK = re.compile(r"\b(sponsors?|clients?|mode|method\w*|notes?|text|url|link|created|entry)\b")
+POLLSTER_WORD = re.compile("pollster|polling|firm|institu")
 NOT_A_SHARE = re.compile(
     r"(.* )?(ids?|lead|margin|mo ?e|error|weight|grade|rating|pollscore|score|seats?|number|year"
     r"|cycle|"

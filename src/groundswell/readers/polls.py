@@ -8,9 +8,9 @@ import pandas as pd
 
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key, tidy
-from groundswell.readers.cells import words
 from groundswell.readers.files import FilePath
 from groundswell.readers.poll_checks import impossible_rows
+from groundswell.readers.poll_columns import infer_sample_size
 from groundswell.readers.poll_rows import (
     FIXED_COLUMNS,
     SKIP_OPTION,
@@ -19,41 +19,45 @@ from groundswell.readers.poll_rows import (
     open_table,
     sort_rows,
 )
-from groundswell.readers.poll_shares import parse_sample_size
-from groundswell.readers.poll_table import PollTable, ReadOptions, each_cell, text_column
-from groundswell.readers.poll_words import DATE_ROLES, SUBJECT, names_a_source, population_rank
+from groundswell.readers.poll_shares import new_share_of_sample, parse_sample_size
+from groundswell.readers.poll_subjects import one_row_a_poll, separate_subjects
+from groundswell.readers.poll_table import (
+    NO_POLLSTER,
+    SECTION,
+    PollTable,
+    ReadOptions,
+    each_cell,
+    text_column,
+)
+from groundswell.readers.poll_words import DATE_ROLES, names_a_source, population_rank
 
 
-def _samples(table: PollTable) -> pd.DataFrame:
+def _samples(table: PollTable, one_day: pd.Series) -> pd.DataFrame:
     """Sample sizes and populations, which may share a cell, as in ``1,200 (LV)``."""
     cells = table.role("sample_size")
     parsed = pd.Series(each_cell(cells, parse_sample_size), cells.index)
     for row, cell in cells[parsed.isna()].items():
         table.faults.setdefault(row, f"{tidy(cell)!r} is not a sample size. Correct or clear it")
     samples = pd.DataFrame([each or (np.nan, "") for each in parsed], cells.index, ["size", "who"])
-    known = each_cell(samples["who"], population_rank, int) >= 0
-    own = text_column(table.role("population"))
-    return samples.assign(
-        who=own if "population" in table.roles else samples["who"].where(known, "")
-    )
+    # Where the fieldwork is given, the fit sees for itself how far a tracker's releases overlap.
+    new = pd.Series(each_cell(cells, new_share_of_sample, float), cells.index).where(one_day, 1)
+    if rolling := int((new < 1).sum()):
+        table.notes.append(f"{rolling:,} rolling samples count only their new respondents.")
+    who = samples["who"].where(each_cell(samples["who"], population_rank, int) >= 0, "")
+    who = text_column(table.role("population")) if "population" in table.roles else who
+    return samples.assign(size=samples["size"].astype(float) * new, who=who)
 
 
-def _one_row_a_poll(table: PollTable, frame: pd.DataFrame, population: pd.Series) -> pd.DataFrame:
-    """Of several rows for one sample, keep the first of those nearest to likely voters.
-
-    Rows are one poll if they share an id or merged cells, or differ in population. Otherwise one
-    firm's rows for the same days are different polls.
-    """
-    rows = frame[frame.duplicated(["pollster", "start", "end"], keep=False)]
-    rank = pd.Series(each_cell(population, population_rank, int), population.index)[rows.index]
-    order = rank.index[np.lexsort((-rank, rows[table.asked].isna().all(axis=1)))]
-    ids = table.role("poll_id")[order]
-    subjects = [table.cells[name] for name in table.cells if SUBJECT.fullmatch(words(name))]
-    polls = rank[order].groupby([rows["pollster"], rows["start"], rows["end"], ids, *subjects])
-    same_poll = (ids != "") | (rank[order] != polls.transform("first")) | order.isin(table.joined)
-    spare = order[same_poll & (polls.cumcount() > 0)]
-    table.skipped["another version of the same poll"] += len(spare)
-    return frame.drop(index=spare)
+def _other_columns(table: PollTable, frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with the columns that were not read into it, as text."""
+    read = {*table.series, *table.named("pollster")[:1], *table.named("sample_size", *DATE_ROLES)}
+    for name in table.cells:
+        if name not in read and name_key(name) not in FIXED_COLUMNS:
+            texts = text_column(table.cells[name])
+            kept = name in table.subjects or name != SECTION
+            if name_key(name) == name_key(table.options.region) or (kept and (texts != "").any()):
+                frame[name] = texts.astype(str).where(texts != "")
+    return frame
 
 
 def _check_rows(table: PollTable, frame: pd.DataFrame) -> None:
@@ -90,6 +94,7 @@ def read_polls(
     series: Iterable[str] | str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
+    region: str | None = None,
     day_first: bool | None = None,
     year: int | None = None,
     unit: str | None = None,
@@ -97,20 +102,23 @@ def read_polls(
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read a table of polls, wide or long, from CSV, a workbook, Parquet or a saved web page.
+    """Read a table of polls, wide or long, from a file or a saved web page.
 
     Parameters
     ----------
     path
         The file, compressed or not.
     series
-        The series about to be fitted. A cell in them that is no share is an error, and so is a
-        poll that ends before it starts. The other series are still returned.
+        The series about to be fitted. Where a poll has several match-ups, theirs is read. A cell
+        in them that is no share is an error, and so is a poll that ends before it starts. The
+        other series are still returned.
     columns
         The names of columns that are not recognised, by role: ``pollster``, ``start``, ``end``,
         ``date``, ``sample_size``, and for a long table ``series`` and ``share``.
     where
-        Keep only rows with these values, as in ``{"state": "Ohio"}``.
+        Keep only rows with these values, as in ``{"state": "Ohio"}``. A list allows several.
+    region
+        The column of regions, for a fit by region. All of its rows are kept.
     day_first
         Whether 03/04/2024 is in April, where no date in the table settles it.
     year
@@ -133,32 +141,38 @@ def read_polls(
         ``election_rows`` (see `read_results`), ``series`` and ``notes``.
     """
     options = ReadOptions(
-        series, columns, where, day_first, year, unit, skip_bad_rows, sheet, encoding
+        series, columns, where, region, day_first, year, unit, skip_bad_rows, sheet, encoding
     )
     table = open_table(path, options)
-    if "pollster" not in table.roles:
-        raise table.lacks("pollster")
     pollsters, elections = sort_rows(table)
-    frame, samples = dates_and_shares(table), _samples(table)
+    frame = dates_and_shares(table)
     names = frame.columns[2:].tolist()
-    frame.insert(0, "pollster", pollsters.astype(str))
-    frame.insert(3, "sample_size", samples["size"].astype(float))
+    infer_sample_size(table, frame["end"].dt.year)
+    samples = _samples(table, frame["start"] == frame["end"])
+    frame.insert(0, "pollster", pollsters.astype(str) if "pollster" in table.roles else NO_POLLSTER)
+    frame.insert(3, "sample_size", samples["size"])
+    if "pollster" not in table.roles:
+        table.notes.append("No column names the pollsters, so they get no house effects.")
     table.keep(~elections, "election result")
     rows = table.cells.index
     table.keep(frame["end"][rows].notna() | rows.isin(table.faults), "no date")
-    frame = frame.loc[table.cells.index]
-    _check_rows(table, frame)
-    frame = _one_row_a_poll(table, frame, samples["who"])
 
-    read = {*table.series, table.roles["pollster"][0], *table.named("sample_size", *DATE_ROLES)}
-    extras = {name: text_column(table.cells[name]) for name in table.cells if name not in read}
-    if "population" not in table.roles:
-        extras.setdefault("population", samples["who"])
-    for name, texts in extras.items():
-        if (texts != "").any() and name_key(name) not in FIXED_COLUMNS:
-            frame[name] = texts.astype(str).where(texts != "")
+    shares = frame[names].apply(pd.to_numeric, errors="coerce").set_axis(table.series, axis=1)
+    polls = frame.iloc[:, :4].assign(rank=each_cell(samples["who"], population_rank, int))
+    separate_subjects(table, polls, shares)
+    unsettled = one_row_a_poll(table, polls, shares)
+    # A series that only the rows left out have is not one of these polls'.
+    gone = frame[names].notna().any() & frame.loc[table.cells.index, names].isna().all()
+    gone &= ~np.isin(table.series, table.asked)
+    frame, names = frame.drop(columns=gone.index[gone]), gone.index[~gone].tolist()
+    frame = _other_columns(table, frame.loc[table.cells.index])
+    if "population" not in frame and "population" not in table.roles and samples["who"].any():
+        frame["population"] = samples["who"].astype(str).where(samples["who"] != "")
+    _check_rows(table, frame)
     frame = finished(table, frame, "polls")
     frame.attrs |= {"election_rows": int(elections.sum()), "series": names}
+    frame.attrs |= {"match_ups": unsettled} if unsettled else {}
+    frame.attrs |= {"unit": "percent"} if unit else {}
     return frame
 
 
@@ -170,11 +184,13 @@ def read_results(path: FilePath, **options: Any) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        ``date``, then the series in percent, indexed by row number in the file.
+        ``date``, then the series in percent, indexed by row number in the file. With ``region``,
+        the other columns follow as text.
     """
-    table = open_table(path, ReadOptions(**options))
+    table = open_table(path, ReadOptions(**options), results=True)
     _, elections = sort_rows(table)
-    if not elections.any() and all(map(names_a_source, table.named("pollster"))):
+    firms = [name for name in table.named("pollster") if name not in table.inferred]
+    if not elections.any() and all(map(names_a_source, firms)):
         elections[:] = True
     elif not elections.any():
         raise InputError(
@@ -186,4 +202,7 @@ def read_results(path: FilePath, **options: Any) -> pd.DataFrame:
     for row in frame.index[frame["end"].isna()]:
         table.faults.setdefault(row, "the result has no date. Fill it in")
     frame = frame.drop(columns="start").rename(columns={"end": "date"})
+    if table.options.region:
+        table.roles = {role: table.roles[role] for role in DATE_ROLES if role in table.roles}
+        return finished(table, _other_columns(table, frame), "results")
     return finished(table, _like_the_polls(table, frame, ~elections), "results")

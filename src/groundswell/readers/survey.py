@@ -13,13 +13,14 @@ from groundswell.names import name_key, tidy
 from groundswell.readers import limits
 from groundswell.readers.codes import clean_labelled, measure_of, missing_codes, unknown_column
 from groundswell.readers.files import FilePath, InputFile, opened
+from groundswell.readers.frames import FRAME_FORMATS
 from groundswell.readers.numbers import parse_number
 from groundswell.readers.survey_packages import PACKAGES, read_fixed_width, read_package
 from groundswell.readers.survey_tables import (
     SurveyFile,
     column_name,
     read_delimited,
-    read_parquet,
+    read_stored_frame,
     read_workbook,
 )
 
@@ -29,7 +30,7 @@ Labels = dict[Any, str]
 _READERS = {
     "text": read_delimited,
     "workbook": read_workbook,
-    "parquet": read_parquet,
+    **dict.fromkeys(FRAME_FORMATS, read_stored_frame),
     "fixed": read_fixed_width,
     **dict.fromkeys(PACKAGES, read_package),
 }
@@ -49,8 +50,12 @@ def _read(source: InputFile, wanted: list[str] | None, decimal: str | None) -> S
     if not file.rows:
         raise InputError(f"{source.name} has column names but no rows. Export it again.")
     for key, values in file.columns.items():
-        stored = file.labels.pop(key, {}).items()
-        labels = {c: tidy(text) for c, text in stored if isinstance(c, int | float) and tidy(text)}
+        stored = {code: tidy(text) for code, text in file.labels.pop(key, {}).items() if tidy(text)}
+        numbers = {code: parse_number(str(code).strip(), decimal=".") for code in stored}
+        labels = {number: stored[code] for code, number in numbers.items() if number is not None}
+        if values.dtype.kind not in "iuf" and len(labels) < len(stored) and source.format == "sav":
+            # SPSS labels the values of text columns too.
+            values, labels = values.replace(stored), {}
         column, found = clean_labelled(
             values.rename(key), codes=_codes_by_label(labels), decimal=decimal or file.decimal
         )

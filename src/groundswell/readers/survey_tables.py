@@ -1,7 +1,6 @@
 """Survey columns from CSV, workbooks and Parquet, loading only those asked for."""
 
 import csv
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from groundswell.readers.cells import words
 from groundswell.readers.codes import measure_of
 from groundswell.readers.delimited import check_quotes, find_separator, text_encoding, text_rows
 from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
+from groundswell.readers.frames import read_frame
 from groundswell.readers.numbers import decimal_mark, parse_number
 from groundswell.readers.poll_words import is_summary
 from groundswell.readers.workbooks import Workbook, cell_text
@@ -266,19 +266,18 @@ def read_workbook(file: SurveyFile) -> None:
                 file.labels.setdefault(key, {})[code] = label
 
 
-def read_parquet(file: SurveyFile) -> None:
-    """A Parquet file, with the labels of a frame that `read_survey` once returned."""
-    from pyarrow import parquet
+def read_stored_frame(file: SurveyFile) -> None:
+    """Parquet, Feather, R data or JSON, with the labels that R's haven or `read_survey` left."""
 
-    with (
-        library_errors(file.source.name, "Parquet"),
-        parquet.ParquetFile(file.source.path) as stored,
-    ):
-        names, file.rows = stored.schema_arrow.names, stored.metadata.num_rows
-        kept = json.loads((stored.schema_arrow.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
-        chosen = file.select(names, map(kept.get("variable_labels", {}).get, names))
-        check_shape(file.source, file.rows, len(chosen))
-        for key, position in chosen.items():
-            file.columns[key] = stored.read([names[position]])[0].to_pandas()
-            labels = kept.get("value_labels", {}).get(names[position], {})
-            file.labels[key] = {parse_number(code, decimal="."): labels[code] for code in labels}
+    def select(names: Sequence[str], rows: int) -> list[int]:
+        file.rows, chosen = rows, file.select(names)
+        check_shape(file.source, rows, len(chosen))
+        return list(chosen.values())
+
+    frame = read_frame(file.source, select)
+    attrs, frame.attrs = frame.attrs, {}
+    for name, label in attrs.get("variable_labels", {}).items():
+        file.described |= {column_name(name): label} if column_name(name) in file.described else {}
+    for name, column in frame.items():
+        labels = attrs.get("value_labels", {}).get(name, {})
+        file.columns[column_name(name)], file.labels[column_name(name)] = column, labels

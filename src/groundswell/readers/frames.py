@@ -1,0 +1,105 @@
+"""Formats and objects that already are data frames: Parquet, Feather, R, JSON, polars and Arrow."""
+
+import json
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from groundswell.errors import InputError, listing
+from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
+
+# Given all of a file's column names and its number of rows, the positions of the columns to load.
+Selector = Callable[[Sequence[str], int], list[int]]
+FRAME_FORMATS = {"parquet": "Parquet", "feather": "Feather", "r": "R data", "json": "JSON"}
+
+
+def as_frame(table: Any) -> Any:
+    """A polars, Arrow or similar table as a pandas one. Anything else is returned as it is."""
+    if isinstance(table, pd.DataFrame | pd.Series) or not hasattr(table, "__arrow_c_stream__"):
+        return table
+    import pyarrow as pa
+
+    return pa.table(table).to_pandas()
+
+
+def read_frame(source: InputFile, select: Selector) -> pd.DataFrame:
+    """The columns selected, with any ``value_labels`` and ``variable_labels`` in ``attrs``."""
+    with library_errors(source.name, FRAME_FORMATS[source.format]):
+        if source.format in ("r", "json"):
+            frame = _r_frame(source) if source.format == "r" else _json_frame(source)
+            return frame.iloc[:, select(list(map(str, frame)), len(frame))]
+        from pyarrow import dataset
+
+        stored = dataset.dataset(source.path, format=source.format)
+        names = stored.schema.names
+        table = stored.to_table([names[n] for n in select(names, stored.count_rows())])
+        frame = table.to_pandas(ignore_metadata=True)
+        frame.attrs = json.loads((stored.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+        return frame
+
+
+def _r_frame(source: InputFile) -> pd.DataFrame:
+    import rdata
+
+    def labelled(values: Any, about: Any) -> Any:
+        column = pd.Series(values)
+        column.attrs = {"label": about.get("label", [""])[0], "codes": about.get("labels")}
+        return column
+
+    def table(columns: Any, about: Any) -> pd.DataFrame:
+        frame = pd.DataFrame({str(name): pd.Series(columns[name]).array for name in columns})
+        found = {str(name): getattr(columns[name], "attrs", {}) for name in columns}
+        frame.attrs["variable_labels"] = {n: str(a.get("label", "")) for n, a in found.items()}
+        frame.attrs["value_labels"] = {
+            name: dict(
+                zip(codes.values.tolist(), codes[codes.dims[0]].values.tolist(), strict=True)
+            )
+            for name, each in found.items()
+            if hasattr(codes := each.get("codes"), "dims")
+        }
+        return frame
+
+    constructors = dict(rdata.conversion.DEFAULT_CLASS_MAP) | {
+        "data.frame": table,
+        "haven_labelled": labelled,
+        "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
+        "POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s"),
+    }
+    with warnings.catch_warnings(action="ignore"):
+        found = rdata.read_rds(
+            source.path, constructor_dict=constructors, default_encoding=source.encoding or "utf-8"
+        )
+    objects = found if isinstance(found, dict) else {"data": found}
+    frames = {str(name): each for name, each in objects.items() if isinstance(each, pd.DataFrame)}
+    if len(frames) > 1 and source.sheet is not None:
+        return list(frames.values())[choose("data frame", source.sheet, list(frames))]
+    if len(frames) != 1:
+        raise InputError(
+            f"{source.name} holds {len(frames)} data frames among: {listing(objects)}. "
+            f"Pick one with {SHEET_OPTION}, or save one with saveRDS."
+        )
+    return frames.popitem()[1]
+
+
+def _json_frame(source: InputFile) -> pd.DataFrame:
+    """A list of flat records, one record a line, or an object of columns."""
+    content = source.path.read_bytes()
+    lines = source.path.suffix.lower() != ".json"
+    found = (
+        [json.loads(x) for x in content.splitlines() if x.strip()] if lines else json.loads(content)
+    )
+    while isinstance(found, dict) and len(found) == 1:
+        (found,) = found.values()
+    parts = found.values() if isinstance(found, dict) else found if isinstance(found, list) else [0]
+    cells = (part.values() if isinstance(part, dict) else part for part in parts)
+    if not all(isinstance(part, dict | list) for part in parts) or any(
+        isinstance(cell, dict | list) for part in cells for cell in part
+    ):
+        raise InputError(
+            f"{source.name} is nested JSON, not a table. Flatten it, for example with "
+            "pandas.json_normalize, and save that as CSV."
+        )
+    return pd.DataFrame(found).reset_index(drop=True)
