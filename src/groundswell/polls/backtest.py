@@ -22,8 +22,9 @@ from groundswell.polls.fitting import fit_model
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
 from groundswell.polls.options import Date, ModelOptions, PollOptions, resolve
-from groundswell.polls.scorecard import MODELS, Backtest, Forecast, horizon
+from groundswell.polls.scorecard import Backtest, Forecast
 from groundswell.polls.scoring import predict_next, simple_average
+from groundswell.polls.text import MODELS, horizon
 from groundswell.progress import progress
 from groundswell.summaries import LEVEL, summarise, tails
 

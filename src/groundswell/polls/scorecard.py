@@ -10,19 +10,13 @@ import pandas as pd
 
 from groundswell.errors import InputError, unknown
 from groundswell.options import one_of
-from groundswell.polls.text import plain_table
+from groundswell.polls.text import MODELS, horizon, plain_table
 from groundswell.summaries import records
 
 if TYPE_CHECKING:
     from groundswell.present.polls import BacktestPlots
 
-MODELS = ("groundswell", "classic walk", "simple average")
 COVERAGE_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99)
-
-
-def horizon(days: int) -> str:
-    """How long before an election, in words."""
-    return "on election eve" if days == 1 else f"{days} days ahead"
 
 
 @dataclass(frozen=True, eq=False)

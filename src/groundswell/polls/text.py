@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _MOST_POLLSTERS_SHOWN = 12
 
+MODELS = ("groundswell", "classic walk", "simple average")
+
 
 def model_lines(options: PollOptions) -> dict[str, str]:
     """Each part of the model in a phrase."""
@@ -51,6 +53,11 @@ def model_lines(options: PollOptions) -> dict[str, str]:
     if len(options.parts) > 1:
         lines["One vote"] = listing(options.parts)
     return lines
+
+
+def horizon(days: int) -> str:
+    """How long before an election, in words."""
+    return "on election eve" if days == 1 else f"{days} days ahead"
 
 
 def plain_table(table: pd.DataFrame, digits: int) -> str:

@@ -1,11 +1,11 @@
 """Figures of a backtest."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from groundswell.polls.scorecard import MODELS, Backtest, horizon
+from groundswell.polls.text import MODELS, horizon
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, GREY, MARKERS, MUTED, RED, assign
 from groundswell.present.figures.labels import label_lines
@@ -19,11 +19,14 @@ from groundswell.present.figures.words import (
     span,
 )
 
+if TYPE_CHECKING:
+    from groundswell.polls.scorecard import Backtest
+
 
 class BacktestPlots(Plots):
     """The figures of a backtest, as ``test.plot.<name>(ax=...)``."""
 
-    _fit: Backtest
+    _fit: "Backtest"
 
     def _source(self) -> str:
         results = self._fit.elections.drop_duplicates(["date", "series"])

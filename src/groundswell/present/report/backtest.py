@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from groundswell.errors import account
-from groundswell.polls.scorecard import MODELS, Backtest, horizon
+from groundswell.polls.scorecard import Backtest
+from groundswell.polls.text import MODELS, horizon
 from groundswell.present.figures.words import (
     PERCENT,
     PROBABILITY,
