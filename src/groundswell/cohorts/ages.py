@@ -91,6 +91,11 @@ def covered(youngest: Floats, oldest: Floats, year: Floats) -> np.ndarray:
     return found
 
 
+def band_name(low: float, high: float) -> str:
+    """A band as it is usually written."""
+    return f"{low:.0f}" + ("" if low == high else "+" if high >= _OLDEST else f"-{high:.0f}")
+
+
 def _last_age(first: Floats | int) -> Floats:
     return np.maximum(np.add(first, _LEAST_WIDTH), _OLDEST)
 
@@ -146,10 +151,8 @@ def _banded(column: Coded, labels: list[str], bands: list[Band | None]) -> Ages:
         ages = np.arange(low, max(high, low) + 1)
         ends[k] = np.round(np.average(ages, weights=people_at(ages))), ages[0], ages[-1]
     read = sorted({(low, high) for _, low, high in ends if low < high})
-    note = (
-        f"Ages are in bands, each spread over its birth years: "
-        f"{listing(f'{low:.0f}-{high:.0f}' for low, high in read)}."
-    )
+    names = listing(band_name(low, high) for low, high in read)
+    note = f"Ages are in bands, each spread over its birth years: {names}."
     listed, youngest, oldest = ends[column.index].T
     total = np.array([*totals, False])[column.index]
     return Ages(listed, youngest, oldest, total, banded=True, notes=(note,))

@@ -10,7 +10,8 @@ import pandas as pd
 
 from groundswell.bands import people_at
 from groundswell.cohorts.adjustments import Adjustments, adjust_for
-from groundswell.cohorts.ages import OLDEST_SHOWN
+from groundswell.cohorts.ages import OLDEST_SHOWN, band_name
+from groundswell.cohorts.band_shares import birth_years, fitted_people
 from groundswell.cohorts.clusters import design_effects, numbered
 from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
@@ -22,6 +23,9 @@ from groundswell.engine.model import Term
 from groundswell.errors import InputError, account, listing
 
 MOST_COHORTS, MOST_YEARS = 260, 160
+# Wide bands cannot show how rough the cohort curve is, and a loose prior lets it ripple inside
+# them. So they get a prior the size of what single ages show for usual survey items.
+_WIDE_BAND, _PRIORS_FOR_WIDE_BANDS = 10, {"sigma_cohort": 0.004}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +79,13 @@ class Cells:
     @cached_property
     def members(self) -> tuple[Ints, Ints, Floats]:
         """For every birth year in every cell: the cell, the birth year, and its share there."""
-        widths = self.latest - self.earliest + 1
-        cell = np.arange(len(widths)).repeat(widths)
-        cohort = np.arange(len(cell)) + (self.earliest + widths - np.cumsum(widths))[cell]
+        cell, cohort = birth_years(self.earliest, self.latest)
         people = people_at(self.year[cell] - cohort)
+        closed = (self.earliest < self.latest) & (self.year - self.earliest < OLDEST_SHOWN)
+        if closed.any() and not np.isnan(self.respondents).any():
+            wave = numbered(self.year)
+            scale = np.bincount(wave, self.respondents) / np.bincount(wave, self.weight)
+            people = fitted_people(self.year, self.earliest, self.latest, self.weight * scale[wave])
         return cell, cohort, people / np.bincount(cell, people)[cell]
 
     @cached_property
@@ -162,7 +169,7 @@ class Tally:
         keys: dict[str, Any] = {"cohort": cells.cohort, "year": cells.year}
         if self.banded:
             ends = zip(cells.year - cells.latest, cells.year - cells.earliest, strict=True)
-            keys["age"] = [f"{low}-{high}" if low < high else str(low) for low, high in ends]
+            keys["age"] = [band_name(low, high) for low, high in ends]
         return keys | self.adjustments.keys(cells.level)
 
     def table(self) -> pd.DataFrame:
@@ -212,6 +219,9 @@ def tally(respondents: Respondents) -> Tally:
         notes.append(effects.describe())
 
     cells = _collapse(respondents, rows, year, level, inflation)
+    if respondents.banded and np.median(rows.latest - rows.earliest + 1) >= _WIDE_BAND:
+        priors = _PRIORS_FOR_WIDE_BANDS | dict(specification.priors)
+        specification = replace(specification, priors=priors)
     oldest = min(cells.points.age.max(), OLDEST_SHOWN) if respondents.banded else 0
     return Tally(
         specification=specification,

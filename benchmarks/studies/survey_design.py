@@ -1,0 +1,109 @@
+"""Weights, bands and top codes against the GSS's own figures.
+
+Run: python -m studies.survey_design [weights] [bands] [top_codes] [percentages]
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from studies.common import gss, show
+
+import groundswell as gs
+from groundswell.cohorts.items import ITEMS
+
+# Outcomes that the weights move by a point or more.
+WEIGHTED = {"degree": [3, 4], "race": [1], "happy": [1], "sex": [1]}
+EDGES, MIDPOINTS = [17, 29, 44, 64, 120], [23, 37, 54, 77]
+# The bands' real mean ages, which someone with only the bands would not know.
+MEAN_AGES = [24, 37, 54, 74]
+BANDS = ["18-29", "30-44", "45-64", "65+"]
+
+
+def yearly_mean(fit) -> float:
+    return fit.population_trend().dropna(subset="observed")["mean"].mean()
+
+
+def weights(samples: int = 20, size: int = 3000) -> pd.DataFrame:
+    """The share of the weights' correction that fits keep, averaged over years and samples."""
+    rows = []
+    for item, yes in WEIGHTED.items():
+        survey = gss().dropna(subset=[item, "age"])
+        survey = survey.assign(y=survey[item].isin(yes).astype(int))[["year", "age", "wtssps", "y"]]
+        moves = []
+        for seed in range(samples):
+            sample = survey.sample(size, random_state=seed)
+            sums = sample.assign(wy=sample["y"] * sample["wtssps"], n=1).groupby("year").sum()
+            own = (sums["wy"] / sums["wtssps"] - sums["y"] / sums["n"]).mean()
+            plain, wave, cell = (
+                yearly_mean(gs.fit_cohorts(sample, "y", method="laplace", draws=1000, **options))
+                for options in ({"weight": False}, {}, {"weighting": "cell"})
+            )
+            moves.append([own, wave - plain, cell - plain])
+        own, wave, cell = np.mean(moves, axis=0)
+        kept = {"kept": f"{wave / own:.0%}", "kept, cell by cell": f"{cell / own:.0%}"}
+        rows.append({"item": item, "correction (points)": f"{100 * own:+.1f}", **kept})
+    return pd.DataFrame(rows)
+
+
+def against(exact: pd.DataFrame, fit) -> tuple[float, float]:
+    """The RMS gap from the exact-age surface in points, and the share that intervals hold."""
+    other = fit.predict(exact[["cohort", "year"]])
+    holds = exact["mean"].between(other["lower"], other["upper"]).mean()
+    return 100 * np.sqrt(np.mean((other["mean"] - exact["mean"]) ** 2)), holds
+
+
+def coarsened(variants: dict) -> pd.DataFrame:
+    """Fits of the 15 items to coarsened ages, against their fits to the ages themselves."""
+    rows = {}
+    for item in ITEMS:
+        exact = gs.fit_cohorts(gss(), item, draws=1000).surface()
+        for name, fit in variants.items():
+            gap, holds = against(exact, fit(item))
+            rows.setdefault(item, {}).update({f"{name}: gap": gap, f"{name}: holds": holds})
+    table = pd.DataFrame(rows).T
+    table.loc["mean"] = table.mean()
+    return table.round(2).reset_index(names="item")
+
+
+def with_ages(ages, **options):
+    return lambda item: gs.fit_cohorts(gss().assign(age=ages), item, draws=1000, **options)
+
+
+def bands() -> pd.DataFrame:
+    band = pd.cut(gss()["age"], EDGES, labels=BANDS)
+    variants = {"bands": with_ages(band)}
+    for name, ages in {"midpoints": MIDPOINTS, "mean ages": MEAN_AGES}.items():
+        single = band.map(dict(zip(BANDS, ages, strict=True))).astype(float)
+        variants[name] = with_ages(single, top_code=False)
+    return coarsened(variants)
+
+
+def top_codes() -> pd.DataFrame:
+    ages = gss()["age"].clip(upper=70)
+    return coarsened({"70 open": with_ages(ages), "70 exact": with_ages(ages, top_code=False)})
+
+
+def percentages() -> pd.DataFrame:
+    """Each wave's weighted percentages by band, rounded as a newspaper would print them."""
+
+    def published(**options):
+        def fit(item):
+            survey = gss().dropna(subset=[item, "age"])
+            yes, weight = survey[item].isin(ITEMS[item].yes), survey["wtssps"]
+            sums = pd.DataFrame({"yes": yes * weight, "weight": weight, "squares": weight**2})
+            sums = sums.groupby([survey["year"], pd.cut(survey["age"], EDGES, labels=BANDS)]).sum()
+            table = sums.assign(
+                share=(100 * sums["yes"] / sums["weight"]).round(),
+                size=sums["weight"] ** 2 / sums["squares"],
+            )
+            return gs.fit_cohorts(table.reset_index(), "share", percent=True, draws=1000, **options)
+
+        return fit
+
+    return coarsened({"with sizes": published(trials="size"), "learnt noise": published()})
+
+
+if __name__ == "__main__":
+    for study in sys.argv[1:] or ["weights", "bands", "top_codes", "percentages"]:
+        show(globals()[study]())
