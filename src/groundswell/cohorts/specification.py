@@ -54,11 +54,14 @@ PRIORS = {
     "slope_period": 1.0,
     "shift": 1.0,
     "log_gap": 1.5,
+    "log_noise": 1.0,
     "sigma_cohort": 0.125,
     "sigma_period": 0.125,
     "sigma_year": 0.2,
     "sigma_age": 0.004,
     "sigma_surface": 0.15,
+    "sigma_answer": 0.15,
+    "sigma_answer_year": 0.1,
 }
 
 
@@ -209,6 +212,11 @@ def specify(item: str, **options: Any) -> Specification:
         raise InputError(
             f"The outcome is given twice, by {listing(outcomes)}. Use one of yes (with or without "
             "no), ordered, categories, numeric, and trials or percent."
+        )
+    if options.get("proportional") and (chosen.categories or chosen.numeric):
+        raise InputError(
+            "proportional is for answers that have an order. List them with ordered=[...] "
+            "(--ordered), or leave it out."
         )
     if chosen.strata and not chosen.cluster:
         raise InputError("strata has no effect without cluster. Name that column too.")
