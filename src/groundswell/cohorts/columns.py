@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from groundswell.cohorts import codebook
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing
@@ -64,10 +65,17 @@ class Coded:
 
 
 class Columns:
-    """Finds columns whatever their case, and blanks their missing codes."""
+    """Finds columns whatever their case, blanks their missing codes, and labels the others.
+
+    The user's ``labels`` win over the file's, and those over what we know of the GSS.
+    """
 
     def __init__(
-        self, survey: pd.DataFrame, missing: Mapping[str, Sequence[Code]], strict: bool = True
+        self,
+        survey: pd.DataFrame,
+        missing: Mapping[str, Sequence[Code]],
+        strict: bool = True,
+        labels: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         if not isinstance(survey, pd.DataFrame):
             raise InputError(
@@ -78,6 +86,8 @@ class Columns:
         self._missing = {
             self.resolve(name): codes for name, codes in missing.items() if strict or name in self
         }
+        self._labels = {self.resolve(name): given for name, given in (labels or {}).items()}
+        self.is_gss = "year" in self and any(name in self for name in codebook.OWN_WEIGHTS)
 
     def __contains__(self, name: str) -> bool:
         return name_key(name) in self._names
@@ -100,6 +110,20 @@ class Columns:
 
     def coded(self, name: str) -> Coded:
         """A column of answers or levels."""
+        return self.relabelled(self.as_in_file(name))
+
+    def relabelled(self, column: Coded) -> Coded:
+        """The column under the user's labels, which may go on to codes that it does not hold."""
+        given = self._labels.get(column.name, {})
+        if given and not any(map(column.find, given)):
+            column.require(next(iter(given)), "a code to label")
+        new = {
+            code: text for key, text in given.items() for code in column.find(key) or [_code(key)]
+        }
+        return replace(column, labels={**column.labels, **new})
+
+    def as_in_file(self, name: str) -> Coded:
+        """As `coded`, without the user's labels."""
         name = self.resolve(name)
         index, distinct = pd.factorize(self._cleaned(name))
         labels = self._survey.attrs.get("value_labels", {}).get(name, {})
@@ -108,7 +132,12 @@ class Columns:
         codes = sorted(set(raw.codes) - blank, key=lambda code: (isinstance(code, str), code))
         place = {code: k for k, code in enumerate(codes)}
         places = [place.get(code, -1) for code in raw.codes]
-        return Coded(name, np.array([*places, -1])[index], codes, labels)
+        column = Coded(name, np.array([*places, -1])[index], codes, labels)
+        if self.is_gss and name_key(name) in codebook.VARIABLES:
+            years = pd.to_numeric(self._cleaned("year"), errors="coerce").to_numpy(float)
+            known = codebook.known_labels(name_key(name), codes, column.index, years)
+            return replace(column, labels=labels or known)
+        return column
 
     def numbers(self, name: str, role: str, least: float = 0, most: float = np.inf) -> Floats:
         """A numeric column, NaN where blank. ``role`` says what it holds, for messages."""

@@ -67,7 +67,9 @@ ITEMS = {
     ),
     "natfare": Item("Spending on welfare", (3,), _SPENDING),
     "grass": Item(
-        "Marijuana", (2,), (("legal", "(should be )?legal$"), ("not legal", ".*not (be )?legal$"))
+        "Marijuana legalisation",
+        (2,),
+        (("legal", "(should be )?legal$"), ("not legal", ".*not (be )?legal$")),
     ),
     "natenvir": Item("Spending on the environment", (2, 3), _SPENDING),
     "divlaw": Item(
@@ -79,7 +81,7 @@ ITEMS = {
     "gunlaw": Item("Police permits to buy guns", (2,), _FAVOR),
     "sexeduc": Item("Sex education in public schools", (2,), (*_FAVOR, ("depends", "depends"))),
     "pornlaw": Item(
-        "Pornography",
+        "Pornography laws",
         (1,),
         (
             ("illegal to all", "illegal to all|.*whatever the age"),

@@ -34,7 +34,7 @@ def tally_with_modes(screened: Screened, respondents: Respondents) -> Tally:
     name = next((name for name in _MODE_COLUMNS if name in columns), None)
     if name is None or name in named:
         return cells
-    mode = screened.level_column(name)
+    mode = screened.columns.coded(name)
     level = mode.index[rows.position]
     if np.count_nonzero(np.bincount(level[level >= 0])) < 2:
         return cells

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from groundswell.cohorts import codebook
 from groundswell.cohorts.columns import Coded, Columns, declare_missing
 from groundswell.cohorts.items import ITEMS, LONG_SCALES, Item
 from groundswell.cohorts.specification import Code, Specification
 from groundswell.engine.arrays import Ints
 from groundswell.errors import InputError, listing
+from groundswell.names import name_key
 
 BLANK, UNLISTED = -1, -2
 _USUALLY_MISSING = {8, 9, 66, 77, 88, 96, 97, 98, 99, 666, 777, 888, 996, 997, 998, 999}
@@ -30,12 +32,16 @@ class Outcome:
         One for each category, or for no and then yes.
     counted
         The codes behind each label, in words.
+    question, survey
+        What was asked, to follow "People were asked", and where, if we know.
     """
 
     title: str
     categories: tuple[Code, ...]
     labels: tuple[str, ...]
     counted: tuple[str, ...]
+    question: str = ""
+    survey: str = ""
 
     def __str__(self) -> str:
         if self.categories:
@@ -52,15 +58,30 @@ def counted_outcome(columns: Columns, specification: Specification) -> Outcome:
     return Outcome(columns.title(item) or str(item), (), ("no", "yes"), counted)
 
 
+def introduced(outcome: Outcome, columns: Columns, specification: Specification) -> Outcome:
+    """The outcome under the user's title, with what we know of the question and the survey."""
+    name, title = name_key(specification.item), outcome.title
+    known = name in ITEMS and title == ITEMS[name].topic
+    if columns.is_gss and name in codebook.VARIABLES:
+        known, title = True, codebook.VARIABLES[name].topic
+    return replace(
+        outcome,
+        title=title,
+        question=codebook.QUESTIONS.get(name, "") * known,
+        survey=codebook.SURVEY * columns.is_gss,
+    )
+
+
 def code_answers(columns: Columns, specification: Specification) -> tuple[Ints, Outcome]:
     """Each row's answer, from 0 up, or `BLANK` or `UNLISTED`."""
-    column = columns.coded(specification.item)
+    column = columns.as_in_file(specification.item)
     if not column.codes:
         raise InputError(
             f"Column {column.name!r} has no answers, so there are no usable rows. "
             "Choose an item that this file asks."
         )
     column, known = _recognise(column)
+    column = columns.relabelled(column)
     if specification.ordered:
         groups = _ordered(column, specification.ordered)
     else:

@@ -9,14 +9,19 @@ import pandas as pd
 
 from groundswell.cohorts.ages import Ages, ages_from_births, covered, read_ages, with_top_code
 from groundswell.cohorts.columns import BIRTH_YEARS, YEARS, Coded, Columns
-from groundswell.cohorts.outcome import BLANK, UNLISTED, Outcome, code_answers, counted_outcome
+from groundswell.cohorts.outcome import (
+    BLANK,
+    UNLISTED,
+    Outcome,
+    code_answers,
+    counted_outcome,
+    introduced,
+)
 from groundswell.cohorts.published import read_published
 from groundswell.cohorts.specification import Specification
 from groundswell.cohorts.weight_column import choose_weight
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, account
-
-_GSS_MODES = {1: "in person", 2: "phone", 3: "mixed", 4: "web"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,21 +107,14 @@ class Screened:
                 columns, specification.weight, specification.item, self.year, asked
             )
             self.specification = replace(self.specification, weight=weight)
+        self._outcome = introduced(self._outcome, columns, specification)
         self._ages = with_top_code(ages, self.year, self._people, specification.top_code)
         self._notes = (*notes, *self._ages.notes)
-        self._levels = tuple(map(self.level_column, specification.adjust))
+        self._levels = tuple(map(columns.coded, specification.adjust))
         self._strata, self._clusters = (
             columns.coded(name) if name else None
             for name in (specification.strata, specification.cluster)
         )
-
-    def level_column(self, name: str) -> Coded:
-        """A column to adjust for. The GSS's modes get their labels, which a CSV file lacks."""
-        column = self.columns.coded(name)
-        is_gss = str(name).lower() == "mode" and "wtssps" in self.columns
-        if is_gss and not column.labels and set(column.codes) <= set(_GSS_MODES):
-            return replace(column, labels=_GSS_MODES)
-        return column
 
     def _read_ages(self) -> Ages:
         columns, age, cohort = self.columns, self.specification.age, self.specification.cohort

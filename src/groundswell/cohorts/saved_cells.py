@@ -58,6 +58,8 @@ def pack_cells(tally: Tally, prefix: str = "") -> tuple[Arrays, dict[str, Any]]:
             "categories": outcome.categories,
             "labels": outcome.labels,
             "counted": outcome.counted,
+            "question": outcome.question,
+            "survey": outcome.survey,
         },
         "year_map": {"file_years": tally.year_map.file_years},
         "adjustments": [
@@ -92,6 +94,8 @@ def unpack_cells(data: "xr.Dataset", about: Mapping[str, Any], prefix: str = "")
             categories=tuple(outcome["categories"]),
             labels=tuple(outcome["labels"]),
             counted=tuple(outcome["counted"]),
+            question=outcome.get("question", ""),
+            survey=outcome.get("survey", ""),
         ),
         year_map=YearMap(chosen.cadence, tuple(about["year_map"]["file_years"])),
         cells=Cells(**{_ARRAYS[name]: values for name, values in arrays.items()}),
