@@ -13,6 +13,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
+from PIL import Image
 
 from groundswell.options import one_of
 from groundswell.present.figures.sheet import DPI, WIDTH, Caption, Sheet
@@ -66,7 +67,12 @@ def figure_of(drawn: Any) -> Any:
 def draw_chart(draw: Callable[[], Any], name: str, path: Path | None = None) -> dict[str, Any]:
     """Draw a figure and lay it out once, save it if there is a path, and give it for a page."""
     sheet = _laid_out(draw)
-    if path:
+    if path and path.suffix == ".png":
+        # With no alpha channel and light compression, the file is no larger and far quicker.
+        sheet.canvas.draw()
+        pixels = Image.fromarray(np.asarray(sheet.canvas.buffer_rgba()))  # type: ignore[attr-defined]
+        pixels.convert("RGB").save(path, compress_level=2, dpi=(DPI, DPI))
+    elif path:
         save_figure(sheet, path)
     return chart(sheet, name)
 
@@ -87,6 +93,12 @@ def draw_inline(draw: Callable[[], Any], name: str) -> tuple[Caption, str]:
 
 def _laid_out(draw: Callable[[], Any]) -> Sheet:
     sheet: Sheet = figure_of(draw())
+    for ax in sheet.axes:
+        # Matplotlib would measure every tick again, to place spines and names that are not there.
+        ax.spines[:].set_in_layout(False)
+        for axis in (ax.xaxis, ax.yaxis):
+            if not axis.get_label_text():
+                axis.set_label_coords(0, 0)
     if engine := sheet.get_layout_engine():
         engine.execute(sheet)
     sheet.set_layout_engine(None)

@@ -13,11 +13,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.transforms import Bbox
 
 from groundswell.errors import InputError
 from groundswell.present.figures.colours import GREY, INK, MUTED, RULE
+from groundswell.present.figures.layout import GridLayout
 from groundswell.present.figures.text import SIZE, SMALL, families, literal, wrap
 from groundswell.present.figures.traces import Trace, describe
 from groundswell.present.figures.words import interval_name, plain
@@ -80,8 +80,7 @@ class Sheet(Figure):
         total = self._block(caption.title, room, _TITLE, INK, top_of_subtitle + 3) + _MARGIN
         self.chart = (note / 72, top / 72)
         self.set_size_inches(WIDTH, total / 72)
-        rect = (0, note / total, 1, top / total)
-        self.set_layout_engine(TightLayoutEngine(pad=1, h_pad=1.3, w_pad=1.3, rect=rect))
+        self.set_layout_engine(GridLayout(*self.chart))
 
     def _block(self, text: str, room: float, size: float, colour: str, bottom: float) -> float:
         """Set wrapped text upwards from a height in points, and return its top."""

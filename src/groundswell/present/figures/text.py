@@ -73,11 +73,18 @@ def literal(text: str, size: float = SIZE, *, bold: bool = False) -> dict[str, A
     }
 
 
+@cache
+def _advance(letter: str, bold: bool) -> float:
+    """How far one letter moves the pen, as a share of the type's size."""
+    style = literal(letter, bold=bold)
+    font = FontProperties(family=style["fontfamily"], size=100, weight=style["fontweight"])
+    measure = text_to_path.get_text_width_height_descent
+    return float(measure(f"|{letter}|", font, False)[0] - measure("||", font, False)[0]) / 100
+
+
 def width_of(text: str, size: float = SIZE, *, bold: bool = False) -> float:
-    """The width of one line, in points."""
-    style = literal(text, size, bold=bold)
-    font = FontProperties(family=style["fontfamily"], size=size, weight=style["fontweight"])
-    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+    """The width of one line in points, without kerning, which is far quicker to measure."""
+    return size * sum(_advance(letter, bold) for letter in text)
 
 
 def wrap(text: str, points: float, size: float = SIZE, *, bold: bool = False, most: int = 6) -> str:

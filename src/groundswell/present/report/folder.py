@@ -51,15 +51,18 @@ def write_results(
     level = _level(result, level)
     tables = result.tables(level=level)
     with staged_folder(folder, {"level": level}, keep=["fit.nc"] if redraw else []) as stage:
-        for name, table in tables.items():
-            write_csv(table, stage / f"{name}.csv")
+
+        def write_numbers() -> None:
+            for name, table in tables.items():
+                write_csv(table, stage / f"{name}.csv")
+            if hasattr(result, "save") and not (redraw or tables_only):
+                result.save(stage / "fit.nc")
+
         if tables_only:
-            return
+            return write_numbers()
         page = _page(result, tables, level, colours, **({"among": among} if among else {}))
-        text = page.render(level, command, stage, format)
+        text = page.render(level, command, stage, format, write_numbers)
         (stage / "report.html").write_text(text, encoding="utf-8")
-        if hasattr(result, "save") and not redraw:
-            result.save(stage / "fit.nc")
 
 
 def write_report(

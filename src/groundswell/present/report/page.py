@@ -3,9 +3,9 @@
 import os
 import re
 import shlex
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from groundswell.options import one_of
 from groundswell.present.figures.saving import FORMATS, draw_chart, draw_inline
 from groundswell.present.figures.words import interval_name, number, plain
-from groundswell.progress import progress
+from groundswell.present.report.parallel import share_out
 from groundswell.version import __version__
 
 Tables = Mapping[str, pd.DataFrame]
 Drawings = Mapping[str, Callable[[], Any]]
 
+_PARTS = ("page.html", "chart.html")
 _TEMPLATES = Environment(
     loader=PackageLoader("groundswell.present.report"),
     autoescape=True,
@@ -86,16 +87,28 @@ class Page:
     call: str = ""
 
     def render(
-        self, level: float, command: str | None, folder: Path | None = None, kind: str = "png"
+        self,
+        level: float,
+        command: str | None,
+        folder: Path | None = None,
+        kind: str = "png",
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> str:
-        """The page's HTML. Each figure is drawn once, and also saved if there is a folder."""
+        """The page's HTML. Each figure is drawn once, and also saved if there is a folder.
+
+        ``meanwhile`` is other work, to be done while other cores begin to draw.
+        """
         one_of("figure format", kind, FORMATS)
-        parts = [self.figures, *(section.figures for section in self.sections)]
-        drawings = ChainMap(self.check_figures, self.data_figures, *parts)  # type: ignore[arg-type]
-        charts = {
-            name: draw_chart(draw, name, folder and folder / f"{name}.{kind}")
-            for name, draw in progress(drawings.items(), "figures")
+        parts = [self.figures, *(each.figures for each in self.sections), self.data_figures]
+        drawings = {
+            name: draw for part in (*parts, self.check_figures) for name, draw in part.items()
         }
+        jobs = [
+            partial(draw_chart, draw, name, folder and folder / f"{name}.{kind}")
+            for name, draw in drawings.items()
+        ]
+        drawn = share_out(jobs, lambda: (meanwhile(), *map(_TEMPLATES.get_template, _PARTS)))
+        charts = dict(zip(drawings, drawn, strict=True))
         return _TEMPLATES.get_template("page.html").render(
             page=self,
             charts=charts,
