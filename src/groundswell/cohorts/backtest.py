@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -81,9 +82,8 @@ class BacktestTables(TrendTables):
         trend = trend.dropna(subset="observed")
         tables = []
         for until in progress(sorted({int(surveys[-1 - n]) for n in counts}), "backtest"):
-            earlier = self._until(until)
-            ahead = min(int(surveys[-1] - earlier.curves.grids["year"][-1]), MOST_YEARS_AHEAD)
-            table = earlier.forecast(ahead, level=level).merge(trend, on=keys)
+            ahead = self._forecast_from(until, int(surveys[-1]), level)
+            table = ahead.merge(trend, on=keys)
             then = trend[trend["year"] == until]
             table.insert(0, "until", until)
             table.insert(2, "years_ahead", table["year"] - until)
@@ -91,6 +91,18 @@ class BacktestTables(TrendTables):
             last = then["observed"].mask(then["respondents"] < FEWEST_SHOWN)
             tables.append(table.assign(no_change=np.resize(last, len(table))))
         return CohortBacktest(pd.concat(tables, ignore_index=True))
+
+    def _forecast_from(self, until: int, last: int, level: float) -> pd.DataFrame:
+        # Printing, tables and figures all ask for the same refits.
+        if (until, level) not in self._earlier_forecasts:
+            earlier = self._until(until)
+            ahead = min(last - earlier.curves.grids["year"][-1], MOST_YEARS_AHEAD)
+            self._earlier_forecasts[until, level] = earlier.forecast(ahead, level=level)
+        return self._earlier_forecasts[until, level]
+
+    @cached_property
+    def _earlier_forecasts(self) -> dict[tuple[int, float], pd.DataFrame]:
+        return {}
 
     def _until(self, year: int) -> TrendTables:
         """The same model, fitted to the surveys up to a year."""

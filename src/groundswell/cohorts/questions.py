@@ -48,7 +48,8 @@ class TrendTables(CohortEstimates):
         """The mean over each decade of birth (or ``width`` years), by ``"year"`` or ``"age"``.
 
         ``generations=True`` follows the Boomers, Generation X and the rest instead, and adds a
-        column ``generation``. For others, give ``{"Wall children": (1981, 1995), ...}``.
+        column ``generation``. For others, give ``{"Wall children": (1981, 1995), ...}``. A
+        generation's birth years count as they do in the population, and a decade's equally.
 
         ``cohort`` is the span's first year, and ``cohorts`` counts those of its birth years that
         are within the observed ages. ``observed`` is the sample's own share, where it has one.
@@ -57,7 +58,7 @@ class TrendTables(CohortEstimates):
         named = named_spans("generations", generations)
         firsts = range(born[0] // width * width, born[-1] + 1, width)
         spans = list(named.values()) or [(first, first + width - 1) for first in firsts]
-        places, counts, draws = self._paths(spans, by, noise)
+        places, counts, draws = self._paths(spans, by, noise, bool(named))
         span, along = np.divmod(places, 10_000)
         keys: dict[str, Any] = {"generation": np.array(list(named))[span]} if named else {}
         keys |= {"cohort": np.array(spans)[span, 0], by: along}
@@ -73,7 +74,7 @@ class TrendTables(CohortEstimates):
     ) -> pd.DataFrame:
         """One birth year, a (first, last) span or a generation, by year and by mean age."""
         span = birth_span("cohort", cohort)
-        years, _, draws = self._paths([span], "year", noise)
+        years, _, draws = self._paths([span], "year", noise, isinstance(cohort, str))
         age = years - np.mean(span)
         keys = {"year": years, "age": age if age[0] % 1 else age.astype(int)}
         return self._table(keys, summarise(accumulate(draws, cumulative), level))
@@ -89,7 +90,10 @@ class TrendTables(CohortEstimates):
         cumulative: bool = False,
     ) -> pd.DataFrame:
         """``cohort`` less ``other``, in each year (or at each age) at which both are observed."""
-        paths = [self._paths([birth_span("cohort", each)], by, noise) for each in (cohort, other)]
+        paths = [
+            self._paths([birth_span("cohort", each)], by, noise, isinstance(each, str))
+            for each in (cohort, other)
+        ]
         common, mine, theirs = np.intersect1d(paths[0][0], paths[1][0], return_indices=True)
         if not len(common):
             raise InputError(
@@ -258,7 +262,9 @@ class TrendTables(CohortEstimates):
         draws = accumulate(draws.reshape(-1, *parts.shape[2:]), cumulative)
         return self._differences(keys, draws, level)
 
-    def _paths(self, spans: Sequence[Span], by: str, noise: bool) -> tuple[Ints, Ints, Floats]:
+    def _paths(
+        self, spans: Sequence[Span], by: str, noise: bool, weighted: bool
+    ) -> tuple[Ints, Ints, Floats]:
         """The `_places` at which spans are observed, the birth years in each, and their mean."""
         cohort, year = self._domain
         point, place = _places(spans, one_of("axis", by, ("year", "age")), cohort, year)
@@ -269,7 +275,14 @@ class TrendTables(CohortEstimates):
                 "or use predict to go beyond the data."
             )
         places, row, counts = np.unique(place, return_inverse=True, return_counts=True)
-        return places, counts, self._averages(cohort[point], year[point], row, noise=noise)
+        cohort, year, weights = cohort[point], year[point], None
+        if weighted:
+            people = self._people.at(self._years, self._people.ages)
+            people = people / people.sum(axis=1, keepdims=True) + 1e-9
+            weights = people[
+                np.searchsorted(self._years, year), year - cohort - self._people.ages[0]
+            ]
+        return places, counts, self._averages(cohort, year, row, weights, noise=noise)
 
     def _ages(self, ages: Ages | None) -> Ints:
         """The population's ages, or those of them in an age group."""

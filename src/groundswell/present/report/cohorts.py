@@ -15,6 +15,7 @@ from groundswell.present.cohorts import CohortPlots, GroupPlots
 from groundswell.present.cohorts.findings import findings, group_findings
 from groundswell.present.cohorts.subject import Subject, group_names
 from groundswell.present.figures.words import PLAIN, number, plain, span
+from groundswell.present.report.cohort_sections import asked_sections
 from groundswell.present.report.page import (
     Page,
     Table,
@@ -64,6 +65,7 @@ def fit_page(
             _years(subject, tables["population_trend"]),
             *([_shifts(fit, tables["shifts"])] if "shifts" in tables else []),
         ],
+        sections=asked_sections(subject, plot, tables, level),
         data={name: text for name, text in facts.items() if name not in _MODEL_FACTS},
         data_figures={"coverage": plot.coverage},
         model={name: facts[name] for name in _MODEL_FACTS}

@@ -1,0 +1,89 @@
+"""Figures of named generations and of age groups."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from groundswell.cohorts.spans import Ages, Generations, chosen_ages, named_spans
+from groundswell.present.cohorts.estimates import time_axes
+from groundswell.present.cohorts.subject import Subject, SurveyPlots
+from groundswell.present.figures import marks
+from groundswell.present.figures.colours import in_order
+from groundswell.present.figures.labels import label_lines
+from groundswell.present.figures.sheet import Caption
+from groundswell.present.figures.words import joined, plain
+
+_FEWEST_FOR_A_DOT = 25
+_DOTS = f"Dots are the surveys’ own figures, from {_FEWEST_FOR_A_DOT} or more respondents."
+
+
+class GenerationPlots(SurveyPlots):
+    """People by when they were born, and by how old they are."""
+
+    def generations(
+        self,
+        ax: Any = None,
+        *,
+        generations: Generations | None = None,
+        by: str = "year",
+        category: Any = None,
+        level: float | None = None,
+    ) -> Any:
+        """The Boomers, Generation X and the rest, or other spans, by ``"year"`` or ``"age"``."""
+        subject, own = self._subject(category), self._fit.specification.generations
+        spans = named_spans("generations", generations or own or True)
+        table = self._fit.trajectories(generations=spans, by=by, level=level or self._level)
+        table = subject.rows(table)
+        if by == "age":
+            # At a line's ends only the oldest or youngest of a span are seen, which would bend it.
+            table = table[
+                table["cohorts"] >= table.groupby("generation")["cohorts"].transform("max") / 2
+            ]
+        born = (
+            f"{plain(name)} {spans[name][0]}–{spans[name][1]}"
+            for name in table["generation"].unique()
+        )
+        caption = subject.caption(
+            "by generation" + " and age" * (by == "age"),
+            f"{subject.share}. Lines follow the same people, with {self._interval(level)}s.",
+            f"Born: {joined(born)}. {_DOTS}",
+        )
+        return self._named_lines(ax, caption, subject, table, "generation", by)
+
+    def age_groups(
+        self,
+        ax: Any = None,
+        *,
+        groups: Iterable[Ages] | bool | None = None,
+        category: Any = None,
+        level: float | None = None,
+    ) -> Any:
+        """Age groups over the years."""
+        subject = self._subject(category)
+        groups = chosen_ages("groups", groups or self._fit.specification.age_groups or True)
+        table = subject.rows(self._fit.age_groups(groups, level=level or self._level))
+        caption = subject.caption(
+            "by age group",
+            f"{subject.share}, with {self._interval(level)}s. People pass from one group to the "
+            "next as they age.",
+            _DOTS,
+        )
+        return self._named_lines(ax, caption, subject, table, "ages", "year")
+
+    def _named_lines(
+        self, ax: Any, caption: Caption, subject: Subject, table: pd.DataFrame, key: str, by: str
+    ) -> Any:
+        panels = self._open(ax, caption, height=4.2)
+        table = table.assign(
+            observed=table["observed"].mask(table["respondents"] < _FEWEST_FOR_A_DOT)
+        )
+        paths = {plain(name): rows for name, rows in table.groupby(key, sort=False)}
+        # The oldest people are darkest, as in the other figures.
+        lines, colours = [], in_order(len(paths))[:: -1 if key == "ages" else 1]
+        for (name, rows), colour in zip(paths.items(), colours, strict=True):
+            marks.dots(panels.ax, rows[by], rows["observed"], colour, 10)
+            lines.append(marks.estimate(panels.ax, rows, by, colour, name, 0.14))
+        time_axes(panels.ax, subject.units, by)
+        label_lines(panels.ax, lines, list(paths), early_inside=True)
+        return panels.done()

@@ -1,0 +1,95 @@
+"""The parts of a survey's report that options such as ``forecast=`` add."""
+
+import pandas as pd
+
+from groundswell.present.cohorts import CohortPlots
+from groundswell.present.cohorts.subject import Subject
+from groundswell.present.figures.words import count, interval_name, joined, number, plain
+from groundswell.present.report.page import Section, Table, Tables
+from groundswell.privacy import publishable
+
+
+def asked_sections(
+    subject: Subject, plot: CohortPlots, tables: Tables, level: float
+) -> list[Section]:
+    """A section for each of those tables that is among ``tables``."""
+    sections = []
+    for name, key, title in (
+        ("generations", "generation", "Generations"),
+        ("age_groups", "ages", "Age groups"),
+    ):
+        if name in tables:
+            text, table = _latest(subject, subject.rows(tables[name]), key, title)
+            sections.append(Section(title, [text], {name: getattr(plot, name)}, [table]))
+    if "forecast" in tables:
+        text, table = _forecast(subject, tables["forecast"], level)
+        sections.append(Section("Forecast", [text], {"forecast": plot.forecast}, [table]))
+    if "backtest" in tables:
+        text, table = _backtest(subject, tables["backtest_summary"], level)
+        title = "How earlier forecasts would have done"
+        sections.append(Section(title, [text], {"backtest": plot.backtest}, [table]))
+    return sections
+
+
+def _latest(subject: Subject, table: pd.DataFrame, key: str, title: str) -> tuple[str, Table]:
+    units, rows, now = subject.units, [], []
+    for name, path in publishable(table).groupby(key, sort=False):
+        first, last = path.iloc[[0, -1]].itertuples()
+        ends = (f"{units.estimate(row)} in {row.year}" for row in (first, last))
+        rows.append([plain(name), *ends, units.share(last.observed)])
+        if last.year == table["year"].max():
+            whom = f"at ages {name}" if key == "ages" else f"for {plain(name)}"
+            now.append(f"{units.share(last.mean)} {whom}")
+    text = f"In {table['year'].max()}, the {_quantity(subject)} was {joined(now)}."
+    note = f"{subject.share}, in the first and the last year that each is of survey age."
+    return text, Table(title, note, [key.capitalize(), "First", "Last", "Observed last"], rows)
+
+
+def _forecast(subject: Subject, table: pd.DataFrame, level: float) -> tuple[str, Table]:
+    units, last, outcome = (
+        subject.units,
+        subject.rows(table).iloc[-1],
+        subject.fits[0].tally.outcome,
+    )
+    text = (
+        f"In {last.year:.0f}, the {_quantity(subject)} is forecast to be "
+        f"{units.estimate(last, interval_name(level))}. The forecast foresees the replacement of "
+        "cohorts. It cannot foresee changes of mind, for which only the interval allows."
+    )
+    rows = [
+        [str(year), *map(units.estimate, answers.itertuples())]
+        for year, answers in table.groupby("year")
+    ]
+    names = list(map(plain, outcome.labels)) if outcome.categories else ["Forecast"]
+    note = "Share giving each answer." if outcome.categories else f"{subject.share}."
+    return text, Table("By year", note, ["Year", *names], rows)
+
+
+def _backtest(subject: Subject, summary: pd.DataFrame, level: float) -> tuple[str, Table]:
+    units = subject.units
+    rows = [
+        [
+            row.years_ahead.capitalize(),
+            number(row.forecasts, 0),
+            *map(units.amount, (row.error, row.no_change_error)),
+            f"{row.coverage:.0%}",
+            units.amount(row.width),
+        ]
+        for row in summary.itertuples()
+    ]
+    text = "No later survey was large enough to score."
+    for total in summary[-1:].itertuples():
+        text = (
+            f"Refitted without its last surveys, the model missed them by "
+            f"{units.amount(total.error)} on average, and “no change” by "
+            f"{units.amount(total.no_change_error)}. Its "
+            f"{interval_name(level)}s held {total.coverage:.0%} of "
+            f"{count(total.forecasts, 'figure')}. They share one history, so it is a small test."
+        )
+    columns = ["Years ahead", "Figures", "Mean error", "No change", "Intervals held", "Width"]
+    note = "Mean absolute errors against the surveys left out."
+    return text, Table("Scores", note, columns, rows)
+
+
+def _quantity(subject: Subject) -> str:
+    return subject.share[0].lower() + subject.share[1:]
