@@ -18,6 +18,10 @@ from .polls.api import fit_polls as fit_polls
 from .polls.backtest import backtest as backtest
 from .polls.fit import PollFit as PollFit
 from .polls.scorecard import Backtest as Backtest
+from .polls.regions.fit import RegionalFit as RegionalFit
+from .polls.regions.simulate import simulate_regions as simulate_regions
+from .polls.seats.forecast import Seats as Seats
+from .polls.seats.rules import allocate_seats as allocate_seats
 from .polls.simulate import SimulatedPolls as SimulatedPolls
 from .polls.simulate import simulate_polls as simulate_polls
 from .present.cohorts import small_multiples as small_multiples

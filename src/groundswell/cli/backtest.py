@@ -10,6 +10,7 @@ import argparse
 
 from groundswell.cli.common import add_fit_options, deliver, given
 from groundswell.cli.polls import add_model_options, model_inputs
+from groundswell.cli.seats import seat_request, with_seats
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,4 +38,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     extra = given(arguments, "days", "since", "history", "level")
     extra["blocs"] = {name: members for name, *members in arguments.bloc or ()}
-    deliver(backtest(**model_inputs(arguments), **extra), arguments)
+    seats = seat_request(arguments)
+    deliver(with_seats(backtest(**model_inputs(arguments), **extra), seats), arguments)

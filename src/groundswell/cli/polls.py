@@ -5,6 +5,9 @@ examples:
   groundswell polls polls.csv ALP LNP --results elections.csv --until 2025-05-03
   groundswell polls polls.csv ALP LNP GRN ALP_2pp --parts ALP LNP GRN
   groundswell polls polls.csv ALP_2pp --preset classic --trend gp
+  groundswell polls polls.csv S M SD V MP --seats 349 --rule sainte-lague --threshold 4
+  groundswell polls polls.csv dem rep --results results.csv --region state --national US \\
+      --votes total_votes --seats electoral_votes --rule winner-takes-all
 """
 
 import argparse
@@ -12,6 +15,13 @@ from typing import Any
 
 from groundswell.cli.common import add_fit_options, deliver, given
 from groundswell.cli.reading import add_poll_options, poll_options
+from groundswell.cli.seats import (
+    add_region_options,
+    add_seat_options,
+    region_inputs,
+    seat_request,
+    with_seats,
+)
 from groundswell.errors import InputError
 
 _SIZES = {
@@ -104,6 +114,8 @@ def add_model_options(parser: argparse.ArgumentParser, *, needs_results: bool) -
         group.add_argument(_flag(name), type=float, metavar=unit, help=text)
     for name, text in _SWITCHES.items():
         group.add_argument(_flag(name), action=argparse.BooleanOptionalAction, help=text)
+    add_region_options(parser)
+    add_seat_options(parser)
     add_poll_options(parser)
 
 
@@ -134,7 +146,7 @@ def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     effects = (entry.partition("=") for entry in arguments.effect or ())
     inputs["effects"] = {column: level or None for column, _, level in effects}
 
-    reading = poll_options(arguments) | {"series": arguments.series}
+    reading = poll_options(arguments) | {"series": arguments.series} | given(arguments, "region")
     inputs["polls"] = read_polls(arguments.file, **reading)
     spelt = {name_key(name): name for name in inputs["polls"]}
     inputs["series"] = [spelt.get(name_key(name), name) for name in arguments.series]
@@ -145,12 +157,12 @@ def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
             # These describe the file of polls alone.
             reading = {k: v for k, v in reading.items() if k not in ("sheet", "columns", "where")}
         inputs["results"] = read_results(arguments.results, **reading)
-    return inputs
+    return inputs | region_inputs(arguments)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from groundswell.polls.api import fit_polls
 
-    deliver(
-        fit_polls(**model_inputs(arguments), **given(arguments, "until", "elections")), arguments
-    )
+    seats = seat_request(arguments)
+    fit = fit_polls(**model_inputs(arguments), **given(arguments, "until", "elections"))
+    deliver(with_seats(fit, seats), arguments)

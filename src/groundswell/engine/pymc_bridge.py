@@ -17,7 +17,8 @@ _MOST_R_HAT, _MOST_DIVERGENT, _LEAST_ESS = 1.03, 0.005, 200
 _MOST_TO_INVERT = 2000
 
 
-def _extra(name: str) -> Any:
+def extra(name: str) -> Any:
+    """A module of the ``pymc`` extra, or an error that says how to install it."""
     try:
         return import_module(name)
     except ImportError as error:
@@ -38,7 +39,7 @@ def to_pymc(model: Model, prefix: str = "", into: Any = None) -> Any:
 
 def _export(model: Model, prefix: str = "", into: Any = None) -> tuple[Any, bool]:
     """The PyMC model, and whether its coordinates were fitted to the posterior."""
-    pm, pt = _extra("pymc"), _extra("pytensor.tensor")
+    pm, pt = extra("pymc"), extra("pytensor.tensor")
     solver = model.solve()
     curvature = solver.curvature()
     with pm.Model() if into is None else into as exported:
@@ -133,7 +134,7 @@ def _undo_innovations(pt: Any, innovations: Any, steps: Any) -> Any:
 
 def sample_nuts(model: Model, *, draws: int, rng: np.random.Generator) -> Posterior:
     """Four chains of nutpie. While the checks fail, the chains grow longer and more careful."""
-    nutpie, arviz = _extra("nutpie"), _extra("arviz")
+    nutpie, arviz = extra("nutpie"), extra("arviz")
     exported, fitted = _export(model)
     scales = [scale.name for scale in model.scales]
     names = [term.name for term in model.blocks if term.size]

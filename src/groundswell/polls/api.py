@@ -1,7 +1,7 @@
 """One call from a table of polls to a fit."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack, overload
 
 import pandas as pd
 
@@ -10,8 +10,11 @@ from groundswell.polls.data import clean, prepare
 from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
 from groundswell.polls.options import Date, ModelOptions, resolve
+from groundswell.polls.regions.fit import RegionalFit, fit_by_region
+from groundswell.polls.regions.options import AllOptions, by_region
 
 
+@overload
 def fit_polls(
     polls: pd.DataFrame,
     series: str | Sequence[str],
@@ -21,7 +24,21 @@ def fit_polls(
     elections: Date | Sequence[Date] | None = None,
     method: str = "exact",
     **options: Unpack[ModelOptions],
-) -> PollFit:
+) -> PollFit: ...
+@overload
+def fit_polls(
+    polls: pd.DataFrame, series: str | Sequence[str], *, region: str, **options: Any
+) -> RegionalFit: ...
+def fit_polls(
+    polls: pd.DataFrame,
+    series: str | Sequence[str],
+    *,
+    results: pd.DataFrame | None = None,
+    until: Date | None = None,
+    elections: Date | Sequence[Date] | None = None,
+    method: str = "exact",
+    **options: Any,
+) -> PollFit | RegionalFit:
     """Estimate opinion on every day from polls, and each pollster's lean.
 
     Parameters
@@ -75,6 +92,12 @@ def fit_polls(
         The sd of the error that all pollsters share (1.9), and its correlation over four years.
     unit
         ``"percent"`` or ``"fraction"``, for a table with no share above 1.
+    region, national, votes
+        The column that says where each poll and result is from, its name for the whole nation, and
+        the results' column of each region's total votes. They give a `RegionalFit`.
+    similar, stands, regional_error
+        For regions: columns of the results that make them alike; where a party stands, if not
+        where it last did, as ``{"SNP": ["Scotland"]}``; and the sd of polls' error in each.
     method
         ``"exact"`` integrates over the scales, ``"laplace"`` keeps them at their mode, and
         ``"nuts"`` samples the PyMC export.
@@ -90,9 +113,12 @@ def fit_polls(
     >>> gs.fit_polls(polls, ["Red", "Blue"]).trend().columns.tolist()
     ['date', 'series', 'mean', 'sd', 'lower', 'upper']
     """
-    chosen = resolve(series, {"until": until, "elections": elections, "method": method, **options})
+    given = {"until": until, "elections": elections, "method": method, **options}
+    if by_region(given):
+        return fit_by_region(polls, series, results, given)
+    chosen = resolve(series, given)
     data = prepare(clean(polls, results, chosen), chosen)
     return PollFit(data, chosen, fit_model(data, chosen))
 
 
-name_options(fit_polls, ModelOptions)
+name_options(fit_polls, AllOptions)

@@ -21,7 +21,9 @@ from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
-from groundswell.polls.options import Date, ModelOptions, PollOptions, resolve
+from groundswell.polls.options import Date, PollOptions, resolve
+from groundswell.polls.regions.backtest import RegionalBacktest, backtest_regions
+from groundswell.polls.regions.options import AllOptions, by_region
 from groundswell.polls.scorecard import Backtest, Forecast
 from groundswell.polls.scoring import predict_next, simple_average
 from groundswell.polls.text import MODELS, horizon
@@ -43,8 +45,8 @@ def backtest(
     history: float = 13,
     level: float = LEVEL,
     method: str = "laplace",
-    **options: Unpack[ModelOptions],
-) -> Backtest:
+    **options: Unpack[AllOptions],
+) -> Backtest | RegionalBacktest:
     """Refit before each election, and compare with the classic walk and a simple average.
 
     Each fit has only the polls that had ended, and the results that were known, ``days`` before
@@ -64,7 +66,7 @@ def backtest(
     method
         ``"laplace"`` is quick, and its estimates are all but those of ``"exact"``.
 
-    The other options are those of `fit_polls`.
+    The other options are those of `fit_polls`. With ``region``, each region's result is scored.
     """
     for name in {"until", "elections"} & options.keys():
         raise InputError(f"A backtest sets {name} itself, for each election. Leave it out.")
@@ -73,14 +75,19 @@ def backtest(
         raise InputError("A backtest needs results: a table of date and one column a series.")
     number("history", history, 0.01, 1000)
     horizons = sorted({whole("days", each, 1, _MOST_DAYS) for each in several("days", days)})
-    chosen = resolve(series, {"method": method, **options})
+    given = {"method": method, **options}
+    first = -np.inf if since is None else parse_date(since, "since")
+    if by_region(given):
+        if blocs:
+            raise InputError("A backtest of regions has no blocs. Use coalitions of its seats.")
+        return backtest_regions(polls, series, results, horizons, first, level, given)
+    chosen = resolve(series, given)
     sums = {
         name: {find_name(member, chosen.series, "series"): 1 for member in members}
         for name, members in mapping("blocs", blocs or {}, '{"Left": ["S", "V"]}', several).items()
     }
     data = clean(polls, results, chosen)
     dates = to_days(data.results["date"])
-    first = -np.inf if since is None else parse_date(since, "since")
     forecasts, scored, next_polls, skipped = [], [], [], {}
     rescaled: list[str] = []
     with one_thread():
@@ -124,7 +131,7 @@ def backtest(
     )
 
 
-name_options(backtest, ModelOptions)
+name_options(backtest, AllOptions)
 
 
 def _known(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,13 @@ from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError
 from groundswell.names import find_name
 from groundswell.options import number, whole
+from groundswell.polls import saved
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import parse_date, show, to_dates
 from groundswell.polls.options import PollOptions, names
 from groundswell.polls.posterior import PollPosterior
+from groundswell.polls.seats.forecast import Coalitions, Seats, national_seats
+from groundswell.polls.seats.rules import SeatOptions
 from groundswell.summaries import LEVEL, summarise
 
 Side = str | Sequence[str]
@@ -101,6 +104,23 @@ class PollQuestions:
                 [self.series, range(count)], names=["series", "path"]
             ),
         )
+
+    def seats(
+        self,
+        seats: int,
+        *,
+        date: Any = None,
+        coalitions: Coalitions | None = None,
+        **system: Unpack[SeatOptions],
+    ) -> Seats:
+        """The seats that every draw would win in a house of this size, as `allocate_seats` does.
+
+        ``coalitions`` are sides to follow in tables and figures, as ``{"Left": ["A", "B"]}``.
+        """
+        return national_seats(self, seats, self._day(date), coalitions, system)
+
+    def _contents(self) -> tuple[str, dict[str, Any], dict[str, Any]]:
+        return "polls", *saved.contents(self)
 
     def _day(self, date: Any, option: str = "date") -> int:
         first, last = self.posterior.days[[0, -1]]

@@ -11,11 +11,12 @@ from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates, to_days
 from groundswell.polls.options import PollOptions
 from groundswell.polls.posterior import PollPosterior
-from groundswell.polls.questions import PollQuestions
 from groundswell.store.netcdf import Arrays, dataset_to_frame, frame_to_arrays, write_fit
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from groundswell.polls.questions import PollQuestions
 
 # The file's name for each option is a keyword of `fit_polls`. A field that is renamed in the code
 # must keep its name here.
@@ -28,7 +29,7 @@ _CHECKS = ("sampler", "ess", "pareto_k", "r_hat", "tail_ess", "divergences", "ch
 _FIELDS = {name: name for name in _OPTIONS.split()}
 
 
-def draws(fit: PollQuestions) -> Arrays:
+def draws(fit: "PollQuestions") -> Arrays:
     """The draws, with the dimensions that ArviZ expects. A scale that a series lacks is NaN."""
     found = fit.posterior
     count = found.opinion.shape[2]
@@ -55,8 +56,13 @@ def draws(fit: PollQuestions) -> Arrays:
     return Arrays(variables, coordinates)
 
 
-def save(fit: PollQuestions, path: str | os.PathLike[str]) -> None:
+def save(fit: "PollQuestions", path: str | os.PathLike[str]) -> None:
     """Write a fit."""
+    write_fit(path, "polls", *contents(fit))
+
+
+def contents(fit: "PollQuestions") -> tuple[dict[str, Arrays], dict[str, Any]]:
+    """The file's groups and its specification."""
     found = fit.posterior
     frames = {
         "polls": fit.data.polls,
@@ -80,7 +86,7 @@ def save(fit: PollQuestions, path: str | os.PathLike[str]) -> None:
             for each in found.diagnostics.values()
         ],
     }
-    write_fit(path, "polls", {"posterior": draws(fit), **groups}, specification)
+    return {"posterior": draws(fit), **groups}, specification
 
 
 def read(

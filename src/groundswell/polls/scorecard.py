@@ -3,13 +3,16 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, unknown
 from groundswell.options import one_of
+from groundswell.polls.seats.forecast import Coalitions
+from groundswell.polls.seats.rules import SeatOptions
+from groundswell.polls.seats.scorecard import SeatBacktest, backtest_seats
 from groundswell.polls.text import MODELS, horizon, plain_table
 from groundswell.summaries import records
 
@@ -124,6 +127,12 @@ class Backtest:
             for level in COVERAGE_LEVELS
         ]
         return pd.DataFrame(rows, columns=["of", "days", "model", "level", "results", "coverage"])
+
+    def seats(
+        self, seats: int, *, coalitions: Coalitions | None = None, **system: Unpack[SeatOptions]
+    ) -> SeatBacktest:
+        """Score the seats of each forecast, as `PollFit.seats` gives them."""
+        return backtest_seats(self, seats, coalitions, system)
 
     def _check_level(self, level: float | None) -> None:
         if level not in (None, self.level):

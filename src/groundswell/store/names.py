@@ -23,13 +23,18 @@ COHORT_FILES = [
 ]
 POLL_FILES = [
     *_files(
-        "trend house_effects scales residuals herding effects polled house_drift",
-        "trend house_effects house_drift residuals",
+        "trend house_effects scales residuals herding effects polled house_drift "
+        "latest leaders seats seat_distribution coalitions seat_trend "
+        "seats_by_region tipping_point",
+        "trend house_effects house_drift residuals "
+        "regions seats seat_distribution seat_chances coalitions tipping_point "
+        "chance_of_majority chance_of_largest chance_of_threshold",
     ),
     "fit.nc",
 ]
 BACKTEST_FILES = _files(
-    "elections next_polls summary coverage leads blocs", "coverage errors calibration horizons"
+    "elections next_polls summary coverage leads blocs seats seat_summary",
+    "coverage errors calibration horizons seat_errors",
 )
 INDEX_FILES = ["batch.csv", "index.html", "small_multiples.png"]
 FILES_BY_COMMAND = {"cohorts": COHORT_FILES, "polls": POLL_FILES, "backtest": BACKTEST_FILES}

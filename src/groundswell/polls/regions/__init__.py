@@ -1,0 +1,1 @@
+"""Polls of a nation and of its regions, fitted together."""

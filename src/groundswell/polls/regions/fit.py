@@ -1,0 +1,412 @@
+"""A fitted regional model, and the tables that it gives."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.inference import one_thread
+from groundswell.engine.posterior import Diagnostics
+from groundswell.errors import InputError
+from groundswell.polls import tabulate
+from groundswell.polls.dates import show, to_dates, to_days
+from groundswell.polls.options import PollOptions, names
+from groundswell.polls.questions import PollQuestions, Side
+from groundswell.polls.regions import saved
+from groundswell.polls.regions.country import Country
+from groundswell.polls.regions.data import (
+    RegionalData,
+    checked_tables,
+    find_region,
+    prepared,
+    select,
+)
+from groundswell.polls.regions.fitting import fit_regions, fitted_series, settle
+from groundswell.polls.regions.frame import Frame
+from groundswell.polls.regions.options import RegionOptions, resolve_regional
+from groundswell.polls.regions.posterior import RegionalPosterior
+from groundswell.polls.regions.text import describe
+from groundswell.polls.seats.by_region import regional_seats
+from groundswell.polls.seats.forecast import Coalitions, Seats, national_seats
+from groundswell.polls.seats.rules import WINNER_TAKES_ALL, SeatOptions
+from groundswell.progress import progress
+from groundswell.store.netcdf import write_fit
+from groundswell.summaries import COLUMNS, LEVEL, records, scale_table, summarise
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from groundswell.present.polls.regions import RegionPlots
+
+_MOST_DAILY_ROWS, _REFIT_DRAWS = 300_000, 1000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegionalFit:
+    """Opinion in every region on every day since the last election, from `fit_polls`.
+
+    Its methods are those of `PollFit`. Tables have a ``region`` column, and questions take
+    ``region=``, which is by default the nation.
+    """
+
+    data: RegionalData
+    options: PollOptions
+    regional: RegionOptions
+    posterior: RegionalPosterior
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        return self.options.series
+
+    @property
+    def regions(self) -> tuple[str, ...]:
+        """Every region of the last result, polled or not. The nation is not among them."""
+        return tuple(self.posterior.regions)
+
+    @property
+    def nation(self) -> str:
+        """The name under which the regions are added up."""
+        return self.data.nation
+
+    @cached_property
+    def country(self) -> Country:
+        return Country(self.data, self.options, self.regional)
+
+    @property
+    def polls(self) -> pd.DataFrame:
+        """The polls since the last election, as they were fitted."""
+        return self.data.polls.copy()
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """The election results that were used."""
+        return self.data.results.copy()
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many rows were left out, by reason."""
+        return dict(self.data.dropped)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What else a reader should know about how the data were treated."""
+        return self.data.notes + tabulate.weight_notes(self.posterior.residuals)
+
+    @property
+    def diagnostics(self) -> Mapping[str, Diagnostics]:
+        """Each series' sampler and checks."""
+        return self.posterior.diagnostics
+
+    def trend(
+        self, *, region: Any = None, level: float = LEVEL, shared_error: bool = True
+    ) -> pd.DataFrame:
+        """``date, region, series, mean, sd, lower, upper``: each day, for some regions or all."""
+        knots = self.posterior.days
+        days = np.arange(knots[0], knots[-1] + 1)
+        return self._summary(knots, days, region, level, shared_error)
+
+    def latest(
+        self,
+        date: Any = None,
+        *,
+        region: Any = None,
+        level: float = LEVEL,
+        shared_error: bool = True,
+    ) -> pd.DataFrame:
+        """The rows of `trend` for one day."""
+        day = np.array([self._day(date)])
+        return self._summary(day, day, region, level, shared_error)
+
+    def draws_on(
+        self, date: Any = None, *, region: Any = None, shared_error: bool = True
+    ) -> pd.DataFrame:
+        """Every draw for one day and place, one column a series: 0 where it does not stand.
+
+        With a list of regions, the columns are ``(region, series)``.
+        """
+        places = self._places(self.nation if region is None else region)
+        shares = self._shares(self._day(date), places, shared_error).astype(float)
+        columns = pd.MultiIndex.from_product([places, self.series], names=["region", "series"])
+        table = pd.DataFrame(shares.transpose(2, 1, 0).reshape(-1, len(columns)), columns=columns)
+        several = isinstance(region, list | tuple | pd.Index | np.ndarray)
+        return (table if several else table[places[0]].rename_axis(columns=None)).rename_axis(
+            "draw"
+        )
+
+    def lead(
+        self, first: Side, second: Side | None = None, *, region: Any = None, **options: Any
+    ) -> pd.Series:
+        """`PollFit.lead`, in one region."""
+        return self._in(region).lead(first, second, **options)
+
+    def above(
+        self, side: Side, threshold: float, *, region: Any = None, **options: Any
+    ) -> pd.Series:
+        """`PollFit.above`, in one region."""
+        return self._in(region).above(side, threshold, **options)
+
+    def change(self, since: Any, *, region: Any = None, **options: Any) -> pd.DataFrame:
+        """`PollFit.change`, in one region."""
+        return self._in(region).change(since, **options)
+
+    def leaders(self, date: Any = None, *, level: float = LEVEL) -> pd.DataFrame:
+        """``region, series, mean, sd, lower, upper, chance``: each part's lead over the rest."""
+        parts = self.options.joined or list(range(len(self.series)))
+        if len(parts) < 2:
+            raise InputError(f"The fit has no other series for {self.series[0]} to lead. Fit two.")
+        places = self._places(None)
+        shares = self._shares(self._day(date), places, True)[parts]
+        best = shares.max(axis=0)
+        second = np.where(shares == best, 0, shares).max(axis=0)
+        leads = shares - np.where(shares == best, second, best)
+        columns = summarise(leads, level) | {"chance": (leads > 0).mean(axis=2)}
+        labels = {
+            "region": np.repeat(places, len(parts)),
+            "series": [self.series[k] for k in parts] * len(places),
+        }
+        table = pd.DataFrame(labels | {name: each.T.ravel() for name, each in columns.items()})
+        return table[shares.any(axis=2).T.ravel()].reset_index(drop=True)
+
+    def seats(
+        self,
+        seats: int | str | Mapping[str, int] | pd.Series,
+        *,
+        date: Any = None,
+        coalitions: Coalitions | None = None,
+        given: Mapping[str, str] | None = None,
+        **system: Unpack[SeatOptions],
+    ) -> Seats:
+        """The seats in every draw, by the rules of `allocate_seats`.
+
+        Parameters
+        ----------
+        seats
+            Each region's, as a dictionary, the name of a column of the results, or ``"one-each"``.
+            One number is a house that the national vote fills.
+        threshold, national_threshold
+            With seats by region, percentages of the region's vote and of the nation's.
+        fixed
+            With seats by region, these are added to the regions'.
+        coalitions
+            Sides to follow in tables and figures, as ``{"Left": ["A", "B"]}``.
+        given
+            Regions and their winners, as for `RegionalSeats.given`.
+        """
+        day = self._day(date)
+        if isinstance(seats, str | Mapping | pd.Series):
+            found = regional_seats(self, seats, day, coalitions, system)
+            return found.given(given) if given else found
+        self._need_sizes("One national house")
+        house = national_seats(self, seats, day, coalitions, system)
+        if given or house.rules.rule == WINNER_TAKES_ALL:
+            raise InputError(
+                f"seats is {seats!r}, and winners by region need each region's seats. Give a "
+                'dictionary, the name of a column of the results, or "one-each".'
+            )
+        return house
+
+    def house_effects(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """``pollster, series, mean, sd, lower, upper``: each lean, which all regions share."""
+        labels = pd.DataFrame({"pollster": self.posterior.pollsters})
+        return tabulate.by_label(labels, self.series, self.posterior.house, level)
+
+    def effects(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """``column, level, baseline, series, mean, sd, lower, upper`` for the other columns."""
+        labels = pd.DataFrame(self.posterior.levels, columns=["column", "level", "baseline"])
+        return tabulate.by_label(labels, self.series, self.posterior.effects, level)
+
+    def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """The learnt scales, indexed by name: ``series, mean, sd, lower, upper, ess``."""
+        parts = {
+            name: scale_table(self.posterior.scales[name], self.diagnostics[name], level)
+            for name in self.series
+        }
+        return pd.concat(parts, names=["series"]).reset_index("series")
+
+    def residuals(self) -> pd.DataFrame:
+        """One row for each poll and series, as in `PollFit.residuals`, with its ``region``."""
+        return self.posterior.residuals.copy()
+
+    def as_of(self, date: Any) -> RegionalFit:
+        """The fit as it would have stood on a past date since the last election."""
+        day = self._day(date)
+        if day < to_days(self.data.polls["end"]).min():
+            raise InputError(f"No poll of this term had ended by {show(day)}. Give a later date.")
+        options = replace(self.options, until=show(day))
+        return _fitted(select(self.data, options, self.regional), options, self.regional)
+
+    def to_pymc(self) -> Any:
+        """The same model in PyMC. With several fitted series, names start with the series' own."""
+        from groundswell.polls.regions.export import to_pymc
+
+        exported, frame, fitted = None, Frame(self.country), fitted_series(self.country)
+        for k in fitted:
+            prefix = f"{self.series[k]}_".replace("/", "_") if len(fitted) > 1 else ""
+            with one_thread():
+                exported = to_pymc(settle(frame, k).series, prefix, exported)
+        return exported
+
+    @property
+    def draws(self) -> xr.Dataset:
+        """The posterior, on the model's scale. `draws_on` gives shares."""
+        return saved.draws(self.series, self.posterior).to_dataset()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one netCDF file, which `groundswell.load` and ArviZ open."""
+        write_fit(path, *self._contents())
+
+    def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
+        """Every table that applies to this fit, by name. A very long trend has fewer dates."""
+        knots, cells = self.posterior.days, len(self.regions) * len(self.series)
+        days = np.arange(knots[0], knots[-1] + 1)
+        shown = days if len(days) * cells <= _MOST_DAILY_ROWS else knots
+        found = {
+            "latest": self.latest(level=level),
+            "trend": self._summary(knots, shown, None, level, True),
+            "house_effects": self.house_effects(level=level),
+            "effects": self.effects(level=level),
+            "scales": self.summary(level=level).reset_index(),
+            "residuals": self.residuals(),
+        }
+        if self.options.joined:
+            found["leaders"] = self.leaders(level=level)
+        return {name: table for name, table in found.items() if len(table)}
+
+    def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
+        """The main findings, and how they were reached, as plain JSON values."""
+        found = {
+            "kind": "regions",
+            "level": level,
+            "latest": records(self.latest(level=level)),
+            "house_effects": records(self.house_effects(level=level)),
+            "effects": records(self.effects(level=level)),
+            "scales": records(self.summary(level=level).reset_index()),
+            "polls": len(self.data.polls),
+            "dropped": self.dropped,
+            "notes": self.notes,
+            "diagnostics": {name: asdict(each) for name, each in self.diagnostics.items()},
+            "options": saved.keywords(self.options, self.regional),
+        }
+        return dict(json.loads(json.dumps(found, default=float), parse_constant=lambda _: None))
+
+    def describe(self, *, level: float = LEVEL) -> str:
+        """The latest estimates, the model, the rows used, and the checks."""
+        return describe(self, level)
+
+    @property
+    def plot(self) -> RegionPlots:
+        """The figures, as ``fit.plot.<name>(ax=...)``."""
+        from groundswell.present.polls.regions import RegionPlots
+
+        return RegionPlots(self)
+
+    def _repr_html_(self) -> str:
+        from groundswell.present.report.folder import notebook_card
+
+        return notebook_card(self)
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def _contents(self) -> tuple[str, dict[str, Any], dict[str, Any]]:
+        return "regions", *saved.contents(self.data, self.options, self.regional, self.posterior)
+
+    def _day(self, date: Any, option: str = "date") -> int:
+        return PollQuestions._day(self, date, option)  # type: ignore[arg-type]
+
+    def _need_sizes(self, what: str) -> None:
+        if self.regional.votes is None:
+            raise InputError(
+                f"{what} needs each region's size. Refit with votes= (--votes), the column of the "
+                "results that holds each region's total of votes."
+            )
+
+    def _places(self, region: Any) -> list[str]:
+        """The regions asked for, or all of them, after the nation if the tables name it."""
+        if region is None:
+            named = self.regional.national or self.nation in set(self.polls[self.regional.region])
+            return [self.nation] * bool(named and self.regional.votes) + list(self.regions)
+        places = [find_region(name, (self.nation, *self.regions)) for name in names(region)]
+        if not places:
+            raise InputError("region is empty. Name at least one, or leave it out.")
+        if self.nation in places:
+            self._need_sizes("A national figure")
+        return places
+
+    def _shares(self, day: int, places: list[str], shared_error: bool) -> Floats:
+        rows = pd.Index([*self.regions, self.nation]).get_indexer(places)
+        if self.nation not in places:
+            return self.posterior.shares(day, shared_error, rows)
+        shares = self.posterior.shares(day, shared_error)
+        return np.concatenate([shares, self.posterior.nation(shares)[:, None]], axis=1)[:, rows]
+
+    def _summary(
+        self, knots: Ints, days: Ints, region: Any, level: float, shared_error: bool
+    ) -> pd.DataFrame:
+        """Summarise the draws at the knots, and fill in the days between."""
+        places = self._places(region)
+        found = [summarise(self._shares(day, places, shared_error), level) for day in knots]
+        weights = np.array([np.interp(days, knots, each) for each in np.eye(len(knots))])
+        stands = np.c_[self.country.standing, np.ones(len(self.series), bool)]
+        place, k = np.nonzero(stands[:, pd.Index(self.regions).get_indexer(places)].T)
+        labels = {
+            "date": np.tile(to_dates(days), len(k)),
+            "region": pd.Index(places)[place].repeat(len(days)),
+            "series": pd.Index(self.series)[k].repeat(len(days)),
+        }
+        values = {c: np.array([each[c][k, place] for each in found]).T @ weights for c in COLUMNS}
+        return pd.DataFrame(labels | {name: each.ravel() for name, each in values.items()})
+
+    def _in(self, region: Any) -> PollQuestions:
+        place = self._places(self.nation if region is None else region)
+        if len(place) > 1:
+            raise InputError(f"Ask of one region at a time, such as {place[0]!r}.")
+        return _OnePlace(self.data, self.options, self.posterior, self, place[0])  # type: ignore[arg-type]
+
+    def _refits(self, days: Sequence[int]) -> Iterator[RegionalPosterior]:
+        """Quick fits of the last day, each from the polls that had ended by one of these."""
+        last, ended = int(self.posterior.days[-1]), to_days(self.data.polls["end"])
+        options = replace(self.options, method="laplace", draws=_REFIT_DRAWS, until=show(last))
+        results = self.data.results[to_days(self.data.results["date"]) <= self.data.base]
+        for day in progress(list(days), "dates"):
+            data = replace(self.data, polls=self.data.polls[ended <= day], results=results)
+            yield fit_regions(Country(select(data, options, self.regional), options, self.regional))
+
+    def _forecasts(self, days: Sequence[int], target: int) -> Iterator[pd.DataFrame]:
+        for posterior in self._refits(days):
+            yield pd.DataFrame(posterior.nation(posterior.shares(target)).T, columns=self.series)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _OnePlace(PollQuestions):
+    """A national fit's questions, asked of one place's draws."""
+
+    fit: RegionalFit
+    place: str
+
+    def draws_on(self, date: Any = None, *, shared_error: bool = True) -> pd.DataFrame:
+        return self.fit.draws_on(date, region=self.place, shared_error=shared_error)
+
+
+def fit_by_region(polls: Any, series: Any, results: Any, given: Mapping[str, Any]) -> RegionalFit:
+    """What `fit_polls` does when it is given a ``region``."""
+    options, regional = resolve_regional(series, given)
+    data = prepared(checked_tables(polls, results, options, regional), options, regional)
+    return _fitted(data, options, regional)
+
+
+def _fitted(data: RegionalData, options: PollOptions, regional: RegionOptions) -> RegionalFit:
+    return RegionalFit(data, options, regional, fit_regions(Country(data, options, regional)))
+
+
+def restore(groups: Mapping[str, xr.Dataset], specification: Mapping[str, Any]) -> RegionalFit:
+    """The fit that `RegionalFit.save` wrote."""
+    return RegionalFit(*saved.read(groups, specification))

@@ -1,0 +1,1 @@
+"""From shares of the vote to seats, and who can govern."""

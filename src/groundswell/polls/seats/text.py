@@ -1,0 +1,63 @@
+"""Seats in words."""
+
+from typing import Any
+
+import pandas as pd
+
+from groundswell.errors import listing
+from groundswell.polls.seats.rules import RULES, WINNER_TAKES_ALL, Rules
+from groundswell.polls.text import plain_table
+
+_SHOWN = 5
+
+
+def system(seats: Any) -> str:
+    """The house and its rules, in a sentence."""
+    rules: Rules = seats.rules
+    places = getattr(seats, "places", ())
+    formula = RULES[rules.rule] + f" (first divisor {rules.first_divisor:g})" * (
+        rules.first_divisor != 1
+    )
+    where = f"in each of {len(places):,} regions" if places else "over the whole nation"
+    clauses = [f"{seats.house:,} seats, by {formula} {where}"]
+    if rules.threshold:
+        clauses.append(f"a threshold of {rules.threshold:g}%{' in each region' * bool(places)}")
+    if rules.national_threshold:
+        clauses.append(f"a national threshold of {rules.national_threshold:g}%")
+    clauses += [f"{needed:g}% for {name}" for name, needed in rules.thresholds.items()]
+    if rules.exempt:
+        clauses.append(f"no threshold for {listing(rules.exempt)}")
+    clauses += [f"one list for {listing(members)}" for members in rules.alliances.values()]
+    clauses += [f"{count} fixed for {name}" for name, count in rules.fixed.items()]
+    sentence = f"{'; '.join(clauses)}. A majority is {seats.needed:,}."
+    given = [f"{party} wins {name}" for name, party in getattr(seats, "conditions", {}).items()]
+    return sentence + f" Given that {', and '.join(given)}." * bool(given)
+
+
+def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
+    """What printing seats shows."""
+    columns = ["series", "median", "lower", "upper", "threshold", "largest", "majority"]
+    columns = [name for name in columns if name != "threshold" or seats.rules.has_threshold]
+    blocks = [
+        system(seats),
+        f"On {seats.date.date()}: seats, with {100 * level:g}% intervals, and chances\n"
+        + _text(table[columns]),
+    ]
+    coalitions = seats.coalitions(_SHOWN, level=level)
+    if (coalitions["parties"].map(len) > 1).any():
+        shown = coalitions[["coalition", "mean", "lower", "upper", "chance", "minimal"]]
+        heading = "Chances of a majority, and of one that needs every partner (minimal)\n"
+        blocks.append(heading + _text(shown))
+    if seats.rules.rule == WINNER_TAKES_ALL and getattr(seats, "can_tip", False):
+        heading = f"The likeliest tipping points for {seats.favourite}\n"
+        blocks.append(heading + _text(seats.tipping_point()[:_SHOWN]))
+    fit = seats.fit
+    account = [f"Rows left out, {reason}: {count:,}." for reason, count in fit.dropped.items()]
+    if remarks := [*seats.notes, *account, *fit.notes]:
+        blocks.append("\n".join(remarks))
+    return "\n\n".join(blocks)
+
+
+def _text(table: pd.DataFrame) -> str:
+    counts = table.columns.intersection(["median", "mean", "lower", "upper"])
+    return plain_table(table.assign(**table[counts].round().astype(int)), 2)
