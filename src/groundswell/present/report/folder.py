@@ -16,6 +16,10 @@ _PAGES = {
     "GroupFits": ("cohorts", "group_page"),
     "PollFit": ("polls", "fit_page"),
     "Backtest": ("backtest", "backtest_page"),
+    "RegionalFit": ("regions", "fit_page"),
+    "RegionalBacktest": ("regions", "backtest_page"),
+    "Seats": ("seats", "seats_page"),
+    "SeatBacktest": ("seats", "backtest_page"),
 }
 
 
@@ -115,5 +119,5 @@ def _kind(result: Any) -> str:
 
 
 def _level(result: Any, level: float | None) -> float:
-    usual = result.level if _kind(result) == "Backtest" else LEVEL
+    usual = result.level if _kind(result).endswith("Backtest") else LEVEL
     return usual if level is None else level
