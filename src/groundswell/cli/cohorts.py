@@ -11,13 +11,14 @@ import argparse
 import sys
 from typing import Any
 
-from groundswell.cli.common import add_fit_options, deliver, given
+from groundswell.cli.common import add_fit_options, deliver, given, parse_labels
 from groundswell.cli.reading import add_survey_options, survey_options
 from groundswell.errors import InputError
 from groundswell.progress import clock
 
 _CODES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "CODE"}
 _COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
+_LABELS: dict[str, Any] = _CODES | {"metavar": "COLUMN:CODE=TEXT", "dest": "labels"}
 _SWITCH: dict[str, Any] = {"action": "store_true"}
 # By heading: each flag, how argparse reads it, and its help.
 FLAGS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
@@ -30,6 +31,7 @@ FLAGS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
         ("--numeric", _SWITCH, "fit the mean of a scale or an index"),
         ("--trials", _COLUMN, "trials, if the item holds successes or percentages"),
         ("--percent", _SWITCH, "the item holds published percentages"),
+        ("--label", _LABELS, "name the codes of any column, such as sex:1=Men sex:2=Women"),
     ],
     "columns": [
         ("--weight", _COLUMN, "survey weights (default: a well-known one, such as wtssps)"),
@@ -94,6 +96,8 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if isinstance(spans := options.get("generations"), list):
         named = (text.rpartition("=") for text in spans)
         options["generations"] = {name or born: born for name, _, born in named}
+    if "labels" in options:
+        options["labels"] = parse_labels(options["labels"])
     for entry in options.pop("prior", ()):
         name, _, value = entry.partition("=")
         try:
@@ -122,6 +126,7 @@ def run(arguments: argparse.Namespace) -> int:
     from groundswell.readers.survey import read_survey
 
     options, reading = model_options(arguments), survey_options(arguments)
+    options |= given(arguments, "title")
     if missing := reading.get("missing"):
         # A code given without a column belongs to the item: 8 may well be someone's stratum.
         missing.setdefault(arguments.item, []).extend(missing.pop("*", []))

@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
+from groundswell.errors import InputError
 from groundswell.store.folder import check_folder
 from groundswell.store.names import FILES_BY_COMMAND
 
@@ -45,6 +47,7 @@ def add_figure_options(group: Any) -> None:
     group.add_argument(
         "--level", type=_level, default=0.9, metavar="SHARE", help="of intervals (default: 0.9)"
     )
+    group.add_argument("--title", metavar="TEXT", help="of the report")
     group.add_argument("--format", choices=["png", "svg", "pdf"], help="of figures (default: png)")
     group.add_argument(
         "--colour",
@@ -56,6 +59,16 @@ def add_figure_options(group: Any) -> None:
         metavar="NAME=COLOUR",
         help="for a party, group or ordered answer, such as ALP=crimson",
     )
+
+
+def parse_labels(entries: list[str]) -> dict[str, dict[str, str]]:
+    """The ``labels`` that ``--label`` gives."""
+    labels: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        if not (parts := re.fullmatch(r"(.+?):(.+?)=(.+)", entry, re.DOTALL)):
+            raise InputError(f"--label takes COLUMN:CODE=TEXT, such as sex:1=Men, not {entry!r}.")
+        labels.setdefault(parts[1], {})[parts[2]] = parts[3]
+    return labels
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:

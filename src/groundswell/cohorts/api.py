@@ -66,6 +66,11 @@ def fit_cohorts(
         The item holds published percentages. Their noise is learnt, unless ``trials`` gives sizes.
     missing : codes, or a mapping from columns to codes
         Codes that mean no answer.
+    labels : mapping
+        Names for codes, by column, such as ``{"sex": {1: "Men", 2: "Women"}}``. They win over the
+        file's own, and any option that takes a code takes its label.
+    title : str
+        What the item is about, for figures and the report.
     weight : str or False
         The survey weight. By default a well-known column, such as ``wtssps``, is used if there is
         one. ``False`` turns weighting off.
@@ -140,6 +145,7 @@ def columns_used(chosen: Specification) -> tuple[list[str], list[str]]:
     """The columns that a file must have for a fit, and those that it uses if they are there."""
     named: list[Any] = [chosen.item, chosen.year, chosen.age, chosen.cohort, chosen.trials]
     named += [chosen.strata, chosen.cluster, *chosen.adjust, chosen.weight, *chosen.missing]
+    named += chosen.labels
     optional = ["age", "cohort", *(["respondents"] if chosen.published else WEIGHTS)]
     optional += mode_columns(chosen)
     return [name for name in dict.fromkeys(named) if isinstance(name, str)], optional

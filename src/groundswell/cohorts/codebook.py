@@ -138,7 +138,7 @@ def known_labels(name: str, codes: Sequence[object], index: Ints, years: Floats)
     if name != "region" or not recent.any():
         return labels
     latest = index[recent & (index >= 0)]
-    if labels and len(latest) >= _FEWEST_TO_TELL and latest.max() < 4:
+    if list(codes) == [*range(1, 10)] and len(latest) >= _FEWEST_TO_TELL and latest.max() < 4:
         raise InputError(
             "Column 'region' has nine codes before 2024 and four since, because NORC recoded it. "
             "In the older rows, recode 1-2 as 1, 3-4 as 2, 5-7 as 3 and 8-9 as 4, or use NORC's "

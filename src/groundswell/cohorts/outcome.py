@@ -66,7 +66,7 @@ def introduced(outcome: Outcome, columns: Columns, specification: Specification)
         known, title = True, codebook.VARIABLES[name].topic
     return replace(
         outcome,
-        title=title,
+        title=specification.title or title,
         question=codebook.QUESTIONS.get(name, "") * known,
         survey=codebook.SURVEY * columns.is_gss,
     )

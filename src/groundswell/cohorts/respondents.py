@@ -83,7 +83,7 @@ class Screened:
     """A survey whose columns have been checked, from which any group of rows can be selected."""
 
     def __init__(self, survey: pd.DataFrame, specification: Specification) -> None:
-        self.columns = columns = Columns(survey, specification.missing)
+        self.columns = columns = Columns(survey, specification.missing, labels=specification.labels)
         columns.resolve(specification.item)
         if not len(survey):
             raise InputError("The survey has no usable rows: it is empty. Check the file.")

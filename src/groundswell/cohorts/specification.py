@@ -63,6 +63,7 @@ PRIORS = {
     "sigma_answer": 0.15,
     "sigma_answer_year": 0.1,
 }
+_LABELS = "{'sex': {1: 'Men', 2: 'Women'}}"
 
 
 class CohortOptions(TypedDict, total=False):
@@ -76,6 +77,8 @@ class CohortOptions(TypedDict, total=False):
     trials: str | None
     percent: bool
     missing: Codes | Mapping[str, Codes] | None
+    labels: Mapping[str, Mapping[Any, str]] | None
+    title: str | None
     weight: str | bool | None
     weighting: Literal["wave", "cell"]
     year: str
@@ -128,6 +131,12 @@ def _codes_by_column(name: str, given: Any) -> dict[str, tuple[Code, ...]]:
     return {str(column): tuple(map(plain, codes)) for column, codes in by_column.items()}
 
 
+def _labels(column: str, given: Any) -> dict[str, str]:
+    """A column's labels, under its codes as text, which is how a saved fit holds them."""
+    by_code = mapping(f"labels[{column!r}]", given, _LABELS)
+    return {str(plain(code)): str(text) for code, text in by_code.items()}
+
+
 def _cohort_range(name: str, cohorts: Any) -> tuple[int, int]:
     ends = several(name, cohorts, whole)
     if len(ends) != 2 or ends[0] >= ends[1]:
@@ -156,6 +165,8 @@ class Specification:
     trials: str | None = option(None, column_name)
     percent: bool = option(False, switch)
     missing: Mapping[str, tuple[Code, ...]] = option({}, _codes_by_column)
+    labels: Mapping[str, Mapping[str, str]] = option({}, mapping, _LABELS, _labels)
+    title: str | None = option(None, lambda _, text: str(text))
     weight: str | bool | None = option(None, column_name)
     weighting: str = option("wave", one_of, ("wave", "cell"))
     year: str = option("year", column_name)
