@@ -127,7 +127,7 @@ def adjust_for(
     whom = " and ".join(f"{column.name} = {column.describe(a.codes[0])}" for column, a in pairs)
     note = f"Estimates are for {whom}."
     for column, at in zip(columns, rows.level.T, strict=True):
-        if blank := len(np.unique(rows.position[at < 0])):
+        if blank := np.count_nonzero(np.bincount(rows.position[at < 0])):
             name = column.name if len(columns) > 1 else "it"
             note += f" The {blank:,} rows where {name} is blank are kept, at that reference level."
     return adjustments, level, note

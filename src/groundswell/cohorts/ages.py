@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from groundswell.bands import Band, is_total, parse_bands, people_at
-from groundswell.cohorts.columns import AGES, BIRTH_YEARS, Coded, Columns, declare_missing
+from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Coded, Columns, declare_missing
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
 
@@ -36,14 +36,13 @@ def read_ages(columns: Columns, name: str) -> Ages:
     column = columns.coded(name)
     labels = [column.label(code) for code in column.codes]
     bands = parse_bands(labels)
-    open_ends = {band for band in bands if band and band.high is None}
-    if not any(band and band.high is not None and band.low != band.high for band in bands):
-        ages = np.floor(columns.numbers(name, "ages", *AGES))
-        _question_top_ages(name, ages)
-        # A label such as "89 or older" states a top code.
-        stated = [band.low for band in open_ends if band.low == np.nanmax(ages, initial=0)]
-        return _top_coded(ages, ages == stated[0]) if stated else Ages(ages, ages, ages)
-    return _banded(column, labels, bands)
+    if any(band and band.high is not None and band.low != band.high for band in bands):
+        return _banded(column, labels, bands)
+    ages = np.floor(columns.numbers(name, "ages", *AGES))
+    _question_top_ages(name, ages)
+    # A label such as "89 or older" states a top code.
+    oldest = int(np.nanmax(ages, initial=0))
+    return _top_coded(ages, ages == oldest) if (oldest, None) in bands else Ages(ages, ages, ages)
 
 
 def ages_from_births(columns: Columns, name: str, year: Floats) -> Ages:
@@ -105,19 +104,17 @@ def _piled(ages: Floats, year: Floats, people: Floats) -> np.ndarray:
 
     Surveys that stop at the same age are judged together, so a top code may change over time.
     """
-    known = np.flatnonzero(~np.isnan(ages + year + people))
-    age, wave = ages[known].astype(int), year[known].astype(int)
-    tops = np.zeros(wave.max(initial=0) + 1, dtype=int)
-    np.maximum.at(tops, wave, age)
-    piled = np.zeros(len(ages), dtype=bool)
+    known, width = ~np.isnan(ages + year + people), AGES[1] + 1
+    place = ((year - YEARS[0]) * width + ages)[known].astype(int)
+    table = np.bincount(place, people[known], (YEARS[1] - YEARS[0] + 1) * width).reshape(-1, width)
+    tops, piles = ((table > 0) * np.arange(width)).max(axis=1), np.zeros(table.shape, dtype=bool)
     for top in np.unique(tops[tops >= _LOWEST_TOP_CODE]):
-        alike = tops[wave] == top
-        counts = np.bincount(age[alike], people[known][alike])
+        counts = table[tops == top].sum(axis=0)
         # Each survey has someone at its own oldest age, whatever that is.
-        pile, usual = counts[top] - np.count_nonzero(tops == top), 1.5 * counts[-4:-1].max()
-        if usual and pile > usual + 3 * np.sqrt(usual + 1):
-            piled[known[alike & (age == top)]] = True
-    return piled
+        pile, usual = counts[top] - np.sum(tops == top), 1.5 * counts[top - 3 : top].max()
+        piles[tops == top, top] = usual and pile > usual + 3 * np.sqrt(usual + 1)
+    known[known] = piles.ravel()[place]
+    return known
 
 
 def _top_coded(ages: Floats, at_top: np.ndarray) -> Ages:

@@ -17,7 +17,7 @@ from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
 from groundswell.cohorts.respondents import Respondents, Rows
 from groundswell.cohorts.specification import Specification
-from groundswell.cohorts.weighting import wave_counts
+from groundswell.cohorts.weighting import wave_trials
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.model import Term
 from groundswell.errors import InputError, account, listing
@@ -243,26 +243,27 @@ def _collapse(
     respondents: Respondents, rows: Rows, year: Ints, level: Ints, inflation: Floats | float
 ) -> Cells:
     specification, answers = respondents.specification, len(respondents.outcome.labels)
-    cell = numbered(
-        rows.group, rows.cohort, year, level, rows.latest - rows.cohort, rows.earliest - rows.cohort
-    )
+    spans = [rows.latest - rows.cohort, rows.earliest - rows.cohort] * respondents.banded
+    # A top code's cell must stay apart from those of real ages, which other years may share.
+    cell = numbered(rows.group, rows.cohort, year, level, *spans or [rows.earliest < rows.latest])
     member = np.empty(cell.max() + 1, dtype=int)
     member[cell] = np.arange(len(cell))
 
     def total(values: Floats) -> Floats:
         return np.bincount(cell, values).astype(float)
 
-    weight = kish = trials = total(rows.weight)
-    if not specification.published:
-        kish = trials = weight**2 / total(rows.weight**2 * inflation)
+    people, weight = total(rows.people), total(rows.weight)
+    kish = trials = (
+        weight if specification.published else weight**2 / total(rows.weight**2 * inflation)
+    )
     if specification.weighting == "wave" and specification.weight:
-        trials = total(wave_counts(rows, inflation))
-    share = rows.weight / weight[cell]
-    shares = np.bincount(cell * answers + rows.answer, share, len(member) * answers)
+        at = rows.group[member], year[member], year[member] - rows.cohort[member]
+        trials = wave_trials(*at, people, weight, kish)
+    sums = np.bincount(cell * answers + rows.answer, rows.weight, len(member) * answers)
     mean = variance = None
     if specification.numeric:
-        mean = total(share * rows.score)
-        variance = total(share * (rows.score - mean[cell]) ** 2)
+        mean = total(rows.weight * rows.score) / weight
+        variance = total(rows.weight * (rows.score - mean[cell]) ** 2) / weight
     cells = Cells(
         group=rows.group[member],
         cohort=rows.cohort[member],
@@ -270,9 +271,9 @@ def _collapse(
         latest=rows.latest[member],
         year=year[member],
         level=level[member],
-        respondents=total(rows.people),
+        respondents=people,
         weight=weight,
-        counts=shares.reshape(-1, answers) * trials[:, None],
+        counts=sums.reshape(-1, answers) * (trials / weight)[:, None],
         kish=kish,
         mean=mean,
         variance=variance,
@@ -280,8 +281,8 @@ def _collapse(
     if specification.percent and not specification.trials:
         # With no sizes, a band has the weight that its ages have in a usual population.
         owner, cohort, _ = cells.members
-        people = np.bincount(owner, people_at(cells.year[owner] - cohort))
-        cells = replace(cells, weight=people.astype(float))
+        usual = np.bincount(owner, people_at(cells.year[owner] - cohort))
+        cells = replace(cells, weight=usual.astype(float))
     return cells
 
 

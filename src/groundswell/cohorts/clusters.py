@@ -16,9 +16,15 @@ _POOLING_DEGREES = 30
 
 def numbered(*keys: Ints) -> Ints:
     """Consecutive numbers for the distinct combinations of keys, in sorted order."""
-    shifted = [key - key.min() for key in keys]
-    combined = np.ravel_multi_index(shifted, [key.max() + 1 for key in shifted])
-    return pd.factorize(combined, sort=True)[0]
+    combined, size = np.zeros(len(keys[0]), dtype=np.int64), 1
+    for key in keys:
+        if (values := int(key.max()) - (least := int(key.min())) + 1) > 1:
+            combined *= values
+            combined += key - least
+            size *= values
+    if size > 4 * len(combined):
+        return pd.factorize(combined, sort=True)[0]
+    return (np.cumsum(np.bincount(combined) > 0) - 1)[combined]
 
 
 def sampling_units(rows: Rows) -> tuple[Ints, Ints]:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from groundswell.cohorts.cells import Cells, Tally, tally
+from groundswell.cohorts.cells import Tally, tally
 from groundswell.cohorts.clusters import numbered
-from groundswell.cohorts.respondents import Respondents, Screened
+from groundswell.cohorts.respondents import Respondents, Rows, Screened
 from groundswell.cohorts.specification import Specification
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key
 
@@ -19,6 +19,9 @@ _WEB_SUFFIXES = ("v", "nv", "g")
 # A mode matters if it moves a year's mean by this many of the item's sds (one point, for an even
 # split), and by this many standard errors.
 _LEAST_EFFECT, _LEAST_Z = 0.02, 2.5
+# Or if this share of a wave is in a mode that no survey lets us compare with the others.
+_LEAST_HIDDEN = 0.05
+_MOST_MODES = 12
 
 
 def mode_columns(specification: Specification) -> list[str]:
@@ -36,7 +39,7 @@ def tally_with_modes(screened: Screened, respondents: Respondents) -> Tally:
         return cells
     mode = screened.columns.coded(name)
     level = mode.index[rows.position]
-    if np.count_nonzero(np.bincount(level[level >= 0])) < 2:
+    if not 2 <= len(mode.codes) <= _MOST_MODES or not _may_matter(rows, level, specification):
         return cells
     adjusted = replace(
         respondents,
@@ -45,15 +48,13 @@ def tally_with_modes(screened: Screened, respondents: Respondents) -> Tally:
         rows=replace(rows, level=np.column_stack([rows.level, level]), group=0 * rows.group),
     )
     try:
-        by_mode = tally(adjusted)
+        return replace(cells, by_mode=tally(adjusted))
     except InputError:
         note = (
-            f"Column {mode.name!r} shows a change of mode that no survey year spans, so part of "
-            "the change in answers may be due to it."
+            f"Column {mode.name!r} shows a change of mode that the surveys cannot separate from a "
+            "change of opinion, so part of the trend may be due to it."
         )
-        overlap = len(np.unique(rows.year * len(mode.codes) + level)) > len(np.unique(rows.year))
-        return cells if overlap else replace(cells, mode_notes=(*cells.mode_notes, note))
-    return replace(cells, by_mode=by_mode) if _matters(by_mode) else cells
+        return replace(cells, mode_notes=(*cells.mode_notes, note))
 
 
 def _asked_elsewhere(screened: Screened) -> tuple[str, ...]:
@@ -64,7 +65,7 @@ def _asked_elsewhere(screened: Screened) -> tuple[str, ...]:
         return ()
     answered = {name: columns.coded(name).index >= 0 for name in [*names, item]}
     others = [n for n in names if answered[n].any() and not (answered[n] & answered[item]).any()]
-    if not others:
+    if not others or not (columns.is_gss or f"{item}nv" in others):
         return ()
     rows = np.any([answered[name] for name in others], axis=0)
     return (
@@ -74,34 +75,45 @@ def _asked_elsewhere(screened: Screened) -> tuple[str, ...]:
     )
 
 
-def _matters(by_mode: Tally) -> bool:
-    """Whether the mix of modes moves some answer's trend, judged by least squares.
+def _may_matter(rows: Rows, level: Ints, specification: Specification) -> bool:
+    """Whether the mix of modes moves some answer's trend, or changes in a way that hides this.
 
-    Modes are compared within survey years and 15-year age groups. This spares most items a refit.
+    Modes are compared by least squares within survey years and 15-year age groups, which spares
+    most items a second fit. Rows with no mode take the usual one of the first year that has any.
     """
-    cells, modes = by_mode.cells, by_mode.adjustments.shape[-1]
-    peers = numbered(cells.year, cells.age // 15, cells.level // modes)
-    wave = numbered(cells.year)
+    if not (stated := level >= 0).any():
+        return False
+    first = stated & (rows.year == rows.year[stated].min())
+    level = np.where(stated, level, np.bincount(level[first]).argmax())
+    cell = numbered(rows.year, (rows.year - rows.cohort) // 15, level)
+    member = np.empty(cell.max() + 1, dtype=int)
+    member[cell] = np.arange(len(cell))
+    year, age = rows.year[member], rows.year[member] - rows.cohort[member]
+    weight = np.bincount(cell, rows.weight)
+    size = weight if specification.published else weight**2 / np.bincount(cell, rows.weight**2)
 
-    def means(values: Floats, key: np.ndarray) -> Floats:
-        sums = np.column_stack([np.bincount(key, cells.trials * each) for each in values.T])
-        return sums / np.bincount(key, cells.trials)[:, None]
+    def means(values: Floats, key: Ints) -> Floats:
+        sums = np.column_stack([np.bincount(key, size * each) for each in values.T])
+        return sums / np.bincount(key, size)[:, None]
 
-    answers, in_mode = _standardised(cells), np.eye(modes)[cells.level % modes, 1:]
+    peers, in_mode = numbered(year, age // 15), np.eye(level.max() + 1)[level[member]]
     contrasts = in_mode - means(in_mode, peers)[peers]
-    covariance = np.linalg.pinv((contrasts.T * cells.trials) @ contrasts)
-    shifts = covariance @ (contrasts.T * cells.trials) @ answers
-    mix = means(in_mode, wave)
+    information = (contrasts.T * size) @ contrasts
+    covariance = np.linalg.pinv(information, 1e-9, hermitian=True)
+    mix = means(in_mode, numbered(year))
     mix -= mix[0]
-    effect, error = np.abs(mix @ shifts), np.sqrt(np.einsum("wi,ij,wj->w", mix, covariance, mix))
+    if np.abs(mix - mix @ covariance @ information).max() > _LEAST_HIDDEN:
+        return True
+    effect = np.abs(mix @ covariance @ (contrasts.T * size) @ _standardised(rows, cell))
+    error = np.sqrt(np.einsum("wi,ij,wj->w", mix, covariance, mix).clip(0))
     return bool(((effect > _LEAST_EFFECT) & (effect > _LEAST_Z * error[:, None])).any())
 
 
-def _standardised(cells: Cells) -> Floats:
+def _standardised(rows: Rows, cell: Ints) -> Floats:
     """Each cell's mean of every answer, in units of that answer's sd: (cells, answers)."""
-    share = cells.trials / cells.trials.sum()
-    if cells.mean is not None and cells.variance is not None:
-        variance = share @ (cells.variance + (cells.mean - share @ cells.mean) ** 2)
-        return cells.mean[:, None] / np.sqrt(variance)
-    shares = cells.counts / cells.trials[:, None]
-    return shares / np.sqrt((share @ shares) * (1 - share @ shares))
+    answers, weight = rows.answer.max() + 1, np.bincount(cell, rows.weight)[:, None]
+    if answers == 1:
+        return np.bincount(cell, rows.weight * rows.score)[:, None] / weight / rows.score.std()
+    sums = np.bincount(cell * answers + rows.answer, rows.weight, len(weight) * answers)
+    overall = sums.reshape(-1, answers).sum(axis=0) / weight.sum()
+    return sums.reshape(-1, answers) / weight / np.sqrt(overall * (1 - overall))

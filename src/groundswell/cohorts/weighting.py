@@ -1,4 +1,4 @@
-"""How much each respondent counts in the likelihood.
+"""How many respondents each cell counts for in the likelihood.
 
 A weight has to act between cells as well as inside them, or a cell of one person ignores it. So
 weights are scaled over a whole wave, to add up to its effective size (Kish, 1965). The model
@@ -8,7 +8,6 @@ it would cost precision and correct nothing.
 
 import numpy as np
 
-from groundswell.cohorts.respondents import Rows
 from groundswell.engine.arrays import Floats, Ints
 
 # Local means lean on wider ones, as if by this many respondents, so that a few people's weights
@@ -17,35 +16,36 @@ _LEAN = 30
 _AGE_BANDWIDTH = 4.0
 
 
-def wave_counts(rows: Rows, inflation: Floats | float) -> Floats:
-    """Each row's count. ``inflation`` is how many times clustering multiplies its variance."""
-    wave = rows.year - rows.year.min()
-    sample = rows.group * (wave.max() + 1) + wave
-    weight = rows.weight / _mean(rows.weight, wave)
-    if rows.group.any():
-        weight /= _mean(weight, rows.group)
-        size, own = np.bincount(sample)[sample], _mean(weight, sample)
-        weight /= own ** (size / (size + _LEAN))
-    weight /= _mean_at_age(weight, wave, rows.year - rows.cohort)
+def wave_trials(
+    group: Ints, year: Ints, age: Ints, people: Floats, weight: Floats, kish: Floats
+) -> Floats:
+    """Each cell's trials, from its respondents, their total weight, and its own effective size."""
+    wave, age = year - year.min(), age - age.min()
+    sample = group * (wave.max() + 1) + wave
 
-    def leaning_sum(values: Floats) -> Floats:
-        return np.bincount(sample, values)[sample] + _LEAN * _mean(values, rows.group)
+    def mean(totals: Floats, key: Ints) -> Floats:
+        """For each cell, the mean over the respondents with its key."""
+        return np.bincount(key, totals)[key] / np.bincount(key, people)[key]
 
-    return weight * leaning_sum(weight) / leaning_sum(weight**2 * inflation)
+    def leaning_sum(totals: Floats) -> Floats:
+        return np.bincount(sample, totals)[sample] + _LEAN * mean(totals, group)
+
+    weight = weight / mean(weight, wave)
+    weight /= mean(weight, group)
+    size = np.bincount(sample, people)[sample]
+    weight /= mean(weight, sample) ** (size / (size + _LEAN))
+    weight /= _mean_at_age(wave, age, people, weight)
+    return weight * leaning_sum(weight) / leaning_sum(weight**2 / kish)
 
 
-def _mean(values: Floats, key: Ints) -> Floats:
-    """For each row, the mean of the rows with its key."""
-    return np.bincount(key, values)[key] / np.bincount(key)[key]
-
-
-def _mean_at_age(weight: Floats, wave: Ints, age: Ints) -> Floats:
+def _mean_at_age(wave: Ints, age: Ints, people: Floats, weight: Floats) -> Floats:
     """A kernel smooth of weights that average 1, in each wave, leaning on that of all waves."""
     shape = wave.max() + 1, age.max() + 1
     place, ages = np.ravel_multi_index((wave, age), shape), np.arange(shape[1])
     kernel = np.exp(-0.5 * np.minimum(((ages[:, None] - ages) / _AGE_BANDWIDTH) ** 2, 100))
-    sums, people = (
-        np.bincount(place, each, np.prod(shape)).reshape(shape) @ kernel for each in (weight, None)
+    sums, sizes = (
+        np.bincount(place, each, shape[0] * shape[1]).reshape(shape) @ kernel
+        for each in (weight, people)
     )
-    overall = (sums.sum(axis=0) + _LEAN) / (people.sum(axis=0) + _LEAN)
-    return ((sums + _LEAN * overall) / (people + _LEAN))[wave, age]
+    overall = (sums.sum(axis=0) + _LEAN) / (sizes.sum(axis=0) + _LEAN)
+    return ((sums + _LEAN * overall) / (sizes + _LEAN))[wave, age]
