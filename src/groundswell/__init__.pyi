@@ -17,9 +17,9 @@ from .loading import load as load
 from .polls.api import fit_polls as fit_polls
 from .polls.backtest import backtest as backtest
 from .polls.fit import PollFit as PollFit
-from .polls.scorecard import Backtest as Backtest
 from .polls.regions.fit import RegionalFit as RegionalFit
 from .polls.regions.simulate import simulate_regions as simulate_regions
+from .polls.scorecard import Backtest as Backtest
 from .polls.seats.forecast import Seats as Seats
 from .polls.seats.rules import allocate_seats as allocate_seats
 from .polls.simulate import SimulatedPolls as SimulatedPolls

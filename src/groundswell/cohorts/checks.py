@@ -25,19 +25,21 @@ class CheckTables(AgreementTables):
         the fit, bunch a little in the middle.
         """
         cells, observed = self.tally.cells, self._observed
-        chance = self._draws_at_cells(_REPLICATES)(slice(None)).clip(0, 1)
+        expected = self._draws_at_cells(_REPLICATES)(slice(None))
         rng = np.random.default_rng([self.specification.seed, 1])
-        size = np.maximum(np.rint(cells.kish), 1).astype(int)[:, None, None]
-        replicates = rng.binomial(size, chance).astype("f4")
-        # Weighted shares fall between whole counts: round them at random, keeping their mean.
-        count = np.floor(observed * size[..., 0] + rng.random(observed.shape))[..., None]
-        below, equal = (replicates < count).mean(axis=-1), (replicates == count).mean(axis=-1)
-
-        columns = summarise(replicates / size.astype("f4"), level)
-        mean = chance.mean(axis=-1, dtype=float)
-        spread = chance.var(axis=-1)
-        sd = np.sqrt(spread + np.maximum(mean * (1 - mean) - spread, 1e-12) / cells.kish[:, None])
-        rank = below + equal * rng.random(observed.shape)
+        noise = np.maximum(self._variance(expected), 1e-12) / cells.kish[:, None, None]
+        if "noise_sd" in self.curves.values:
+            replicates, seen = rng.normal(expected, np.sqrt(noise)), observed
+        else:
+            size = np.maximum(np.rint(cells.kish), 1).astype(int)[:, None]
+            replicates = rng.binomial(size[..., None], expected.clip(0, 1)) / size[..., None]
+            # Weighted shares fall between whole counts: round them at random, keeping their mean.
+            seen = np.floor(observed * size + rng.random(observed.shape)) / size
+        below, equal = replicates < seen[..., None], replicates == seen[..., None]
+        rank = below.mean(axis=-1) + equal.mean(axis=-1) * rng.random(observed.shape)
+        mean = expected.mean(axis=-1, dtype=float)
+        sd = np.sqrt(expected.var(axis=-1) + noise.mean(axis=-1))
+        columns = summarise(replicates.astype("f4"), level)
         columns |= {"mean": mean, "sd": sd, "z": (observed - mean) / sd, "rank": rank}
         return self._cell_table(columns)
 

@@ -159,7 +159,8 @@ class Columns:
         if wrong.any():
             first = int(wrong.argmax())
             value = plain(column.iloc[first])
-            allowed = f"from {least} to {most}" if most < np.inf else f"{least} or more"
+            allowed = f" from {least} to {most}" if most < np.inf else f" {least} or more"
+            allowed *= least > -np.inf
             remedy = (
                 f"Correct the value, or if it means no answer, {declare_missing(name, [value])}"
             )
@@ -167,7 +168,7 @@ class Columns:
                 remedy = f"Name another column, or convert this one to {role}"
             raise InputError(
                 f"Column {name!r} holds {value!r} in row {self.row(first)}, but {role} must be "
-                f"numbers {allowed} ({wrong.sum():,} of its rows break this). {remedy}."
+                f"numbers{allowed} ({wrong.sum():,} of its rows break this). {remedy}."
             )
         return values
 

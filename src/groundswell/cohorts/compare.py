@@ -10,6 +10,7 @@ import pandas as pd
 from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.cohorts.fitting import refit
+from groundswell.cohorts.kinds import Proportional
 from groundswell.cohorts.respondents import Rows
 from groundswell.cohorts.specification import whole
 from groundswell.engine.arrays import Floats
@@ -59,10 +60,10 @@ def compare(
             held = rows.position % folds == fold
             kept = training.take(training.position % folds != fold)
             again = refit(respondents[name], kept, method=method, draws=_DRAWS)
-            chances = _chances(again, rows.take(held), respondents[name].levels)
-            own = chances[np.arange(len(chances)), rows.answer[held]]
-            scores[name][held] = weight[held] * np.log(np.maximum(own, 1e-12))
-        estimates[name] = _chances(fit, rows.take(places), None)[:, -fit.curves.columns :].ravel()
+            unseen = rows.take(held)
+            expected = _expected(again, unseen, respondents[name].levels)
+            scores[name][held] = weight[held] * _log_densities(again, unseen, expected)
+        estimates[name] = _expected(fit, rows.take(places), None).ravel()
 
     best = max(scores, key=lambda name: scores[name].sum())
     table = {
@@ -86,7 +87,8 @@ def _by_name(fits: tuple[Any, ...]) -> dict[str, CohortEstimates]:
     if isinstance(given, Mapping):
         return dict(given)
     return {
-        f"{number}: {fit.specification.structure}, cadence {fit.specification.cadence}": fit
+        f"{number}: {fit.specification.structure}, cadence {fit.specification.cadence}"
+        + ", proportional" * (fit.curves.kind.name == Proportional.name): fit
         for number, fit in pairs
     }
 
@@ -96,7 +98,7 @@ def _shared_rows(rows: Mapping[str, Rows]) -> dict[str, Rows]:
     shared = {name: each.take(np.isin(each.position, common)) for name, each in rows.items()}
     first = next(iter(shared.values()))
     if not len(common) or not all(
-        np.array_equal(each.answer, first.answer) and np.array_equal(each.year, first.year)
+        np.array_equal(each.score, first.score) and np.array_equal(each.year, first.year)
         for each in shared.values()
     ):
         raise InputError(
@@ -106,14 +108,22 @@ def _shared_rows(rows: Mapping[str, Rows]) -> dict[str, Rows]:
     return shared
 
 
-def _chances(fit: CohortEstimates, rows: Rows, levels: tuple[Coded, ...] | None) -> Floats:
-    """Every answer's chance for each row, at its own level if the levels' column is given."""
+def _expected(fit: CohortEstimates, rows: Rows, levels: tuple[Coded, ...] | None) -> Floats:
+    """What tables show for each row, at its own level if the levels' column is given."""
     shift = np.zeros(len(rows), dtype=int)
     if levels is not None:
         shift = fit.tally.adjustments.levels(levels, rows.level)
     (cohort, year, shift), inverse = fit._distinct(rows.cohort, rows.year, shift)
-    means = fit._means(fit._draws_at(cohort, year, shift), len(year))[inverse]
-    return means if fit.tally.outcome.categories else np.hstack([1 - means, means])
+    return fit._means(fit._draws_at(cohort, year, shift), len(year))[inverse]
+
+
+def _log_densities(fit: CohortEstimates, rows: Rows, expected: Floats) -> Floats:
+    """The log chance of each row's answer, or the log density of a numeric one."""
+    if fit.tally.outcome.numeric:
+        variance = fit._variance(expected[:, 0])
+        return -(np.log(2 * np.pi * variance) + (rows.score - expected[:, 0]) ** 2 / variance) / 2
+    chances = expected if fit.tally.outcome.categories else np.hstack([1 - expected, expected])
+    return np.log(np.maximum(chances[np.arange(len(chances)), rows.answer], 1e-12))
 
 
 def _standard_error(differences: Floats, rows: Rows) -> float:

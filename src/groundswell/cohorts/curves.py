@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import iadd
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from groundswell.cohorts.bumps import Bumps
+from groundswell.cohorts.kinds import Kind
 from groundswell.cohorts.terms import TERMS
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.engine.counts import logistic
 from groundswell.engine.inference import one_thread
 from groundswell.summaries import COLUMNS, summarise
 
@@ -30,13 +30,11 @@ class Curves:
     ----------
     values
         The table (levels, predictors, draws) of each of `terms.TERMS` that the fit has, and
-        for ordered answers ``cut_point``.
+        of its kind's own unknowns: ``cut_point`` or ``noise_sd``.
     grids
         The cohorts, years and ages of the curves.
     seed
         Fixes how the curves continue beyond their grids, so that all tables agree.
-    columns
-        How many numbers tables show at a point: the chance of a yes, or of each category.
     """
 
     values: Mapping[str, Floats]
@@ -44,12 +42,17 @@ class Curves:
     grids: Mapping[str, Ints]
     bumps: Bumps | None
     seed: int
-    columns: int
+    kind: Kind
 
     @cached_property
     def draws(self) -> int:
         """The number of draws."""
         return int(self.values["intercept"].shape[-1])
+
+    @property
+    def columns(self) -> int:
+        """How many numbers tables show at a point."""
+        return self.kind.columns
 
     def thinned(self, count: int) -> "Curves":
         """At most ``count`` evenly spaced draws."""
@@ -61,34 +64,42 @@ class Curves:
         self, cohort: Ints, year: Ints, *, noise: bool = True, level: Ints | None = None
     ) -> Callable[[slice], Floats]:
         """A function from a run of these points to their (points, predictors, draws)."""
-        points = {"cohort": cohort, "year": year, "age": year - cohort}
-        points["level"] = np.zeros_like(year) if level is None else level
-        # Terms on one axis are added up first, and the intercept joins those of the year.
-        by_axis: dict[str, tuple[Floats, Ints | Floats]] = {}
-        for term in TERMS:
-            if term.name in self.values and (noise or term.name != "year_noise"):
-                (table, place), axis = term.at(self, points), term.axis or "year"
-                by_axis[axis] = table + by_axis[axis][0] if axis in by_axis else table, place
+        lookups = self._lookups(cohort, year, noise, level)
 
         def evaluate(run: slice) -> Floats:
             parts = (
                 table[place[run]] if place.ndim == 1 else np.tensordot(place[run], table, 1)
-                for table, place in by_axis.values()
+                for table, place in lookups
             )
             return reduce(iadd, parts)
 
         return evaluate
 
+    def mean_predictors(self, cohort: Ints, year: Ints, weights: Floats) -> Floats:
+        """The points' weighted mean: (1, predictors, draws)."""
+        share, parts = weights / weights.sum(), []
+        for table, place in self._lookups(cohort, year, True, None):
+            by_row = np.bincount(place, share, len(table)) if place.ndim == 1 else share @ place
+            parts.append(np.tensordot(by_row[None].astype("f4"), table, 1))
+        return reduce(iadd, parts)
+
+    def _lookups(
+        self, cohort: Ints, year: Ints, noise: bool, level: Ints | None
+    ) -> list[tuple[Floats, Any]]:
+        """For each axis, the sum of its terms' tables, and the points' places in it."""
+        points = {"cohort": cohort, "year": year, "age": year - cohort}
+        points["level"] = np.zeros_like(year) if level is None else level
+        by_axis: dict[str, tuple[Floats, Any]] = {}
+        for term in TERMS:
+            if term.name in self.values and (noise or term.name != "year_noise"):
+                # The intercept joins the terms of the year.
+                (table, place), axis = term.at(self, points), term.axis or "year"
+                by_axis[axis] = table + by_axis[axis][0] if axis in by_axis else table, place
+        return list(by_axis.values())
+
     def expected(self, predictors: Floats) -> Floats:
         """What tables show for these predictors: (points, columns, draws)."""
-        if self.columns == 1:
-            return logistic(predictors)
-        cuts = self.values["cut_point"][:, 0] if self.columns > 2 else np.zeros((1, 1), "f4")
-        shares = np.ones((len(predictors), self.columns, self.draws), "f4")
-        shares[:, :-1] = logistic(cuts - predictors)
-        for answer in range(self.columns - 1, 0, -1):
-            shares[:, answer] -= shares[:, answer - 1]
-        return shares
+        return self.kind.expected(predictors, self.values)
 
     def at(
         self, cohort: Ints, year: Ints, *, noise: bool = True, level: Ints | None = None

@@ -20,11 +20,20 @@ def facts(fit: CohortEstimates) -> dict[str, str]:
     terms = ["cohort curve", "period curve", "year noise"]
     terms += [_TERMS[name] for name in specification.extra_terms]
     terms += [f"shifts by {each.column}" for each in tally.adjustments]
-    likelihood = "ordered logistic" if tally.outcome.categories else "binomial"
+    kind = fit.curves.kind
     normal = ["intercept", "slope_cohort", "slope_period"]
-    normal += ["shift"] * bool(tally.adjustments) + ["log_gap"] * bool(tally.outcome.categories)
+    normal += ["shift"] * bool(tally.adjustments) + list(kind.own_priors)
     priors = [f"{n} ~ Exponential(mean {specification.prior(n):.3g})" for n in fit.curves.scales]
     priors += [f"{name} ~ Normal(0, {specification.prior(name):g})" for name in normal]
+    if tally.outcome.numeric:
+        priors += [f"all but log_noise in units of {kind.unit:.3g}, half the item's sd"]
+    noise = {}
+    if (sd := fit.curves.values.get("noise_sd")) is not None:
+        noise["Noise"] = (
+            f"one answer has an sd of {sd.mean():.3g} about its cell's mean"
+            if tally.outcome.numeric
+            else f"learnt: like that of a sample of {np.median(sd) ** -2:,.0f} people a row"
+        )
     scaled = (
         f"{specification.weight}, scaled to each {specification.weighting}'s Kish effective size"
     )
@@ -36,8 +45,9 @@ def facts(fit: CohortEstimates) -> dict[str, str]:
     step = "" if specification.cadence == 1 else f", every {specification.cadence}"
     return {
         "Counted": str(tally.outcome),
-        "Model": f"{specification.structure}, {likelihood}: {', '.join(terms)}",
+        "Model": f"{specification.structure}, {kind.name}: {', '.join(terms)}",
         "Priors": "; ".join(priors),
+        **noise,
         "Cohorts": f"{cohorts[0]} to {cohorts[-1]}, from {born}",
         "Years": f"{fit._years[0]} to {fit._years[-1]}{step}",
         **({"Counts": fit._people.describe()} if fit._people.counted else {}),

@@ -22,14 +22,18 @@ _AXES = {"cohort": "cohort", "period": "year", "age": "age"}
 # How each slope moves when the unidentified line is added.
 _TILT = {"cohort": 1, "period": -1, "age": 1}
 _SURFACE_MODES = 10
+_FEWEST_COMPATIBLE = 20
 
 
 class EffectTables(CohortEstimates):
-    """Effects in logits, each centred over its grid.
+    """Effects in logits, or in a numeric item's units, each centred over its grid.
 
-    ``assume`` fixes one of the three slopes, in logits a year, such as ``{"age": 0}``. Without
-    it, a model with an age term or a surface shows each curve with its straight line removed.
-    The additive model itself assumes that age has no effect, so its curves keep their slopes.
+    For ordered answers they move the whole scale. For unordered answers, each ``category`` has
+    its own, on its log odds against all the others.
+
+    ``assume`` fixes one of the three slopes, in those units a year, such as ``{"age": 0}``.
+    Without it, a model with an age term or a surface shows each curve with its straight line
+    removed. The additive model assumes that age has no effect, so its curves keep their slopes.
     """
 
     def cohort_effects(
@@ -61,37 +65,53 @@ class EffectTables(CohortEstimates):
         for name, at in {"cohort": cohort, "period": year, "age": year - cohort}.items():
             basis -= self._surface_curves[name][np.searchsorted(self._grid(name), at)]
         basis, heights = basis.astype("f4"), self._table_of("surface", 0)
-        columns = self.curves.summarised(len(basis), lambda run: basis[run] @ heights, level)
-        return pd.DataFrame({"cohort": cohort, "year": year, **columns})
+        columns = self.curves.summarised(
+            len(basis), lambda run: np.tensordot(basis[run], heights, 1), level
+        )
+        return self._by_effect({"cohort": cohort, "year": year}, columns)
 
     def shifts(self, *, level: float = LEVEL) -> pd.DataFrame:
         """How far each level of the adjusted column lies from the reference."""
         if not self.tally.adjustments:
             raise InputError("This fit adjusts for nothing. Fit it with adjust= (--adjust).")
         levels, keys = self.tally.adjustments.alone()
-        return pd.DataFrame(keys | summarise(self._table_of("shift", 1)[levels], level))
+        return self._by_effect(keys, summarise(self._table_of("shift", 1)[levels], level))
 
     def cut_points(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """The threshold between each category and the next. They average zero."""
-        if not (categories := self.tally.outcome.categories):
-            raise InputError("This fit's outcome is yes or no. Fit it with ordered= (--ordered).")
-        draws = self._table_of("cut_point", 1)
+        """The threshold between each category and the next. They average zero.
+
+        Where answers depart from the shared curves the thresholds move, and these are the ones at
+        the sample's mean predictors.
+        """
+        categories, curves = self.tally.outcome.categories, self.curves
+        if not self.tally.outcome.ordered:
+            raise InputError("Only ordered answers have cut points. Fit with ordered= (--ordered).")
+        if "cut_point" in curves.values:
+            cuts = curves.values["cut_point"][:, 0]
+        else:
+            points = self.tally.points
+            centre = curves.mean_predictors(points.cohort, points.year, points.trials)
+            below = np.cumsum(curves.expected(centre)[0, :-1], axis=0, dtype=float).clip(
+                1e-7, 1 - 1e-7
+            )
+            cuts = np.log(below / (1 - below))
+            cuts -= cuts.mean(axis=0)
         keys = {"below": categories[:-1], "above": categories[1:]}
-        return pd.DataFrame(keys | summarise(draws, level))
+        return pd.DataFrame(keys | summarise(cuts, level))
 
     def linear_trends(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """The identified sums of slopes, in logits a year.
+        """The identified sums of slopes, by the year.
 
         ``age + period`` is how one cohort moves as time passes; ``cohort + period`` is how one
         age group does; ``cohort - age`` is the step to the next younger cohort in one year.
         """
         cohort, period, age = self._slopes({"age": 0}).values()
         draws = {"age + period": age + period, "cohort + period": cohort + period}
-        return _slope_table("trend", draws | {"cohort - age": cohort - age}, level)
+        return self._slope_table("trend", draws | {"cohort - age": cohort - age}, level)
 
     def linear_split(self, assume: Mapping[str, float], *, level: float = LEVEL) -> pd.DataFrame:
-        """The three slopes in logits a year, if one of them is as assumed."""
-        table = _slope_table("effect", self._slopes(assume), level)
+        """The three slopes by the year, if one of them is as assumed."""
+        table = self._slope_table("effect", self._slopes(assume), level)
         return table.assign(assuming=_in_words(assume))
 
     def linear_bounds(self, signs: Mapping[str, int], *, level: float = LEVEL) -> pd.DataFrame:
@@ -102,7 +122,7 @@ class EffectTables(CohortEstimates):
         table is made from those.
         """
         slopes = self._slopes({"age": 0})
-        least, most = np.full(self.curves.draws, -np.inf), np.full(self.curves.draws, np.inf)
+        least, most = np.multiply.outer([-np.inf, np.inf], np.ones_like(slopes["age"]))
         for name, sign in signs.items():
             if _known(name) and sign not in (1, -1):
                 raise InputError(f"The sign of {name} is {sign!r}. Give 1 or -1.")
@@ -111,20 +131,28 @@ class EffectTables(CohortEstimates):
             else:
                 most = np.minimum(most, -slopes[name] * _TILT[name])
         compatible = least <= most
-        if compatible.sum() < 20:
+        if compatible.sum(axis=1).max() < _FEWEST_COMPATIBLE:
             raise InputError(f"The data rule out the signs {dict(signs)}. Drop or reverse one.")
-        rows: list[dict[str, Any]] = []
-        for name, slope in slopes.items():
-            ends = np.sort(slope + _TILT[name] * np.stack([least, most]), axis=0)[:, compatible]
-            for bound, draws in zip(("least", "most"), ends, strict=True):
+        added = np.stack([least, most])
+        ends = np.vstack([np.sort(slopes[name] + _TILT[name] * added, axis=0) for name in slopes])
+        columns = {name: np.full(ends.shape[:2], np.nan) for name in COLUMNS}
+        for row, effect in np.ndindex(ends.shape[:2]):
+            if len(draws := ends[row, effect, compatible[effect]]) >= _FEWEST_COMPATIBLE:
                 open_end = dict.fromkeys(COLUMNS, draws[0]) | {"sd": np.nan}
-                columns = summarise(draws, level) if np.isfinite(draws[0]) else open_end
-                rows.append({"effect": name, "bound": bound, **columns})
-        return pd.DataFrame(rows).assign(chance_compatible=compatible.mean())
+                for name, value in (
+                    open_end if np.isinf(draws[0]) else summarise(draws, level)
+                ).items():
+                    columns[name][row, effect] = value
+        columns["chance_compatible"] = np.tile(compatible.mean(axis=1), (len(ends), 1))
+        keys = {"effect": np.repeat(list(slopes), 2), "bound": ["least", "most"] * len(slopes)}
+        return self._by_effect(keys, columns)
 
     def _table_of(self, name: str, levels: int) -> Floats:
-        """A term's draws (levels, draws), which are zero if the fit does without it."""
-        return self.curves.values.get(name, np.zeros((levels, 1, self.curves.draws)))[:, 0]
+        """A term's draws (levels, effects, draws), which are zero if the fit does without it."""
+        contrasts = self.curves.kind.contrasts.astype("f4")
+        if name not in self.curves.values:
+            return np.zeros((levels, len(contrasts), self.curves.draws))
+        return np.einsum("ep,lpd->led", contrasts, self.curves.values[name])
 
     def _grid(self, name: str) -> Any:
         return self.curves.grids[_AXES[name]]
@@ -159,15 +187,15 @@ class EffectTables(CohortEstimates):
 
     @cached_property
     def _bends_and_slopes(self) -> dict[str, tuple[Floats, Floats]]:
-        """Each whole curve as its bends (grid, draws) and its slope (draws,)."""
+        """Each whole curve as its bends (grid, effects, draws) and its slope (effects, draws)."""
         found = {}
         for name in _AXES:
             line = self._line(name)
             curve = self._table_of(name, len(line)).astype(float)
             if self.curves.bumps is not None:
-                curve += self._surface_curves[name] @ self._table_of("surface", 0)
-            slope = line @ curve / max(line @ line, 1e-9)
-            found[name] = curve - curve.mean(axis=0) - line[:, None] * slope, slope
+                curve += np.tensordot(self._surface_curves[name], self._table_of("surface", 0), 1)
+            slope = np.tensordot(line, curve, 1) / max(line @ line, 1e-9)
+            found[name] = curve - curve.mean(axis=0) - line[:, None, None] * slope, slope
         return found
 
     def _slopes(self, assume: Mapping[str, float]) -> dict[str, Floats]:
@@ -183,13 +211,22 @@ class EffectTables(CohortEstimates):
         if assume is None and not self.specification.extra_terms:
             assume = {"age": 0}
         if assume is not None:
-            curve = curve + self._line(name)[:, None] * self._slopes(assume)[name]
+            curve = curve + self._line(name)[:, None, None] * self._slopes(assume)[name]
             trend = f"assuming {_in_words(assume)}"
-        table = {_AXES[name]: self._grid(name), **summarise(curve, level), "linear_trend": trend}
         cohort, year = self._domain
         shown = {"cohort": cohort, "period": year, "age": year - cohort}[name]
         inside = (self._grid(name) >= shown.min()) & (self._grid(name) <= shown.max())
-        return pd.DataFrame(table)[inside].reset_index(drop=True)
+        keys = {_AXES[name]: self._grid(name)[inside]}
+        return self._by_effect(keys, summarise(curve[inside], level)).assign(linear_trend=trend)
+
+    def _slope_table(self, key: str, draws: Mapping[str, Floats], level: float) -> pd.DataFrame:
+        return self._by_effect({key: list(draws)}, summarise(np.array(list(draws.values())), level))
+
+    def _by_effect(self, keys: Mapping[str, Any], columns: Mapping[str, Any]) -> pd.DataFrame:
+        """Keys (rows,) and columns (rows, effects) as one long table."""
+        if len(self.curves.kind.contrasts) > 1:
+            return self._table(keys, columns)
+        return pd.DataFrame({**keys, **{name: np.ravel(each) for name, each in columns.items()}})
 
 
 def _known(name: str) -> str:
@@ -200,7 +237,3 @@ def _known(name: str) -> str:
 
 def _in_words(assume: Mapping[str, float]) -> str:
     return ", ".join(f"{name} slope {value:g}" for name, value in assume.items())
-
-
-def _slope_table(key: str, draws: Mapping[str, Floats], level: float) -> pd.DataFrame:
-    return pd.DataFrame({key: list(draws), **summarise(np.array(list(draws.values())), level)})

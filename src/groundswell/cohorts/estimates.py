@@ -58,8 +58,9 @@ class CohortEstimates:
         return dict(self.tally.dropped)
 
     def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """The scales' posterior, in logits, with their effective sample sizes."""
-        return scale_table(self.curves.scales, self.diagnostics, level)
+        """The scales' posterior, in logits or a numeric item's units, and their ESS."""
+        scales = {name: self.curves.kind.unit * each for name, each in self.curves.scales.items()}
+        return scale_table(scales, self.diagnostics, level)
 
     def surface(
         self, *, level: float = LEVEL, noise: bool = True, cumulative: bool = False
@@ -168,11 +169,11 @@ class CohortEstimates:
 
     def _observed_in(self, cells: Cells) -> Floats:
         """What tables estimate, as the cells have it: (cells, columns)."""
-        return cells.counts[:, -self.curves.columns :] / cells.trials[:, None]
+        return self.curves.kind.observed(cells)
 
     def _variance(self, expected: Floats) -> Floats:
         """The variance of one respondent's answer about its expected value."""
-        return expected * (1 - expected)
+        return self.curves.kind.variance(expected, self.curves.values)
 
     def _means(self, draws: Callable[[slice], Floats], points: int) -> Floats:
         """The posterior mean at each point: (points, columns)."""

@@ -93,7 +93,7 @@ class CohortFit(BacktestTables, EffectTables, CheckTables):
             makers["age_effects"] = self.age_effects
         if self.tally.adjustments:
             makers["shifts"] = self.shifts
-        if self.tally.outcome.categories:
+        if self.tally.outcome.ordered:
             makers["cut_points"] = self.cut_points
         if self.specification.ordered:
             makers["mean_score"] = self.mean_score
@@ -161,8 +161,9 @@ class CohortFit(BacktestTables, EffectTables, CheckTables):
         ends = self._population(years, noise=True, cumulative=False).mean(axis=-1)
         outcome = self.tally.outcome
         labels = outcome.labels if outcome.categories else outcome.labels[1:]
+        labels, form = (("mean",), ".4g") if outcome.numeric else (labels, ".1%")
         change = "; ".join(
-            f"{label}: {first:.1%} in {years[0]}, {last:.1%} in {years[1]}"
+            f"{label}: {first:{form}} in {years[0]}, {last:{form}} in {years[1]}"
             for label, (first, last) in zip(labels, np.transpose(ends), strict=True)
         )
         scales = self.summary(level=level).dropna(axis=1).rename_axis(None)

@@ -6,9 +6,10 @@ import numpy as np
 
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.curves import Curves
+from groundswell.cohorts.kind_choice import kind_of
+from groundswell.cohorts.kinds import Kind
 from groundswell.cohorts.terms import TERMS, Layout
 from groundswell.engine.arrays import Floats
-from groundswell.engine.counts import Ordinal, cut_points
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Posterior
 
@@ -16,17 +17,24 @@ from groundswell.engine.posterior import Posterior
 class CohortModel:
     """The terms of a tally's cells. ``parts`` pairs each engine term with its cohort term."""
 
-    def __init__(self, tally: Tally) -> None:
-        self.tally, self.layout = tally, Layout(tally)
-        self.parts = [(term, part) for term in TERMS for part in term.build(self.layout)]
+    def __init__(self, tally: Tally, kind: Kind | None = None) -> None:
+        self.tally, self.kind = tally, kind or kind_of(tally)
+        self.layout = layout = Layout(tally, smooth=self.kind.predictors > 1)
+        parts = [
+            (term, each)
+            for term in TERMS
+            for part in term.build(layout)
+            for each in self.kind.spread(part, layout.prior)
+        ]
+        # Side by side, one predictor's terms on one axis are evaluated together.
+        self.parts = sorted(parts, key=lambda pair: pair[1].predictors, reverse=True)
 
     @cached_property
     def model(self) -> Model:
         """The terms, with the likelihood of the cells."""
-        # Sums in another order differ in their last bits, and would send the sampler another way.
-        counts = np.round(self.tally.cells.counts * 2**20) / 2**20
-        likelihood = Ordinal(counts, self.layout.prior("log_gap"))
-        return Model(likelihood, tuple(self.tally.cells.averaged(part) for _, part in self.parts))
+        cells = self.tally.cells
+        terms = tuple(cells.averaged(part) for _, part in self.parts)
+        return Model(self.kind.likelihood(cells, self.layout.prior), terms)
 
     def curves(self, posterior: Posterior) -> Curves:
         """The posterior's coefficients, on the grids."""
@@ -34,9 +42,15 @@ class CohortModel:
         for term, part in self.parts:
             coefficients = posterior.coefficients[part.name].T.astype("f4", order="C")
             for name, table in term.collect(self.layout, part, coefficients).items():
-                values[name] = values.get(name, 0) + table[:, None]
-        for gaps in self.model.likelihood.parameters:
-            cuts = cut_points(posterior.coefficients[gaps.name].T)
-            values["cut_point"] = cuts[:, None].astype("f4", order="C")
-        seed, columns = self.tally.specification.seed, len(self.tally.outcome.categories) or 1
-        return Curves(values, posterior.scales, self.layout.grids, self.layout.bumps, seed, columns)
+                if name not in values:
+                    values[name] = np.zeros(
+                        (len(table), len(part.predictors), table.shape[1]), "f4"
+                    )
+                for k in np.flatnonzero(part.predictors):
+                    values[name][:, k] += (
+                        table if part.predictors[k] == 1 else part.predictors[k] * table
+                    )
+        for name, table in self.kind.own_values(posterior.coefficients).items():
+            values[name] = table[:, None].astype("f4", order="C")
+        layout, seed = self.layout, self.tally.specification.seed
+        return Curves(values, posterior.scales, layout.grids, layout.bumps, seed, self.kind)

@@ -1,6 +1,7 @@
 """Which answers count, and as what."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from groundswell.cohorts import codebook
 from groundswell.cohorts.columns import Coded, Columns, declare_missing
 from groundswell.cohorts.items import ITEMS, LONG_SCALES, Item
 from groundswell.cohorts.specification import Code, Specification
-from groundswell.engine.arrays import Ints
+from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key
 
@@ -20,16 +21,16 @@ _MOST_CATEGORIES = 20
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a fit's probabilities are probabilities of.
+    """What a fit's estimates are the chances, or the mean, of.
 
     Attributes
     ----------
     title
         The question's topic where it is known, or else the column's name.
     categories
-        The user's codes for an ordered outcome, lowest first. Empty for yes or no.
+        The user's codes for several answers, lowest first if ``ordered``. Otherwise empty.
     labels
-        One for each category, or for no and then yes.
+        One for each category, or for no and then yes. A numeric item has one, its name.
     counted
         The codes behind each label, in words.
     question, survey
@@ -42,10 +43,19 @@ class Outcome:
     counted: tuple[str, ...]
     question: str = ""
     survey: str = ""
+    ordered: bool = False
+
+    @property
+    def numeric(self) -> bool:
+        """Whether estimates are means, in the item's own units."""
+        return len(self.labels) == 1
 
     def __str__(self) -> str:
+        if self.numeric:
+            return f"the mean of {self.counted[0]}"
         if self.categories:
-            return "ordered, low to high: " + ", ".join(self.counted)
+            order = "ordered, low to high" if self.ordered else "in no order"
+            return f"{order}: {', '.join(self.counted)}"
         return f"yes: {self.counted[1]}; no: {self.counted[0]}"
 
 
@@ -72,8 +82,10 @@ def introduced(outcome: Outcome, columns: Columns, specification: Specification)
     )
 
 
-def code_answers(columns: Columns, specification: Specification) -> tuple[Ints, Outcome]:
-    """Each row's answer, from 0 up, or `BLANK` or `UNLISTED`."""
+def code_answers(columns: Columns, specification: Specification) -> tuple[Any, Outcome]:
+    """Each row's answer, from 0 up, or `BLANK` or `UNLISTED`. A number is itself, or NaN."""
+    if specification.numeric:
+        return _numbers(columns, specification.item)
     column = columns.as_in_file(specification.item)
     if not column.codes:
         raise InputError(
@@ -82,18 +94,27 @@ def code_answers(columns: Columns, specification: Specification) -> tuple[Ints, 
         )
     column, known = _recognise(column)
     column = columns.relabelled(column)
-    if specification.ordered:
-        groups = _ordered(column, specification.ordered)
+    if listed := specification.ordered or specification.categories:
+        groups = _listed(column, listed, "ordered" if specification.ordered else "categories")
     else:
         groups = _no_and_yes(column, specification)
     place = {code: k for k, group in enumerate(groups) for code in group}
     answers = np.array([*(place.get(code, UNLISTED) for code in column.codes), BLANK])
     return answers[column.index], Outcome(
         title=known.topic if known else columns.title(column.name) or str(column.name),
-        categories=tuple(group[0] for group in groups) if specification.ordered else (),
+        categories=tuple(group[0] for group in groups) if listed else (),
         labels=tuple(listing(map(column.label, group), 4) for group in groups),
         counted=tuple(listing(map(column.describe, group), 20) for group in groups),
+        ordered=bool(specification.ordered),
     )
+
+
+def _numbers(columns: Columns, item: str) -> tuple[Floats, Outcome]:
+    values = columns.numbers(item, "numeric answers", -np.inf)
+    given = values[~np.isnan(values)]
+    ends = f", from {given.min():g} to {given.max():g}" if len(given) else ""
+    name = str(columns.resolve(item))
+    return values, Outcome(columns.title(item) or name, (), (name,), (name + ends,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,13 +159,18 @@ def _recognise(column: Coded) -> tuple[Coded, Item | None]:
     return _KnownColumn(**vars(column), item=item, gss_codes=codes), item
 
 
-def _ordered(column: Coded, wanted: tuple[Code, ...]) -> list[list[Code]]:
-    groups = [column.require(code, "an ordered category") for code in wanted]
+def _listed(column: Coded, wanted: tuple[Code, ...], option: str) -> list[list[Code]]:
+    groups = [column.require(code, f"one of {option}") for code in wanted]
     listed = [code for group in groups for code in group]
     if len(set(listed)) < len(listed) or not 2 <= len(groups) <= _MOST_CATEGORIES:
         raise InputError(
-            f"ordered is {list(wanted)} for column {column.name!r}. "
-            f"List 2 to {_MOST_CATEGORIES} answers, each once, from low to high."
+            f"{option} is {list(wanted)} for column {column.name!r}. "
+            f"List 2 to {_MOST_CATEGORIES} answers, each once"
+            + (
+                ", from low to high. Fit a longer scale with numeric=True."
+                if option == "ordered"
+                else "."
+            )
         )
     return groups
 
@@ -166,8 +192,10 @@ def _no_and_yes(column: Coded, specification: Specification) -> list[list[Code]]
         yes = yes or (column.find(1) if column.codes == [0, 1] else [])
     if not yes:
         raise InputError(
-            f"Say which answers of {column.name!r} count as yes, with yes=[...] (--yes), or "
-            f"give their order with ordered=[...] (--ordered). Its answers are: {answers}."
+            f"Say which answers of {column.name!r} count as yes, with yes=[...] (--yes); give "
+            "their order with ordered=[...] (--ordered); list them with categories=[...] "
+            "(--categories); or fit their mean with numeric=True (--numeric). "
+            f"Its answers are: {answers}."
         )
     yes = list(dict.fromkeys(yes))
     if specification.no:

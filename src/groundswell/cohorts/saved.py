@@ -13,6 +13,7 @@ from groundswell.cohorts.bumps import Bumps
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.estimates import CohortEstimates
+from groundswell.cohorts.kind_choice import kind_of, restore_kind
 from groundswell.cohorts.population import Population
 from groundswell.cohorts.saved_cells import pack_cells, unpack_cells
 from groundswell.cohorts.terms import TERMS
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _CHECKS = ("sampler", "ess", "pareto_k", "r_hat", "tail_ess", "divergences", "chains")
 # Each of the curves' tables: its name among the draws, and its dimension.
 _VARIABLES = {term.name: (term.saved_as, term.axis) for term in TERMS}
-_VARIABLES["cut_point"] = ("cut_point", "cut")
+_VARIABLES |= {"cut_point": ("cut_point", "cut"), "noise_sd": ("noise_sd", None)}
 
 
 def posterior(fit: CohortEstimates) -> Arrays:
@@ -39,6 +40,7 @@ def posterior(fit: CohortEstimates) -> Arrays:
     for key, table in curves.values.items():
         name, axis = _VARIABLES[key]
         shape = {"chain": chains, "draw": -1} | ({axis: len(table)} if axis else {})
+        shape |= {"split": table.shape[1]} if table.shape[1] > 1 else {}
         variables[name] = (tuple(shape), np.moveaxis(table, -1, 0).reshape(*shape.values()))
     coords: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(curves.draws // chains)}
     coords |= curves.grids
@@ -52,6 +54,7 @@ def pack(fit: CohortEstimates) -> tuple[dict[str, Arrays], dict[str, Any]]:
     """The groups and the specification of a saved fit."""
     cells, about = pack_cells(fit.tally)
     about["diagnostics"] = {name: getattr(fit.diagnostics, name) for name in _CHECKS}
+    about["answers"] = fit.curves.kind.saved
     groups = {"posterior": posterior(fit), "constant_data": cells}
     if people := fit.population:
         counts = {"count": (("year", "age"), people.counts)}
@@ -71,8 +74,13 @@ def unpack(
         stacked = posterior[name].to_numpy()
         return np.ascontiguousarray(stacked.reshape(stacked.shape[0] * stacked.shape[1], -1).T)
 
+    # Version 1 had only kinds that follow from the options.
+    kind = restore_kind(about["answers"]) if "answers" in about else kind_of(tally)
+    shape = -1, kind.predictors, posterior.sizes["chain"] * posterior.sizes["draw"]
     values = {
-        key: draws(name)[:, None] for key, (name, _) in _VARIABLES.items() if name in posterior
+        key: draws(name).reshape(shape)
+        for key, (name, _) in _VARIABLES.items()
+        if name in posterior
     }
     scales = {str(n): draws(str(n))[0] for n in posterior.data_vars if str(n).startswith("sigma_")}
     grids = {name: posterior[name].to_numpy() for name in ("cohort", "year", "age")}
@@ -85,5 +93,9 @@ def unpack(
     if "population" in groups:
         arrays = (groups["population"][name].to_numpy() for name in ("year", "age", "count"))
         people = Population(*arrays, counted=about["population_counted"])  # type: ignore[misc]
-    seed, columns = tally.specification.seed, len(tally.outcome.categories) or 1
-    return tally, Curves(values, scales, grids, bumps, seed, columns), diagnostics, people
+    return (
+        tally,
+        Curves(values, scales, grids, bumps, tally.specification.seed, kind),
+        diagnostics,
+        people,
+    )

@@ -96,6 +96,7 @@ def unpack_cells(data: "xr.Dataset", about: Mapping[str, Any], prefix: str = "")
             counted=tuple(outcome["counted"]),
             question=outcome.get("question", ""),
             survey=outcome.get("survey", ""),
+            ordered=bool(chosen.ordered),
         ),
         year_map=YearMap(chosen.cadence, tuple(about["year_map"]["file_years"])),
         cells=Cells(**{_ARRAYS[name]: values for name, values in arrays.items()}),

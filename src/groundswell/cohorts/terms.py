@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,12 +17,19 @@ if TYPE_CHECKING:
     from groundswell.cohorts.curves import Curves
 
 _AGE_MODES = 12
+# Where a point has several predictors, a walk keeps one mode for so many years of its axis.
+_YEARS_PER_MODE = {"cohort": 8, "year": 5}
+_FEWEST_MODES = 2
 
 
 class Layout:
-    """The grids on which a tally's terms lie, and the place on them of each of its `points`."""
+    """The grids on which a tally's terms lie, and the place on them of each of its `points`.
 
-    def __init__(self, tally: Tally) -> None:
+    ``smooth`` keeps the random walks to their smoothest modes.
+    """
+
+    def __init__(self, tally: Tally, smooth: bool = False) -> None:
+        self.smooth = smooth
         self.tally, self.cells, self.prior = tally, tally.points, tally.specification.prior
         steps = {"cohort": 1, "year": tally.specification.cadence, "age": 1}
         at = {axis: getattr(self.cells, axis) for axis in steps}
@@ -84,7 +91,11 @@ class _Curve(CohortTerm):
         for side, (steps, inner) in enumerate([(before, curve[::-1]), (after, curve)]):
             rng = np.random.default_rng([curves.seed, stream, side])
             scale = curves.scales["sigma_" + self.name.removesuffix("_noise")]
-            shocks = rng.standard_normal((steps, 1, curves.draws)) * scale
+
+            def normals(count: int, rng: Any = rng, steps: int = steps) -> Floats:
+                return rng.standard_normal((steps, count, curves.draws))
+
+            shocks = curves.kind.shocks(self.saved_as, scale, curves.scales, normals)
             ends.append(self.continued(inner, shocks).astype("f4"))
         return np.vstack([ends[0][::-1], curve, ends[1]]), index + before
 
@@ -127,10 +138,12 @@ def _intercept(layout: Layout) -> list[Term]:
 
 def _walk(name: str, axis: str) -> _Curve:
     def build(layout: Layout) -> list[Term]:
-        return [
-            terms.slope(f"{name}_slope", *layout.on(axis), layout.prior(f"slope_{name}")),
-            terms.curvature(f"{name}_curve", *layout.on(axis), layout.scale(name)),
-        ]
+        slope = terms.slope(f"{name}_slope", *layout.on(axis), layout.prior(f"slope_{name}"))
+        curve = f"{name}_curve", *layout.on(axis), layout.scale(name)
+        if not layout.smooth:
+            return [slope, terms.curvature(*curve)]
+        modes = _FEWEST_MODES + int(np.ptp(layout.grids[axis])) // _YEARS_PER_MODE[axis]
+        return [slope, terms.detrended_curvature(*curve, modes)]
 
     return _Curve(name, f"{name}_curve", axis, build)
 

@@ -12,10 +12,11 @@ What is left for each set is a Cholesky factorisation of the small dense remaind
 rectangular full packed format halves the cost of forming it.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -42,9 +43,6 @@ def _packing(order: int) -> tuple[Ints, Ints, Ints, Ints]:
 class Factors:
     """The factorised precision of each set of scales. Every array has a row a set."""
 
-    packed: Floats
-    prior_variance: Floats
-    diagonal_variance: Floats
     log_determinants: Floats
 
     def replace_rows(self, chosen: Any, other: "Factors") -> None:
@@ -53,7 +51,50 @@ class Factors:
             mine[chosen] = getattr(other, name)[chosen]
 
 
-class Conditional:
+Factored = TypeVar("Factored", bound=Factors)
+
+
+class Proposal(ABC, Generic[Factored]):
+    """A Gaussian for ``size`` coefficients, given each set of scales, which takes ``entries``."""
+
+    size: int
+    entries: int
+
+    @abstractmethod
+    def factorise(self, scales: Floats, dtype: DTypeLike = "f8") -> Factored:
+        """Factorise each set of scales. A set that fails gets a log determinant of -inf."""
+
+    @abstractmethod
+    def log_marginal(self, scales: Floats) -> Floats:
+        """The quadratic likelihood integrated over the coefficients, up to a constant."""
+
+    @abstractmethod
+    def transform(self, factors: Factored, noise: Floats) -> tuple[Floats, Floats]:
+        """Turn standard normals (sets, draws, size) into coefficients of the same shape.
+
+        Also returns the log of prior density over proposal density (sets, draws), up to a
+        constant. That is exact whatever rounding went into the factors.
+        """
+
+    @abstractmethod
+    def pull_back(self, factors: Factored, slopes: Floats) -> Floats:
+        """Turn slopes in the coefficients (sets, size) into slopes in `transform`'s normals."""
+
+    def affine(self, scales: Floats, root: bool = True) -> tuple[Floats, Floats]:
+        """For one set of scales, the mean m and a matrix R: coefficients are m + normals @ R."""
+        noise = np.eye(1 + self.size * root, self.size, -1)[None]
+        images = self.transform(self.factorise(scales[None]), noise)[0][0]
+        return images[0], images[1:] - images[0]
+
+
+@dataclass(frozen=True, eq=False)
+class _PackedFactors(Factors):
+    packed: Floats
+    prior_variance: Floats
+    diagonal_variance: Floats
+
+
+class Conditional(Proposal[_PackedFactors]):
     """See the module's description.
 
     Parameters
@@ -78,6 +119,7 @@ class Conditional:
         rotatable: Sequence[slice],
     ) -> None:
         self.size = size = len(linear)
+        self.entries = (size // 2 + 1) ** 2
         self._prior_sd, self._fixed, self._fixed_sd = prior_sd, fixed, fixed_sd
 
         # Row `size` is the linear part throughout.
@@ -146,8 +188,7 @@ class Conditional:
             self._pieces[dtype] = leaders, pieces
         return self._pieces[dtype]
 
-    def factorise(self, scales: Floats, dtype: DTypeLike = "f8") -> Factors:
-        """Factorise each set of scales. A set that fails gets a log determinant of -inf."""
+    def factorise(self, scales: Floats, dtype: DTypeLike = "f8") -> _PackedFactors:
         leaders, pieces = self._pieces_as(np.dtype(dtype))
         variance = self._prior_sd(scales)[:, self._order] ** 2
         diagonal_variance = 1 / (self._information + 1 / variance[:, self._dense :])
@@ -164,23 +205,17 @@ class Conditional:
             np.log(diagonal_variance).sum(axis=1) - np.log(variance).sum(axis=1)
         ) / 2 - np.log(packed[:, self._on_diagonal]).sum(axis=1, dtype=float)
         log_determinants[failed] = -np.inf
-        return Factors(
-            packed, variance.astype(dtype), diagonal_variance.astype(dtype), log_determinants
+        return _PackedFactors(
+            log_determinants, packed, variance.astype(dtype), diagonal_variance.astype(dtype)
         )
 
     def log_marginal(self, scales: Floats) -> Floats:
-        """The quadratic likelihood integrated over the coefficients, up to a constant."""
         factors = self.factorise(scales)
         border = factors.packed[:, self._on_border]
         fit = np.vecdot(border, border) + factors.diagonal_variance @ self._coupling[:, -1] ** 2
         return factors.log_determinants + fit / 2
 
-    def transform(self, factors: Factors, noise: Floats) -> tuple[Floats, Floats]:
-        """Turn standard normals (sets, draws, size) into coefficients of the same shape.
-
-        Also returns the log of prior density over proposal density (sets, draws), up to a
-        constant. That is exact whatever rounding went into the factors.
-        """
+    def transform(self, factors: _PackedFactors, noise: Floats) -> tuple[Floats, Floats]:
         dense, scaled, dtype = self._dense, len(self._order), noise.dtype
         sets, draws, _ = noise.shape
         solved = np.empty((sets, draws, dense + 1), dtype)
@@ -205,14 +240,7 @@ class Conditional:
         log_ratio = (np.vecdot(noise, noise) - squares[..., 0] - fixed_squares) / 2
         return coefficients, log_ratio + factors.log_determinants[:, None]
 
-    def affine(self, scales: Floats, root: bool = True) -> tuple[Floats, Floats]:
-        """For one set of scales, the mean m and a matrix R: coefficients are m + normals @ R."""
-        noise = np.eye(1 + self.size * root, self.size, -1)[None]
-        images = self.transform(self.factorise(scales[None]), noise)[0][0]
-        return images[0], images[1:] - images[0]
-
-    def pull_back(self, factors: Factors, slopes: Floats) -> Floats:
-        """Turn slopes in the coefficients (sets, size) into slopes in `transform`'s normals."""
+    def pull_back(self, factors: _PackedFactors, slopes: Floats) -> Floats:
         dense, scaled, dtype = self._dense, len(self._order), slopes.dtype
         rotated = slopes @ self._to_coefficients.T.astype(dtype)
         through_diagonal = rotated[:, dense:scaled] * factors.diagonal_variance

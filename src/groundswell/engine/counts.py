@@ -22,8 +22,8 @@ from groundswell.engine.expansion import Expansion, ExpansionSolver
 from groundswell.engine.model import Model, Scale, Term
 
 # Gauss-Hermite rule for averaging over a normal.
-_NODES = np.array([-(3**0.5), 0.0, 3**0.5])[:, None, None]
-_NODE_WEIGHTS = np.array([1, 4, 1]) / 6
+NODES = np.array([-(3**0.5), 0.0, 3**0.5])[:, None, None]
+NODE_WEIGHTS = np.array([1, 4, 1]) / 6
 
 
 def logistic(logits: Floats) -> Floats:
@@ -35,7 +35,7 @@ def logistic(logits: Floats) -> Floats:
     return np.divide(1, odds_against, out=odds_against)
 
 
-def _softplus(logits: Any, xp: ModuleType) -> Any:
+def softplus(logits: Any, xp: ModuleType) -> Any:
     """log(1 + exp(x)), which NumPy's own logaddexp computes many times more slowly."""
     if xp is not np:
         return xp.softplus(logits)
@@ -110,11 +110,11 @@ class Ordinal:
         above, beside, between = (part.astype(predictor.dtype) for part in self._at_cuts)
         total = above.sum(axis=0) @ predictor
         if not self.gaps:
-            return total - beside[0] @ _softplus(predictor, xp)
+            return total - beside[0] @ softplus(predictor, xp)
         cuts = cut_points(log_gaps, xp)
         total += between @ xp.log(-xp.expm1(-xp.exp(log_gaps))) - above.sum(axis=1) @ cuts
         for k in range(self.gaps + 1):
-            total -= beside[k] @ _softplus(predictor - cuts[k], xp)
+            total -= beside[k] @ softplus(predictor - cuts[k], xp)
         return total
 
     def gradient(self, predictors: Floats, log_gaps: Floats) -> tuple[Floats, Floats]:
@@ -126,14 +126,14 @@ class Ordinal:
         return residual.sum(axis=0)[None], gaps * (between[:, None] / np.expm1(gaps) - through_cuts)
 
     def averaged(self, predictors: Floats, log_gaps: Floats, sd: Floats) -> float:
-        nodes = predictors[..., None] + sd[..., None] * _NODES.ravel()
-        return float(self.log_likelihood(nodes, log_gaps[:, None]) @ _NODE_WEIGHTS)
+        nodes = predictors[..., None] + sd[..., None] * NODES.ravel()
+        return float(self.log_likelihood(nodes, log_gaps[:, None]) @ NODE_WEIGHTS)
 
     def expand(self, predictors: Floats, log_gaps: Floats, sd: Floats) -> Expansion:
         above, beside, between = self._at_cuts
-        chance = logistic(predictors - cut_points(log_gaps)[:, None] + sd * _NODES)
-        residual = above - beside * np.einsum("n,nkr->kr", _NODE_WEIGHTS, chance)
-        weight = beside * np.einsum("n,nkr->kr", _NODE_WEIGHTS, chance * (1 - chance))
+        chance = logistic(predictors - cut_points(log_gaps)[:, None] + sd * NODES)
+        residual = above - beside * np.einsum("n,nkr->kr", NODE_WEIGHTS, chance)
+        weight = beside * np.einsum("n,nkr->kr", NODE_WEIGHTS, chance * (1 - chance))
 
         gaps = np.exp(log_gaps)
         jacobian = self._cut_steps * gaps

@@ -30,6 +30,10 @@ class _Axis:
     def _single(self) -> Floats:
         return self.basis.astype("f4")
 
+    @cached_property
+    def _by_row(self) -> Floats:
+        return self.loading @ self.basis if self.loading.ndim == 2 else self.basis[self.loading]
+
     def predict(self, coefficients: Floats) -> Floats:
         """Each row's value, from all of the model's coefficients."""
         basis = self._single if coefficients.dtype == "f4" else self.basis
@@ -42,15 +46,12 @@ class _Axis:
         """The rows' values, summed by level."""
         if self.loading.ndim == 2:
             return self.loading.T @ values
-        return np.bincount(self.loading, values, len(self.basis))
+        return np.asarray(np.bincount(self.loading, values, len(self.basis)), float)
 
     def gram(self, weights: Floats, other: "_Axis") -> Floats:
         """The block of the Gram matrix between two axes."""
-        if self.loading.ndim == 2:
-            rows = other.predict(np.eye(other.columns.stop)[:, other.columns])
-            return self.basis.T @ self.tally(weights[:, None] * rows)
-        if other.loading.ndim == 2:
-            return other.gram(weights, self).T
+        if self._is_rows or other._is_rows or 2 in (self.loading.ndim, other.loading.ndim):
+            return self._by_row.T @ (weights[:, None] * other._by_row)
         if other is self:
             return (self.basis.T * self.tally(weights)) @ self.basis
         shape = len(self.basis), len(other.basis)
@@ -85,7 +86,7 @@ class Design:
                 basis = np.hstack([self.axes.pop().basis, basis])
                 columns = slice(last.columns.start, columns.stop)
             self.axes.append(_Axis(term.loading, basis, columns, term.predictors))
-        self.size = self.axes[-1].columns.stop
+        self.size, self.predictors = self.axes[-1].columns.stop, len(self.axes[-1].predictors)
 
     def predict(self, coefficients: Floats) -> Floats:
         """``Z @ coefficients``, for one vector or for a column a draw."""

@@ -1,14 +1,14 @@
 """Solving a model by expanding its log likelihood to a quadratic near the mode."""
 
 from dataclasses import dataclass
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 from scipy.linalg import lapack
 
 from groundswell.engine.arrays import Floats
 from groundswell.engine.chains import run_chains
-from groundswell.engine.conditional import Conditional
+from groundswell.engine.conditional import Conditional, Proposal
 from groundswell.engine.design import Design
 from groundswell.engine.importance import sample_scales
 from groundswell.engine.mode import Mode, find_mode
@@ -25,8 +25,10 @@ _SMALL_VARIANCE = 0.01
 # A quadratic taken d logits away misplaces the mean by a squared distance, in posterior sds, of
 # about a hundredth of the sum of trials times d to the fourth.
 _SMALL_SHIFT = 30
+# The squared distance, in posterior sds, that a parameter may be misplaced.
+_SMALL_PULL = 0.1
 _CACHE_ENTRIES = 2**17
-_MOST_FACTOR_ENTRIES = 2**23
+_MOST_FACTOR_ENTRIES = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,12 @@ class Expansion:
     own_slope: Floats
     own_curvature: Floats
     cross_curvature: Floats
+
+    @classmethod
+    def of_rows(cls, slope: Floats, curvature: Floats) -> "Expansion":
+        """For independent predictors and no parameters. Both arguments are (P, rows)."""
+        apart = np.eye(len(slope))[..., None] * curvature
+        return cls(slope, apart, np.empty(0), np.empty((0, 0)), np.empty((0, *slope.shape)))
 
 
 class Expandable(Likelihood, Protocol):
@@ -85,7 +93,8 @@ class ExpansionSolver:
         proposed = []
 
         def weigh(scales: Floats) -> Floats:
-            step, log_weights = int(np.clip(_MOST_FACTOR_ENTRIES // self.size**2, 8, 256)), []
+            step = int(np.clip(_MOST_FACTOR_ENTRIES // self.conditional.entries, 2, 256))
+            log_weights = []
             for part in np.split(scales, range(step, len(scales), step)):
                 factors = self.conditional.factorise(part, self.dtype)
                 noise = normals(rng, (len(part), _DRAWS_PER_SET, self.size), self.dtype)
@@ -108,7 +117,7 @@ class ExpansionSolver:
 
     def log_likelihood(self, coefficients: Floats) -> Floats:
         """The true log likelihood of each row of coefficients."""
-        step = max(16, _CACHE_ENTRIES // len(self.likelihood.trials))
+        step = max(16, _CACHE_ENTRIES // len(self.likelihood.trials) // self.design.predictors)
         parts = []
         with np.errstate(all="ignore"):
             for first in range(0, len(coefficients), step):
@@ -118,7 +127,7 @@ class ExpansionSolver:
         total = np.concatenate(parts).astype(float)
         return np.where(np.isfinite(total), total, -np.inf)
 
-    def condition(self, precision: Floats, linear: Floats) -> Conditional:
+    def condition(self, precision: Floats, linear: Floats) -> Proposal[Any]:
         """The coefficients' posterior under a quadratic log likelihood."""
         model = self.model
         fixed = np.flatnonzero(np.concatenate([[not b.scales] * b.size for b in model.blocks]))
@@ -126,13 +135,14 @@ class ExpansionSolver:
         fixed_sd = model.prior_sd(np.ones((1, len(model.scales))))[0, fixed]
         return Conditional(precision, linear, model.prior_sd, fixed, fixed_sd, rotatable)
 
-    def _approximate(self, start: Floats | None) -> tuple[Conditional, Mode]:
+    def _approximate(self, start: Floats | None) -> tuple[Proposal[Any], Mode]:
         """Alternate between the coefficients and the scales until the scales hold still."""
         model = self.model
         if start is None:
             # Smooth curves keep the first expansion tame where data are sparse.
             start = model.from_free(np.full(len(model.scales), 0.5))[0]
-        point, row_sd = np.zeros(self.size), np.zeros((1, 1))
+        point: Floats = np.zeros(self.size)
+        row_sd = np.zeros((1, 1))
         trials = self.likelihood.trials
         scales, last = start, None
         for _ in range(6):
@@ -141,6 +151,7 @@ class ExpansionSolver:
             spread = self.design.predict(lapack.dtrtri(upper)[0][: self.design.size].astype("f4"))
             variance = np.vecdot(spread, spread).astype(float)
             sparse = np.average(variance.max(axis=0), weights=trials) > _SMALL_VARIANCE
+            sparse = sparse or self._moves_own(point, np.sqrt(variance))
             if sparse and (last is not None or not model.scales):
                 # Averaging over each row's posterior spread centres the proposal on the mean of
                 # a skewed posterior, not its mode.
@@ -157,6 +168,15 @@ class ExpansionSolver:
                 break
             last = mode
         return conditional, mode
+
+    def _moves_own(self, point: Floats, row_sd: Floats) -> bool:
+        """Whether averaging over the rows' spread moves the likelihood's parameters noticeably."""
+        if not self.likelihood.parameters:
+            return False
+        at = self.design.predict(point), point[self.design.size :]
+        plain, averaged = (self.likelihood.expand(*at, sd) for sd in (0 * row_sd, row_sd))
+        pull = averaged.own_slope - plain.own_slope
+        return bool(pull @ np.linalg.solve(plain.own_curvature, pull) > _SMALL_PULL)
 
     def _climb(
         self, point: Floats, prior_sd: Floats, row_sd: Floats
