@@ -79,7 +79,7 @@ def test_the_page_reads_out_no_small_cell_and_names_no_folder(folder):
     assert page.find("th", string="2002").find_next_siblings()[1].text == "–"
     assert (
         page.find(id="command").text
-        == f"groundswell cohorts test_privacy.py L/NP --out {folder.name}"
+        == f"groundswell cohorts test_privacy.py L/NP --out={folder.name}"
     )
 
 

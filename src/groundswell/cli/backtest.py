@@ -39,4 +39,5 @@ def run(arguments: argparse.Namespace) -> None:
     extra = given(arguments, "days", "since", "history", "level")
     extra["blocs"] = {name: members for name, *members in arguments.bloc or ()}
     seats = seat_request(arguments)
-    deliver(with_seats(backtest(**model_inputs(arguments), **extra), seats), arguments)
+    test = arguments.script.call("test", backtest, **model_inputs(arguments), **extra)
+    deliver(with_seats(test, seats, arguments.script), arguments)

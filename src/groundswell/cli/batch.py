@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from groundswell.cli.cohorts import add_model_options, model_options
-from groundswell.cli.common import add_fit_options, given
+from groundswell.cli.common import WORDS, add_fit_options, given
 from groundswell.cli.reading import add_survey_options, survey_options
 from groundswell.errors import InputError
+from groundswell.reproduction import bare_command
 from groundswell.store.folder import read_record
 
 if TYPE_CHECKING:
@@ -49,15 +50,16 @@ class _Reports:
     level: float
     format: str
     command: str
+    source: str | None
 
     @property
     def cache_key(self) -> str:
-        return f"tables and {self.format} reports"
+        return f"tables and {self.format} reports" + f" from {self.source}" * bool(self.source)
 
     def __call__(self, fit: Any, folder: Path, entry: "Entry") -> None:
         from groundswell.present.report.folder import write_results
 
-        among = "" if entry.by is None else f"{entry.by} = {entry.label}"
+        among = "" if entry.by is None else f"{entry.by}: {entry.label}"
         write_results(fit, folder, among=among, **vars(self))
 
 
@@ -70,7 +72,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.reports and (arguments.tables_only or not arguments.out):
         raise InputError("--reports writes pages. Give --out DIR, and no --tables-only.")
     format = arguments.format or "png"
-    reports = _Reports(arguments.level, format, arguments.command_line)
+    reports = _Reports(
+        arguments.level, format, bare_command(arguments.command_line), arguments.source
+    )
     stacked = list(takewhile(lambda name: "." in name and Path(name).is_file(), arguments.items))
     batch = fit_batch(
         [arguments.file, *stacked],
@@ -84,10 +88,14 @@ def run(arguments: argparse.Namespace) -> int:
     for name, why in batch.failures.items():
         print(f"groundswell: {name} was not fitted. {why}", file=sys.stderr)
     if arguments.out:
-        if not (arguments.tables_only or read_record(batch.folder).get("index") == format):
+        words, record = given(arguments, *WORDS), read_record(batch.folder)
+        current = (
+            record.get("index") == format and words.items() <= record.get("report", {}).items()
+        )
+        if not (arguments.tables_only or current):
             from groundswell.present.report.index import write_index
 
             options = {"level": arguments.level, "command": arguments.command_line}
-            write_index(batch, format=format, reports=False, **options)
+            write_index(batch, format=format, reports=False, **options, **words)
         print(f"Results are in {arguments.out}", file=sys.stderr)
     return 4 if batch.failures else 0

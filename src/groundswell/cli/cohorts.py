@@ -135,9 +135,18 @@ def run(arguments: argparse.Namespace) -> int:
     needed += [arguments.by] if arguments.by else []
     with clock("reading"):
         survey = read_survey(arguments.files, columns=needed, optional=optional, **reading)
+    arguments.script.note(
+        "survey", survey, read_survey, arguments.files, columns=list(survey), **reading
+    )
     with clock("fitting"):
-        fit = fit_cohorts(
-            survey, arguments.item, by=arguments.by, population=arguments.population, **options
+        fit = arguments.script.call(
+            "fit",
+            fit_cohorts,
+            survey,
+            arguments.item,
+            by=arguments.by,
+            population=arguments.population,
+            **options,
         )
     deliver(fit, arguments)
     failures = getattr(fit, "failures", {})

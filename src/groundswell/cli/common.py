@@ -11,6 +11,9 @@ from groundswell.errors import InputError
 from groundswell.store.folder import check_folder
 from groundswell.store.names import FILES_BY_COMMAND
 
+# The options that give a report the user's own words.
+WORDS = ("title", "description", "source")
+
 
 def _level(text: str) -> float:
     if not 0 < float(text) < 1:
@@ -48,6 +51,8 @@ def add_figure_options(group: Any) -> None:
         "--level", type=_level, default=0.9, metavar="SHARE", help="of intervals (default: 0.9)"
     )
     group.add_argument("--title", metavar="TEXT", help="of the report")
+    group.add_argument("--description", metavar="TEXT", help="what was asked, of whom, and where")
+    group.add_argument("--source", metavar="TEXT", help="of the data, to go under every figure")
     group.add_argument("--format", choices=["png", "svg", "pdf"], help="of figures (default: png)")
     group.add_argument(
         "--colour",
@@ -104,6 +109,8 @@ def deliver(result: Any, arguments: argparse.Namespace) -> None:
             format=arguments.format or "png",
             colours=dict(arguments.colours),
             command=arguments.command_line,
+            script=str(arguments.script),
+            **given(arguments, *WORDS),
         )
     if arguments.json:
         print(json.dumps(result.to_dict(level=arguments.level), indent=1, default=str))

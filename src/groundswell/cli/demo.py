@@ -9,10 +9,22 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
+from groundswell.reproduction import Script
 from groundswell.store.folder import check_folder
 from groundswell.store.names import FILES_BY_COMMAND
+
+_WORDS = {
+    "cohorts": {
+        "description": "People were asked whether a woman should be able to get a legal abortion "
+        "for any reason.",
+        "source": "The General Social Survey (NORC), of adults in the United States",
+    },
+    "polls": {
+        "title": "Australia on the eve of the 2007 election",
+        "description": "First preferences for the House of Representatives.",
+    },
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,14 +42,20 @@ def run(arguments: argparse.Namespace) -> None:
     folders = {name: Path(arguments.out or "", name).expanduser() for name in ("cohorts", "polls")}
     for name, folder in folders.items() if arguments.out else ():
         check_folder(folder, FILES_BY_COMMAND[name])
-    parties, results = ["ALP", "Coalition", "Greens"], demo_results()
-    fits: dict[str, Any] = {
-        "cohorts": fit_cohorts(demo_survey(), "abany", trials="abany_asked"),
-        "polls": fit_polls(demo_polls(), parties, results=results[:1], until=results["date"].max()),
+    scripts = {name: Script() for name in folders}
+    call = scripts["cohorts"].call
+    fits = {
+        "cohorts": call(
+            "fit", fit_cohorts, call("survey", demo_survey), "abany", trials="abany_asked"
+        )
     }
-    if arguments.out:
-        for name, fit in fits.items():
-            write_results(fit, folders[name], command=arguments.command_line)
+    call = scripts["polls"].call
+    polls, results = call("polls", demo_polls), call("results", demo_results)
+    known, parties = call("known", results.head, 1), ["ALP", "Coalition", "Greens"]
+    fits["polls"] = call("fit", fit_polls, polls, parties, results=known, until="2007-11-24")
+    for name, fit in fits.items() if arguments.out else ():
+        made = {"command": arguments.command_line, "script": str(scripts[name])}
+        write_results(fit, folders[name], **made, **_WORDS[name])  # type: ignore[arg-type]
     if arguments.json:
         print(
             json.dumps({name: fit.to_dict() for name, fit in fits.items()}, indent=1, default=str)

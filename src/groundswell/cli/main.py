@@ -17,6 +17,7 @@ from importlib import import_module
 
 from groundswell.cli.common import check_output
 from groundswell.errors import GroundswellError, InferenceError, explain
+from groundswell.reproduction import Script
 from groundswell.version import __version__
 
 COMMANDS = ("demo", "inspect", "cohorts", "batch", "polls", "backtest", "report")
@@ -75,6 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.command_line = shlex.join(
             ["groundswell", *(sys.argv[1:] if argv is None else argv)]
         )
+        arguments.script = Script()
         check_output(arguments)
         code = arguments.run(arguments)
         sys.stdout.flush()

@@ -147,7 +147,7 @@ def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     inputs["effects"] = {column: level or None for column, _, level in effects}
 
     reading = poll_options(arguments) | {"series": arguments.series} | given(arguments, "region")
-    inputs["polls"] = read_polls(arguments.file, **reading)
+    inputs["polls"] = arguments.script.call("polls", read_polls, arguments.file, **reading)
     spelt = {name_key(name): name for name in inputs["polls"]}
     inputs["series"] = [spelt.get(name_key(name), name) for name in arguments.series]
     if arguments.unit:
@@ -156,7 +156,9 @@ def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
         if arguments.results != arguments.file:
             # These describe the file of polls alone.
             reading = {k: v for k, v in reading.items() if k not in ("sheet", "columns", "where")}
-        inputs["results"] = read_results(arguments.results, **reading)
+        inputs["results"] = arguments.script.call(
+            "results", read_results, arguments.results, **reading
+        )
     return inputs | region_inputs(arguments)
 
 
@@ -164,5 +166,8 @@ def run(arguments: argparse.Namespace) -> None:
     from groundswell.polls.api import fit_polls
 
     seats = seat_request(arguments)
-    fit = fit_polls(**model_inputs(arguments), **given(arguments, "until", "elections"))
-    deliver(with_seats(fit, seats), arguments)
+    inputs = model_inputs(arguments) | given(arguments, "until", "elections")
+    fit = arguments.script.call(
+        "fit", fit_polls, inputs.pop("polls"), inputs.pop("series"), **inputs
+    )
+    deliver(with_seats(fit, seats, arguments.script), arguments)

@@ -9,10 +9,13 @@ examples:
 import argparse
 import glob
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from groundswell.cli.common import add_figure_options
+from groundswell.cli.common import WORDS, add_figure_options, given
 from groundswell.errors import InputError
+from groundswell.reproduction import with_flags
 from groundswell.store.first_release import figures_of
 from groundswell.store.folder import check_folder, read_record
 
@@ -26,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "(default: beside the fit)",
     )
     add_figure_options(parser)
+    parser.set_defaults(level=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,20 +48,39 @@ def run(arguments: argparse.Namespace) -> None:
     # In a run's folder the tables and figures are written again, so that they match the page.
     in_run = source.name in read_record(source.parent)["files"]
     out = Path(arguments.out or (source.parent if in_run else page)).expanduser()
-    options = {"level": arguments.level, "command": arguments.command_line}
-    options["colours"] = dict(arguments.colours)
+    options = _options(read_record(source.parent) if in_run else {}, arguments)
     if _is_page(out):
         if arguments.format:
             raise InputError("--format is for figures in a folder. Give --out a folder's name.")
         if not arguments.out and not figures_of(out):
             check_folder(out.parent, [glob.escape(out.name)])
+        options.pop("format", None)
         write_report(load(source), out, **options)
     else:
         redraw = (out / "fit.nc").resolve() == source.resolve()
         check_folder(out, ["report.html"])
-        write_results(load(source), out, format=arguments.format or "png", redraw=redraw, **options)
+        write_results(load(source), out, redraw=redraw, **options)
         out /= "report.html"
     print(f"Open {out}", file=sys.stderr)
+
+
+def _options(record: Mapping[str, Any], arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options of the run that made the fit, under those given now.
+
+    The page keeps that run's command, with today's flags, so that one command makes it again.
+    """
+    new = given(arguments, "level", "format", *WORDS)
+    flags = {f"--{name}": [str(value)] for name, value in new.items()}
+    if arguments.colours:
+        new["colours"] = dict(arguments.colours)
+        flags["--colour"] = [f"{name}={colour}" for name, colour in arguments.colours]
+    options = record.get("report", {}) | new
+    if command := options.get("command"):
+        # The demo takes none of these flags, so with any of them it would make another page.
+        options["command"] = (
+            None if flags and command.startswith("groundswell demo") else with_flags(command, flags)
+        )
+    return options
 
 
 def _is_page(path: Path) -> bool:
@@ -73,11 +96,5 @@ def _report_batch(source: Path, arguments: argparse.Namespace) -> None:
         raise InputError("A batch has an index and many reports. Give --out a folder's name.")
     if arguments.colours:
         raise InputError("A batch's figures take no --colour. Report one fit of it instead.")
-    write_index(
-        open_batch(source),
-        out,
-        level=arguments.level,
-        format=arguments.format or "png",
-        command=arguments.command_line,
-    )
+    write_index(open_batch(source), out, **_options(read_record(source), arguments))
     print(f"Open {out / 'index.html'}", file=sys.stderr)

@@ -5,6 +5,7 @@ from typing import Any
 
 from groundswell.cli.common import given
 from groundswell.errors import InputError
+from groundswell.reproduction import Script
 
 _PLAIN = ("rule", "first_divisor", "threshold", "national_threshold", "exempt", "others")
 
@@ -96,9 +97,9 @@ def seat_request(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"seats": seats, **request}
 
 
-def with_seats(result: Any, request: dict[str, Any]) -> Any:
+def with_seats(result: Any, request: dict[str, Any], script: Script) -> Any:
     """A fit or a backtest, or its seats if they were asked for."""
-    return result.seats(**request) if request else result
+    return script.call("seats", result.seats, **request) if request else result
 
 
 def _count(text: str) -> int | str:

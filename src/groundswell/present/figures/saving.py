@@ -16,7 +16,7 @@ from matplotlib.transforms import Bbox
 from PIL import Image
 
 from groundswell.options import one_of
-from groundswell.present.figures.sheet import DPI, WIDTH, Caption, Sheet
+from groundswell.present.figures.sheet import DPI, WIDTH, Caption, Sheet, rewording
 from groundswell.present.figures.web import chart, svg_content
 from groundswell.store.output import replacing
 
@@ -64,9 +64,12 @@ def figure_of(drawn: Any) -> Any:
 
 # Matplotlib's defaults, so that files do not depend on the user's settings.
 @matplotlib.style.context("default")
-def draw_chart(draw: Callable[[], Any], name: str, path: Path | None = None) -> dict[str, Any]:
+def draw_chart(
+    draw: Callable[[], Any], name: str, path: Path | None, reword: Callable[[Caption], Caption]
+) -> dict[str, Any]:
     """Draw a figure and lay it out once, save it if there is a path, and give it for a page."""
-    sheet = _laid_out(draw)
+    with rewording(reword):
+        sheet = _laid_out(draw)
     if path and path.suffix == ".png":
         # With no alpha channel and light compression, the file is no larger and far quicker.
         sheet.canvas.draw()

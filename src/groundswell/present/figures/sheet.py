@@ -1,7 +1,9 @@
 """A figure with a headline, a subtitle, panels and a note, or the same on a user's own axes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -44,6 +46,19 @@ class Caption:
         if not self.topic or self.topic[-1] in "?!.:":
             return f"{self.topic} {self.heading}".strip()
         return f"{self.topic}: {self.heading[0].lower()}{self.heading[1:]}"
+
+
+_REWORD: ContextVar[Callable[[Caption], Caption]] = ContextVar("reword", default=lambda each: each)
+
+
+@contextmanager
+def rewording(reword: Callable[[Caption], Caption]) -> Iterator[None]:
+    """Pass the caption of each new figure through a function, for a while."""
+    token = _REWORD.set(reword)
+    try:
+        yield
+    finally:
+        _REWORD.reset(token)
 
 
 class Sheet(Figure):
@@ -143,7 +158,7 @@ def open_panels(
     columns, sheet = math.ceil(count / rows), None
     if ax is None:
         sheet = _new_sheet(offscreen)
-        sheet.compose(caption, height * rows)
+        sheet.compose(_REWORD.get()(caption), height * rows)
         grid = sheet.add_gridspec(rows, columns)
         axes = [sheet.add_subplot(grid[k]) for k in range(count)]
         ax = axes[0] if count == 1 else np.array(axes)

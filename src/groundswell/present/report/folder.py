@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from groundswell.errors import InputError
+from groundswell.reproduction import bare_command
 from groundswell.store.folder import staged_folder
 from groundswell.store.output import replacing, write_csv
 from groundswell.summaries import LEVEL
@@ -31,7 +32,11 @@ def write_results(
     tables_only: bool = False,
     format: str = "png",
     colours: Mapping[str, Any] | None = None,
+    title: str | None = None,
+    description: str | None = None,
+    source: str | None = None,
     command: str | None = None,
+    script: str | None = None,
     among: str = "",
     redraw: bool = False,
 ) -> None:
@@ -54,7 +59,16 @@ def write_results(
     """
     level = _level(result, level)
     tables = result.tables(level=level)
-    with staged_folder(folder, {"level": level}, keep=["fit.nc"] if redraw else []) as stage:
+    words = given_words(title, description, source, command, script)
+    about: dict[str, Any] = {"level": level}
+    if not tables_only:
+        page = _page(result, tables, level, colours, **({"among": among} if among else {}))
+        # What `groundswell report` needs to write the same page again.
+        chosen = {
+            str(name): colour for name, colour in (colours or {}).items() if isinstance(colour, str)
+        }
+        about["report"] = {"level": level, "format": format, "colours": chosen, **words}
+    with staged_folder(folder, about, keep=["fit.nc"] if redraw else []) as stage:
 
         def write_numbers() -> None:
             for name, table in tables.items():
@@ -64,8 +78,7 @@ def write_results(
 
         if tables_only:
             return write_numbers()
-        page = _page(result, tables, level, colours, **({"among": among} if among else {}))
-        text = page.render(level, command, stage, format, write_numbers)
+        text = page.render(level, words, stage, format, write_numbers)
         (stage / "report.html").write_text(text, encoding="utf-8")
 
 
@@ -75,7 +88,11 @@ def write_report(
     *,
     level: float | None = None,
     colours: Mapping[str, Any] | None = None,
+    title: str | None = None,
+    description: str | None = None,
+    source: str | None = None,
     command: str | None = None,
+    script: str | None = None,
 ) -> None:
     """Write one HTML file that needs no network: the finding, figures, tables and checks.
 
@@ -87,13 +104,27 @@ def write_report(
         Of the intervals: 0.9, or a backtest's own.
     colours
         For parties, groups or ordered answers, by name.
-    command
-        The shell command that made the result, to show beside the Python call.
+    title, description, source
+        Your own words: what the report is about; what was asked, of whom and where; and whose the
+        data are. The source also goes under every figure.
+    command, script
+        The shell command and the Python that made the result, for readers who would make it
+        again. Without a script, the page shows the call that fits the same data frame.
     """
     level = _level(result, level)
-    text = _page(result, result.tables(level=level), level, colours).render(level, command)
+    page = _page(result, result.tables(level=level), level, colours)
+    text = page.render(level, given_words(title, description, source, command, script))
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+def given_words(
+    title: Any, description: Any, source: Any, command: str | None, script: str | None = None
+) -> dict[str, str]:
+    """Those that were given, by name, with no folders in the command."""
+    words = {"title": title, "description": description, "source": source, "script": script}
+    words["command"] = command and bare_command(command)
+    return {name: str(text) for name, text in words.items() if text}
 
 
 def notebook_card(result: Any) -> str:

@@ -1,8 +1,11 @@
 """A batch's index page, its small multiples, and each fit's report."""
 
 import os
+import re
 from collections import Counter
+from dataclasses import replace
 from functools import partial
+from html import escape
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,10 +17,10 @@ from groundswell.errors import InputError
 from groundswell.present.cohorts.multiples import Glance, draw_glances, glance
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import count, interval_name, is_clear, number, plain
-from groundswell.present.report.folder import write_results
+from groundswell.present.report.folder import given_words, write_results
 from groundswell.present.report.page import Page, Table
 from groundswell.progress import progress
-from groundswell.store.folder import staged_folder
+from groundswell.store.folder import intact_record, staged_folder
 from groundswell.summaries import LEVEL
 
 _PER_SHEET, _MOST_SHEETS = 18, 6
@@ -29,6 +32,9 @@ def write_index(
     *,
     level: float = LEVEL,
     format: str = "png",
+    title: str | None = None,
+    description: str | None = None,
+    source: str | None = None,
     command: str | None = None,
     reports: bool = True,
 ) -> None:
@@ -38,6 +44,8 @@ def write_index(
     ----------
     folder
         By default the batch's own, where each report lies beside its ``fit.nc``.
+    title, description, source
+        Your own words for the index, as in `write_report`. The reports take the source too.
     reports
         False writes the index alone, with links to the reports that are already there.
     """
@@ -45,35 +53,57 @@ def write_index(
         raise InputError("This batch has no fit, so there is nothing to report.")
     target = Path(batch.folder if folder is None else folder).expanduser()
     entries = [entry for entry in batch.entries if entry.error is None]
-    glances, changes, links = [], [], []
+    words, glances, changes = given_words(title, description, source, command), [], []
     # One fit is in memory at a time.
     for entry in progress(entries, "reports"):
         fit, own = batch[entry.name], target / entry.folder
         if reports:
-            options: dict[str, Any] = {"level": level, "format": format, "command": command}
+            options: Any = {"level": level, "format": format, "source": source, "command": command}
             write_results(fit, own, among=_group(entry), redraw=target == batch.folder, **options)
-        glances.append(glance(_name(entry), fit, level))
+        link = quote(f"{entry.folder}/report.html") if (own / "report.html").is_file() else None
+        glances.append(replace(glance(_name(entry), fit, level), link=link))
         split = Subject.of(fit).rows(fit.decompose(level=level))
         changes.append(split[split["part"] == "total"].iloc[0])
-        linked = (own / "report.html").is_file()
-        links.append(quote(f"{entry.folder}/report.html") if linked else None)
-    page = _page(batch, glances, changes, links, level)
-    with staged_folder(target, {"index": format}, keep=["batch.csv"]) as stage:
-        text = page.render(level, command, stage, format)
-        (stage / "index.html").write_text(text, encoding="utf-8")
+    page = _page(batch, glances, changes, level)
+    about = {"index": format, "report": {"level": level, "format": format, **words}}
+    with staged_folder(target, about, keep=["batch.csv"]) as stage:
+        (stage / "index.html").write_text(page.render(level, words, stage, format), "utf-8")
+    reported = [entry for entry, each in zip(entries, glances, strict=True) if each.link]
+    for entry in reported:
+        _link_up(target, entry, reported)
+
+
+def _link_up(batch: Path, entry: Entry, reported: list[Entry]) -> None:
+    """Link a report to the index, and to its item's other reports. Only now are they all known."""
+    folder, up = batch / entry.folder, "../" * len(entry.folder.split("/"))
+    links = [f'<a href="{up}index.html">← All questions</a>']
+    for sister in (each for each in reported if each.item == entry.item):
+        name, address = (
+            escape(_group(sister) or "Everyone"),
+            quote(f"{up}{sister.folder}/report.html"),
+        )
+        links.append(f"<b>{name}</b>" if sister is entry else f'<a href="{address}">{name}</a>')
+    nav = f'<nav class="batch">{"".join(links if len(links) > 2 else links[:1])}</nav>'
+    text = (folder / "report.html").read_text("utf-8")
+    # A folder in which the user has changed anything is left as it is.
+    if nav not in text and intact_record(folder):
+        with staged_folder(folder, keep=["*"]) as stage:
+            linked = re.sub('<nav class="batch">.*?</nav>', lambda _: nav, text, count=1)
+            (stage / "report.html").write_text(linked, "utf-8")
 
 
 def _group(entry: Entry) -> str:
-    return "" if entry.by is None else f"{plain(entry.by)} = {plain(entry.label)}"
+    return "" if entry.by is None else f"{plain(entry.by)}: {plain(entry.label)}"
 
 
 def _name(entry: Entry) -> str:
-    return ", ".join(filter(None, [plain(entry.item), _group(entry)]))
+    topic = entry.figures.get("title") or entry.item
+    # The name in the batch tells apart two codings of one question.
+    item = entry.item if topic == entry.item else f"{topic} [{entry.item}]"
+    return ", ".join(filter(None, [plain(item), _group(entry)]))
 
 
-def _page(
-    batch: Batch, glances: list[Glance], changes: list[Any], links: Any, level: float
-) -> Page:
+def _page(batch: Batch, glances: list[Glance], changes: list[Any], level: float) -> Page:
     entries = [entry for entry in batch.entries if entry.error is None]
     shown = glances
     if len(glances) > _PER_SHEET * _MOST_SHEETS:
@@ -89,9 +119,9 @@ def _page(
         [
             each.name,
             each.answer,
-            f"{change['start']} to {change['end']}",
             each.units.estimate(each.trend.iloc[-1]),
             each.units.difference(change, bare=True),
+            f"{change['start']}–{change['end']}",
         ]
         for each, change in zip(glances, changes, strict=True)
     ]
@@ -114,10 +144,10 @@ def _page(
             Table(
                 "Every fit",
                 "The share giving the answer in the last year, and its change in points.",
-                ["Fit", "Answer", "Years", "Latest", "Change"],
+                ["Fit", "Answer", "Latest", "Change", "Years"],
                 results,
-                3,
-                links,
+                2,
+                [each.link for each in glances],
             )
         ],
         data=data,

@@ -1,10 +1,7 @@
 """What a report holds, and how it becomes one HTML file."""
 
-import os
-import re
-import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +9,10 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from groundswell import reproduction
 from groundswell.options import one_of
 from groundswell.present.figures.saving import FORMATS, draw_chart, draw_inline
+from groundswell.present.figures.sheet import Caption
 from groundswell.present.figures.words import interval_name, number, plain
 from groundswell.present.report.parallel import share_out
 from groundswell.version import __version__
@@ -63,6 +62,8 @@ class Page:
 
     Attributes
     ----------
+    description, source
+        What was asked, and whose the data are, where we know.
     figures, data_figures, check_figures
         By file name, what draws each figure of a section. The first figure is the main one.
     sections
@@ -79,6 +80,8 @@ class Page:
     figures: Drawings
     tables: Sequence[Table]
     data: Mapping[str, str]
+    description: str = ""
+    source: str = ""
     sections: Sequence[Section] = ()
     data_figures: Drawings = field(default_factory=dict)
     model: Mapping[str, str] = field(default_factory=dict)
@@ -89,13 +92,14 @@ class Page:
     def render(
         self,
         level: float,
-        command: str | None,
+        words: Mapping[str, str],
         folder: Path | None = None,
         kind: str = "png",
         meanwhile: Callable[[], object] = lambda: None,
     ) -> str:
         """The page's HTML. Each figure is drawn once, and also saved if there is a folder.
 
+        ``words`` are the user's title, description, source, command and script, where given.
         ``meanwhile`` is other work, to be done while other cores begin to draw.
         """
         one_of("figure format", kind, FORMATS)
@@ -103,17 +107,33 @@ class Page:
         drawings = {
             name: draw for part in (*parts, self.check_figures) for name, draw in part.items()
         }
+        own = {
+            name: plain(words[name]) for name in ("title", "description", "source") if name in words
+        }
+        page = replace(self, **own, call=words.get("script", self.call))  # type: ignore[arg-type]
+        credit = f" Source: {page.source.rstrip('.')}." * bool(page.source)
+
+        def reword(caption: Caption) -> Caption:
+            """A figure that is passed on alone carries the page's title and source."""
+            topic = (
+                page.title
+                if "title" in own and caption.topic and self.title.startswith(caption.topic)
+                else caption.topic
+            )
+            return replace(caption, topic=topic, note=(caption.note + credit).strip())
+
         jobs = [
-            partial(draw_chart, draw, name, folder and folder / f"{name}.{kind}")
+            partial(draw_chart, draw, name, folder and folder / f"{name}.{kind}", reword)
             for name, draw in drawings.items()
         ]
         drawn = share_out(jobs, lambda: (meanwhile(), *map(_TEMPLATES.get_template, _PARTS)))
         charts = dict(zip(drawings, drawn, strict=True))
         return _TEMPLATES.get_template("page.html").render(
-            page=self,
+            page=page,
+            credit=credit.strip(),
             charts=charts,
             interval=interval_name(level),
-            command=command and _without_folders(command),
+            command=words.get("command"),
             version=__version__,
         )
 
@@ -123,16 +143,6 @@ class Page:
         return _TEMPLATES.get_template("card.html").render(
             page=self, caption=caption, svg=svg, details=details
         )
-
-
-def _without_folders(command: str) -> str:
-    """A command with bare file names, since a local path may name its owner or their project."""
-    words = shlex.split(re.sub(r"(?<= )(--[a-z-]+)=(?=[~./])", r"\1 ", command))
-    for k, word in enumerate(words):
-        if words[k - 1] == "--out" or os.path.exists(os.path.expanduser(word)):
-            words[k] = Path(word).name or "."
-    # A file name that is not valid text reaches Python as lone surrogates.
-    return shlex.join(words).encode(errors="backslashreplace").decode()
 
 
 def scale_table(summary: pd.DataFrame, level: float, note: str, *labels: str) -> Table:
@@ -159,7 +169,7 @@ def method_caveat(samplers: Iterable[str]) -> dict[str, str]:
 
 
 def python_call(function: str, data: Sequence[str], options: Any, usual: Any) -> str:
-    """The source of a call, with a line for each option that is not the usual one."""
+    """The source of a call, with each option that is not the usual one."""
     given = {name: value for name, value in options.items() if value != usual.get(name)}
-    lines = [*data, *(f"{k}={list(v) if isinstance(v, tuple) else v!r}" for k, v in given.items())]
-    return f"fit = gs.{function}(\n" + "".join(f"    {line},\n" for line in lines) + ")"
+    texts = {name: repr(list(v) if isinstance(v, tuple) else v) for name, v in given.items()}
+    return reproduction.python_call("fit", f"gs.{function}", data, texts)

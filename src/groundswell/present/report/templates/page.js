@@ -7,6 +7,24 @@ function unpack(text) {
 const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => arrange(target)));
 for (const plot of document.querySelectorAll(".plot")) resized.observe(plot);
 
+function fitTable(frame, room = frame.clientWidth) {
+  const table = frame.firstElementChild;
+  const columns = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+  const cells = [...table.querySelectorAll("td")];
+  frame.classList.remove("tight", "stacked");
+  table.style.width = `${room}px`;
+  for (const form of ["tight", "stacked"]) if (table.offsetWidth > room + 1) frame.classList.add(form);
+  table.style.width = "";
+  for (const cell of cells) cell.dataset.column = columns[cell.cellIndex];
+  if (cells.every((cell) => cell.textContent.length < 13)) frame.style.setProperty("--cell", "5.5em");
+}
+
+const frames = [...document.querySelectorAll(".wide")];
+const fitTables = (room) => frames.forEach((frame) => frame.clientWidth && fitTable(frame, room));
+for (const event of ["resize", "afterprint"]) addEventListener(event, () => fitTables());
+for (const frame of frames) frame.closest("details").addEventListener("toggle", () => fitTable(frame));
+fitTables();
+
 Promise.all([
   ...[...document.querySelectorAll("[data-readouts]")].map(async (chart) => {
     attachReadout(chart, await unpack(chart.dataset.readouts).json());
@@ -20,4 +38,5 @@ Promise.all([
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
   for (const table of document.querySelectorAll("details")) table.open = true;
+  fitTables(680); // A page's width, at the screen's larger type.
 });
