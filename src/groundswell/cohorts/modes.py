@@ -22,6 +22,8 @@ _LEAST_EFFECT, _LEAST_Z = 0.02, 2.5
 # Or if this share of a wave is in a mode that no survey lets us compare with the others.
 _LEAST_HIDDEN = 0.05
 _MOST_MODES = 12
+# Enough for the second fit's means, to a tenth of a point.
+_DRAWS = 1000
 
 
 def mode_columns(specification: Specification) -> list[str]:
@@ -43,7 +45,12 @@ def tally_with_modes(screened: Screened, respondents: Respondents) -> Tally:
         return cells
     adjusted = replace(
         respondents,
-        specification=replace(specification, adjust=(*specification.adjust, mode.name)),
+        specification=replace(
+            specification,
+            adjust=(*specification.adjust, mode.name),
+            method="laplace" if specification.method == "laplace" else "exact",
+            draws=min(specification.draws, _DRAWS),
+        ),
         levels=(*respondents.levels, mode),
         rows=replace(rows, level=np.column_stack([rows.level, level]), group=0 * rows.group),
     )
