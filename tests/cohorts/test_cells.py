@@ -157,7 +157,7 @@ BAD_INPUT = [
     (_set("age", "forty"), {}, "'age' holds 'forty'"),
     (_set("age", 99, slice(0, 30)), {}, "stops at 89"),
     (lambda survey: survey.assign(born=2005), {"cohort": "born"}, "impossible birth year"),
-    (lambda survey: survey.drop(columns="age"), {}, "no column 'age' or 'cohort'"),
+    (lambda survey: survey.drop(columns="age"), {}, "no column of ages"),
     (lambda survey: survey[:0], {}, "no usable rows"),
 ]
 

@@ -80,5 +80,5 @@ def test_options_become_keywords():
     assert poll_options(arguments) == {
         "sheet": "2",
         "columns": {"date": "Päivä"},
-        "where": {"state": ""},
+        "where": {"state": [""]},
     }

@@ -81,5 +81,3 @@ def test_american_ranges(text, span):
 def test_other_surveys_own_codes_and_year_columns(csv):
     path = csv("inwyys,VCF0101,q", "9999,40,1", "2004,0,2")
     assert read_survey(path).isna().sum().tolist() == [1, 1, 0]
-    with pytest.raises(InputError, match=r"such as 'inwyys', with year="):
-        read_survey(path, columns=["year"])

@@ -67,6 +67,9 @@ class Source:
         frame = self.frame([], [])
         columns = Columns(frame, {})
         names = [columns.resolve(name) for name in used if name in columns]
+        names += [
+            name for kind in ("year", "age", "birth", "weight") for name in columns.measures(kind)
+        ]
         for name in set(names) - self._column_digests.keys():
             self._column_digests[name] = _column_digest(frame, name)
         return cache_key([self._column_digests[name] for name in names])

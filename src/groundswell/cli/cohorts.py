@@ -12,7 +12,7 @@ import sys
 from typing import Any
 
 from groundswell.cli.common import add_fit_options, deliver, given, parse_labels
-from groundswell.cli.reading import add_survey_options, survey_options
+from groundswell.cli.reading import add_survey_options, survey_options, where_option
 from groundswell.errors import InputError
 from groundswell.progress import clock
 
@@ -34,6 +34,7 @@ FLAGS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
         ("--label", _LABELS, "name the codes of any column, such as sex:1=Men sex:2=Women"),
     ],
     "columns": [
+        ("--where", {"action": "append", "metavar": "COLUMN=CODE"}, "only these rows, as in sex=2"),
         ("--weight", _COLUMN, "survey weights (default: a well-known one, such as wtssps)"),
         ("--no-weight", {"dest": "weight", "action": "store_false"}, "do not weight"),
         ("--year", _COLUMN, "survey years (default: year)"),
@@ -85,6 +86,8 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
             for code in ([text] if text.strip("-0123456789, ") else text.split(","))
             if code
         ]
+    if "where" in options:
+        options["where"] = where_option(options["where"])
     if "adjust" in options:
         options["adjust"] = [name for text in options["adjust"] for name in text.split(",")]
     # A label may hold "=" too, so a pair must begin with an adjusted column.

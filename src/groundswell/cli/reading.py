@@ -88,11 +88,19 @@ def survey_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
-def _pairs(option: str, example: str, entries: list[str]) -> dict[str, str]:
+def _pairs(option: str, example: str, entries: list[str]) -> list[tuple[str, str]]:
     for entry in entries:
         if "=" not in entry:
             raise InputError(f"{option} takes a pair such as {example}, not {entry!r}.")
-    return {key.strip(): value for key, _, value in (entry.partition("=") for entry in entries)}
+    return [(key.strip(), value) for key, _, value in (entry.partition("=") for entry in entries)]
+
+
+def where_option(entries: list[str]) -> dict[str, list[str]]:
+    """The ``where`` keyword. A column that is given twice may hold either value."""
+    where: dict[str, list[str]] = {}
+    for column, value in _pairs("--where", "state=Ohio", entries):
+        where.setdefault(column, []).append(value)
+    return where
 
 
 def poll_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -101,7 +109,7 @@ def poll_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.poll_year is not None:
         options["year"] = arguments.poll_year
     if arguments.column_roles:
-        options["columns"] = _pairs("--column", "pollster=Firm", arguments.column_roles)
+        options["columns"] = dict(_pairs("--column", "pollster=Firm", arguments.column_roles))
     if arguments.row_filters:
-        options["where"] = _pairs("--where", "state=Ohio", arguments.row_filters)
+        options["where"] = where_option(arguments.row_filters)
     return options

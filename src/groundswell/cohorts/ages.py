@@ -33,16 +33,19 @@ class Ages:
 
 def read_ages(columns: Columns, name: str) -> Ages:
     """A column of ages or bands, which may be the labels of its codes."""
-    column = columns.coded(name)
-    labels = [column.label(code) for code in column.codes]
-    bands = parse_bands(labels)
-    if any(band and band.high is not None and band.low != band.high for band in bands):
-        return _banded(column, labels, bands)
+    stated: set[Band | None] = set()
+    if columns.has_words(name):
+        column = columns.coded(name)
+        labels = [column.label(code) for code in column.codes]
+        stated = set(bands := parse_bands(labels))
+        if any(band and band.high is not None and band.low != band.high for band in bands):
+            return _banded(column, labels, bands)
     ages = np.floor(columns.numbers(name, "ages", *AGES))
     _question_top_ages(name, ages)
+    _question_band_codes(name, ages)
     # A label such as "89 or older" states a top code.
     oldest = int(np.nanmax(ages, initial=0))
-    return _top_coded(ages, ages == oldest) if (oldest, None) in bands else Ages(ages, ages, ages)
+    return _top_coded(ages, ages == oldest) if (oldest, None) in stated else Ages(ages, ages, ages)
 
 
 def ages_from_births(columns: Columns, name: str, year: Floats) -> Ages:
@@ -164,4 +167,16 @@ def _question_top_ages(name: str, ages: Floats) -> None:
             f"Column {name!r} stops at 89, yet {coded.sum():,} rows hold 98 or 99. If those mean "
             f"no answer, {declare_missing(name, [98, 99])}. If they are real ages, give birth "
             "years instead, with cohort= (--cohort)."
+        )
+
+
+def _question_band_codes(name: str, ages: Floats) -> None:
+    """Nobody surveys only infants, so ages such as 1 to 6 are the codes of bands."""
+    known = ages[~np.isnan(ages)]
+    if len(known) and known.min() <= 3 and np.quantile(known, 0.8) <= 15:
+        first = int(known.min())
+        raise InputError(
+            f"Column {name!r} holds {listing(np.unique(known).astype(int))}, which look like codes "
+            f"of age bands. Give each code's band, as in labels={{{name!r}: {{{first}: '18-29'}}}} "
+            f"(--label {name}:{first}=18-29), or name a column of ages with age= (--age)."
         )

@@ -8,11 +8,11 @@ import pandas as pd
 from groundswell.cohorts.census import Census, Counts
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.groups import GroupFits, fit_groups
-from groundswell.cohorts.items import WEIGHTS
 from groundswell.cohorts.modes import mode_columns, tally_with_modes
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import CohortOptions, Specification, specify
 from groundswell.options import name_options
+from groundswell.readers.codes import MEASURES
 
 
 @overload
@@ -65,7 +65,9 @@ def fit_cohorts(
     percent : bool
         The item holds published percentages. Their noise is learnt, unless ``trials`` gives sizes.
     missing : codes, or a mapping from columns to codes
-        Codes that mean no answer.
+        Codes that mean no answer. An empty list says that a column has none.
+    where : mapping
+        Fit only the rows with these codes or labels, as in ``{"cntry": ["DE", "FR"]}``.
     labels : mapping
         Names for codes, by column, such as ``{"sex": {1: "Men", 2: "Women"}}``. They win over the
         file's own, and any option that takes a code takes its label.
@@ -73,7 +75,7 @@ def fit_cohorts(
         What the item is about, for figures and the report.
     weight : str or False
         The survey weight. By default a well-known column, such as ``wtssps``, is used if there is
-        one. ``False`` turns weighting off.
+        one. ``"a*b"`` multiplies two columns, and ``False`` turns weighting off.
     weighting : {"wave", "cell"}
         Scale weights over each survey, or only inside each cell, as the classic preset does.
     year, age, cohort : str
@@ -143,9 +145,11 @@ name_options(fit_cohorts, CohortOptions, Specification)
 
 def columns_used(chosen: Specification) -> tuple[list[str], list[str]]:
     """The columns that a file must have for a fit, and those that it uses if they are there."""
-    named: list[Any] = [chosen.item, chosen.year, chosen.age, chosen.cohort, chosen.trials]
-    named += [chosen.strata, chosen.cluster, *chosen.adjust, chosen.weight, *chosen.missing]
+    named: list[Any] = [chosen.item, chosen.age, chosen.cohort, chosen.trials]
+    named += [chosen.strata, chosen.cluster, *chosen.adjust, *chosen.missing, *chosen.where]
     named += chosen.labels
-    optional = ["age", "cohort", *(["respondents"] if chosen.published else WEIGHTS)]
+    named += [] if chosen.year == "year" else [chosen.year]
+    named += chosen.weight.split("*") if isinstance(chosen.weight, str) else []
+    optional = [MEASURES, *["respondents"] * chosen.published]
     optional += mode_columns(chosen)
     return [name for name in dict.fromkeys(named) if isinstance(name, str)], optional

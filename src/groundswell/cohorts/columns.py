@@ -1,7 +1,8 @@
 """A survey's columns, as numbers or as codes with labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +12,11 @@ import pandas as pd
 from groundswell.cohorts import codebook
 from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, listing
+from groundswell.errors import InputError, listing, unknown
 from groundswell.names import name_key
-from groundswell.readers.codes import clean_column, unknown_column
+from groundswell.readers.codes import clean_column, measure_of
+from groundswell.readers.frames import as_frame
+from groundswell.readers.survey_rows import with_answers
 
 YEARS = (1900, 2150)
 AGES = (1, 120)
@@ -77,11 +80,12 @@ class Columns:
         strict: bool = True,
         labels: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
-        if not isinstance(survey, pd.DataFrame):
+        if not isinstance(survey := as_frame(survey), pd.DataFrame):
             raise InputError(
                 f"The survey is a {type(survey).__name__}. Give a data frame, as from read_survey."
             )
         self._survey = survey
+        self._cleaned: dict[Any, pd.Series] = {}
         self._names = {name_key(name): name for name in survey.columns}
         self._missing = {
             self.resolve(name): codes for name, codes in missing.items() if strict or name in self
@@ -95,18 +99,39 @@ class Columns:
     def resolve(self, name: str) -> Any:
         """The column's name as the frame spells it."""
         if name not in self:
-            raise unknown_column(name, self._survey.columns)
+            raise unknown("column", name, self._survey.columns)
         return name if name in self._survey.columns else self._names[name_key(name)]
 
     def title(self, name: str) -> str | None:
         """The file's description of a column."""
         return self._survey.attrs.get("variable_labels", {}).get(self.resolve(name)) or None
 
-    def _cleaned(self, name: str) -> pd.Series:
-        column = self._survey[self.resolve(name)]
-        if column.ndim > 1:
-            raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
-        return clean_column(column)
+    def measures(self, kind: str) -> list[Any]:
+        """The columns whose names or labels suggest a "year", "age", "birth" or "weight"."""
+        labels = self._survey.attrs.get("variable_labels", {})
+        named = [name for name in self._survey if measure_of(name) == kind]
+        return named or [
+            name for name in self._survey if measure_of(name, labels.get(name)) == kind
+        ]
+
+    def all_real(self, name: str) -> bool:
+        """Whether the user has said, with an empty list, that a column has no missing codes."""
+        declared = self._missing.get(self.resolve(name))
+        return declared is not None and set(declared) <= {""}
+
+    def cleaned(self, name: str) -> pd.Series:
+        """A column with NaN for every conventional way of saying "no answer"."""
+        if (name := self.resolve(name)) not in self._cleaned:
+            if self._survey[name].ndim > 1:
+                raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
+            self._cleaned[name] = clean_column(self._survey[name])
+        return self._cleaned[name]
+
+    def has_words(self, name: str) -> bool:
+        """Whether a column holds text or has labels, and is not just numbers."""
+        name = self.resolve(name)
+        labels = self._labels.get(name) or self._survey.attrs.get("value_labels", {}).get(name)
+        return bool(labels) or not pd.api.types.is_numeric_dtype(self._survey[name])
 
     def coded(self, name: str) -> Coded:
         """A column of answers or levels."""
@@ -122,11 +147,12 @@ class Columns:
         }
         return replace(column, labels={**column.labels, **new})
 
-    def as_in_file(self, name: str) -> Coded:
-        """As `coded`, without the user's labels."""
+    def as_in_file(self, name: str, answers: Collection[Code] = ()) -> Coded:
+        """As `coded`, without the user's labels. The ``answers`` are never taken for missing."""
         name = self.resolve(name)
-        index, distinct = pd.factorize(self._cleaned(name))
-        labels = self._survey.attrs.get("value_labels", {}).get(name, {})
+        cells, labels = with_answers(self._survey, name, self.cleaned(name), answers)
+        index, distinct = pd.factorize(cells)
+        labels = {**self._survey.attrs.get("value_labels", {}).get(name, {}), **labels}
         raw = Coded(name, index, [_code(each) for each in distinct], labels)
         blank = {code for each in self._missing.get(name, ()) for code in raw.find(each)}
         codes = sorted(set(raw.codes) - blank, key=lambda code: (isinstance(code, str), code))
@@ -134,7 +160,7 @@ class Columns:
         places = [place.get(code, -1) for code in raw.codes]
         column = Coded(name, np.array([*places, -1])[index], codes, labels)
         if self.is_gss and name_key(name) in codebook.VARIABLES:
-            years = pd.to_numeric(self._cleaned("year"), errors="coerce").to_numpy(float)
+            years = pd.to_numeric(self.cleaned("year"), errors="coerce").to_numpy(float)
             known = codebook.known_labels(name_key(name), codes, column.index, years)
             return replace(column, labels=labels or known)
         return column
@@ -142,7 +168,7 @@ class Columns:
     def numbers(self, name: str, role: str, least: float = 0, most: float = np.inf) -> Floats:
         """A numeric column, NaN where blank. ``role`` says what it holds, for messages."""
         name = self.resolve(name)
-        column, missing = self._cleaned(name), self._missing.get(name, ())
+        column, missing = self.cleaned(name), self._missing.get(name, ())
         if column.dtype.kind in "mM":
             raise InputError(f"Column {name!r} holds dates, not {role}. Give whole numbers.")
         if column.dtype.kind in "biuf":
@@ -153,17 +179,16 @@ class Columns:
             values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
             wrong = np.isnan(values) & column.notna().to_numpy()
         if missing:
-            codes = pd.to_numeric(pd.Series(missing), errors="coerce")
-            values = np.where(np.isin(values, codes), np.nan, values)
+            declared = pd.to_numeric(pd.Series(missing), errors="coerce")
+            values = np.where(np.isin(values, declared), np.nan, values)
         wrong |= (values < least) | (values > most) | np.isinf(values)
         if wrong.any():
             first = int(wrong.argmax())
             value = plain(column.iloc[first])
             allowed = f" from {least} to {most}" if most < np.inf else f" {least} or more"
             allowed *= least > -np.inf
-            remedy = (
-                f"Correct the value, or if it means no answer, {declare_missing(name, [value])}"
-            )
+            codes = list(map(plain, column[wrong].unique()[:10]))
+            remedy = f"Correct the value, or if it means no answer, {declare_missing(name, codes)}"
             if wrong.sum() == column.notna().sum() and column.nunique() > 1:
                 remedy = f"Name another column, or convert this one to {role}"
             raise InputError(
@@ -192,4 +217,5 @@ class Columns:
 def declare_missing(column: str, codes: Sequence[Code]) -> str:
     """The remedy for codes that mean no answer, in both spellings."""
     joined = ",".join(map(str, codes))
-    return f"pass missing={{{column!r}: {list(codes)}}} (--missing {column}={joined})"
+    flag = shlex.quote(f"{column}={joined}")
+    return f"pass missing={{{column!r}: {list(codes)}}} (--missing {flag})"

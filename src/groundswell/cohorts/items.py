@@ -50,8 +50,8 @@ ITEMS = {
         "Open housing law",
         (1,),
         (
-            ("owner decides", ".*owner (can )?decide"),
-            ("cannot discriminate", ".*can(no|')?t (discriminate|refuse)"),
+            ("owner decides", ".*owner (can )?decide|first law"),
+            ("cannot discriminate", ".*can(no|')?t (discriminate|refuse)|second law"),
             ("neither", "neither"),
         ),
     ),
@@ -93,12 +93,3 @@ ITEMS = {
 
 # Questions in which 8 and 9 are real answers, however few other codes a sample holds.
 LONG_SCALES = frozenset({"attend", "childs", "educ", "region", "relig", "relig16"})
-
-# Survey weights, best first: the GSS's, the European Social Survey's, the ANES cumulative file's,
-# the World Values Survey's, then usual names.
-WEIGHTS = (
-    *("wtssps", "wtssnrps", "wtssall", "wtss", "wtssnr"),
-    *("anweight", "pspwght", "dweight"),
-    *("vcf0009z", "s017"),
-    *("weight", "weights", "wtfactor", "wt", "wgt"),
-)

@@ -7,16 +7,20 @@ import numpy as np
 
 from groundswell.cohorts import codebook
 from groundswell.cohorts.columns import Coded, Columns, declare_missing
-from groundswell.cohorts.items import ITEMS, LONG_SCALES, Item
+from groundswell.cohorts.items import ITEMS, Item
 from groundswell.cohorts.specification import Code, Specification
+from groundswell.cohorts.stray_codes import (
+    ask_about,
+    doubtful_noes,
+    is_usually_missing,
+    stray_codes,
+)
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key
 
 BLANK, UNLISTED = -1, -2
-_USUALLY_MISSING = {8, 9, 66, 77, 88, 96, 97, 98, 99, 666, 777, 888, 996, 997, 998, 999}
-_USUALLY_MISSING |= {6666, 7777, 8888, 9996, 9997, 9998, 9999}
-_MOST_CATEGORIES = 20
+_MOST_CATEGORIES, _MOST_SCALE_POINTS = 20, 2_000
 
 
 @dataclass(frozen=True)
@@ -82,11 +86,15 @@ def introduced(outcome: Outcome, columns: Columns, specification: Specification)
     )
 
 
-def code_answers(columns: Columns, specification: Specification) -> tuple[Any, Outcome]:
+def code_answers(
+    columns: Columns, specification: Specification, year: Floats
+) -> tuple[Any, Outcome]:
     """Each row's answer, from 0 up, or `BLANK` or `UNLISTED`. A number is itself, or NaN."""
     if specification.numeric:
-        return _numbers(columns, specification.item)
-    column = columns.as_in_file(specification.item)
+        return _numbers(columns, specification.item, year)
+    listed = specification.ordered or specification.categories
+    named = [*(specification.yes or ()), *(specification.no or ()), *(listed or ())]
+    column = columns.as_in_file(specification.item, named)
     if not column.codes:
         raise InputError(
             f"Column {column.name!r} has no answers, so there are no usable rows. "
@@ -94,10 +102,10 @@ def code_answers(columns: Columns, specification: Specification) -> tuple[Any, O
         )
     column, known = _recognise(column)
     column = columns.relabelled(column)
-    if listed := specification.ordered or specification.categories:
+    if listed:
         groups = _listed(column, listed, "ordered" if specification.ordered else "categories")
     else:
-        groups = _no_and_yes(column, specification)
+        groups = _no_and_yes(column, specification, year)
     place = {code: k for k, group in enumerate(groups) for code in group}
     answers = np.array([*(place.get(code, UNLISTED) for code in column.codes), BLANK])
     return answers[column.index], Outcome(
@@ -109,7 +117,12 @@ def code_answers(columns: Columns, specification: Specification) -> tuple[Any, O
     )
 
 
-def _numbers(columns: Columns, item: str) -> tuple[Floats, Outcome]:
+def _numbers(columns: Columns, item: str, year: Floats) -> tuple[Floats, Outcome]:
+    if not columns.all_real(item) and len(columns.cleaned(item).unique()) <= _MOST_SCALE_POINTS:
+        column = columns.coded(item)
+        if not any(isinstance(code, str) for code in column.codes):
+            otherwise = f"If all are real, {declare_missing(column.name, [])}."
+            ask_about(column, stray_codes(column), otherwise, year)
     values = columns.numbers(item, "numeric answers", -np.inf)
     given = values[~np.isnan(values)]
     ends = f", from {given.min():g} to {given.max():g}" if len(given) else ""
@@ -151,7 +164,7 @@ def _recognise(column: Coded) -> tuple[Coded, Item | None]:
     else:
         codes = {code: int(code) for code in column.codes if code in item.labels}
         strays = {code for code in column.codes if code not in codes and not isinstance(code, str)}
-        if strays - {0, *_USUALLY_MISSING}:
+        if any(code > 0 and not is_usually_missing(code) for code in strays):
             return column, None
         column = replace(column, labels=dict(item.labels))
     if len(codes) < 2:
@@ -175,7 +188,7 @@ def _listed(column: Coded, wanted: tuple[Code, ...], option: str) -> list[list[C
     return groups
 
 
-def _no_and_yes(column: Coded, specification: Specification) -> list[list[Code]]:
+def _no_and_yes(column: Coded, specification: Specification, year: Floats) -> list[list[Code]]:
     answers = listing(map(column.describe, column.codes), 20)
     if len(column.codes) == 1:
         raise InputError(
@@ -191,11 +204,13 @@ def _no_and_yes(column: Coded, specification: Specification) -> list[list[Code]]
         yes = column.find("yes") if labels == ["no", "yes"] else []
         yes = yes or (column.find(1) if column.codes == [0, 1] else [])
     if not yes:
+        strays = stray_codes(column)
+        also = f" If {listing(strays)} mean no answer, {declare_missing(column.name, strays)}."
         raise InputError(
             f"Say which answers of {column.name!r} count as yes, with yes=[...] (--yes); give "
             "their order with ordered=[...] (--ordered); list them with categories=[...] "
             "(--categories); or fit their mean with numeric=True (--numeric). "
-            f"Its answers are: {answers}."
+            f"Its answers are: {answers}." + also * bool(strays)
         )
     yes = list(dict.fromkeys(yes))
     if specification.no:
@@ -211,41 +226,10 @@ def _no_and_yes(column: Coded, specification: Specification) -> list[list[Code]]
             f"Every answer in column {column.name!r} ({answers}) counts as yes, so the outcome "
             "has one value only. Leave some answer out of yes."
         )
-    if doubtful := [code for code in _doubtful(column) if code in no]:
-        zero = " If 0 means not asked, list it too." if 0 in no and 0 not in doubtful else ""
-        raise InputError(
-            f"Column {column.name!r} holds {listing(doubtful)} beside its scale ({answers}). "
-            f"Does that mean no answer? If so, {declare_missing(column.name, doubtful)}.{zero} "
-            f"If it is a real answer, list all that count as no: no={no} (--no)."
-        )
-    return [no, yes]
-
-
-def _doubtful(column: Coded) -> list[Code]:
-    """Undeclared codes that stand apart from a short scale, as codes for no answer do."""
     if isinstance(column, _KnownColumn):
-        accounted = [*column.gss_codes, *column.strange_labels]
-        return [code for code in column.codes if code not in accounted]
-    numbers = [code for code in column.codes if not isinstance(code, str)]
-    scale = [code for code in numbers if code >= 0]
-    # A word among numeric codes is a note or a slip.
-    doubtful: list[Code] = [
-        code for code in column.codes if code not in numbers and len(numbers) > 1
-    ]
-    # Negative codes are missing in many surveys, unless the scale runs through zero.
-    if scale and not {-1, 0, 1} <= set(numbers) and -min(numbers) not in scale[-1:]:
-        doubtful += [code for code in numbers if code < 0]
-    for k in range(1, len(scale)):
-        low, high = scale[:k], set(scale[k:])
-        # The ESS adds 6 and 7 to its 8 and 9.
-        high -= {6, 7} if 7 in high else set()
-        if not high or not high <= _USUALLY_MISSING or scale[k] - low[-1] < 2:
-            continue
-        # A scale is symmetric, as 1 2 3 and the ANES's 1 3 5 are. What sampling left of a long
-        # list of codes seldom is.
-        whole = low[0] <= 1 and [low[0] + low[-1] - code for code in low[::-1]] == low
-        real_eights = str(column.name).strip().lower() in LONG_SCALES
-        if (scale[k] > 9 and scale[k] > 2 * low[-1]) or (whole and not real_eights):
-            doubtful += scale[k:]
-            break
-    return [code for code in doubtful if code not in column.labels]
+        doubtful = [code for code in no if code not in (*column.gss_codes, *column.strange_labels)]
+    else:
+        doubtful = doubtful_noes(column, yes)
+    otherwise = f"If all are real, list all that count as no: no={no} (--no)."
+    ask_about(column, doubtful, otherwise, year, answers=yes if specification.yes else ())
+    return [no, yes]

@@ -1,6 +1,7 @@
 """From a survey's rows to clean arrays, with every dropped row counted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -20,8 +21,11 @@ from groundswell.cohorts.outcome import (
 from groundswell.cohorts.published import read_published
 from groundswell.cohorts.specification import Specification
 from groundswell.cohorts.weight_column import choose_weight
+from groundswell.cohorts.year_column import age_or_birth_column, survey_years
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError, account
+from groundswell.errors import InputError, account, listing
+from groundswell.readers.frames import as_frame
+from groundswell.readers.survey_rows import rows_where
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,34 +83,59 @@ class Respondents:
     notes: tuple[str, ...]
 
 
+@contextmanager
+def _asking(questions: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as question:
+        questions.append(str(question))
+
+
+def _chosen_rows(survey: Any, specification: Specification) -> tuple[pd.DataFrame, list[str]]:
+    """The rows that ``where`` picks, and a note of who they are."""
+    columns = Columns(survey, specification.missing, labels=specification.labels)
+    where, notes = {}, []
+    for name, wanted in specification.where.items():
+        column = columns.coded(name)
+        where[name] = [code for each in wanted for code in column.find(each) or [each]]
+        chosen = listing(column.describe(code) or "blank" for code in where[name])
+        notes.append(f"Only rows whose {name} is {chosen} are used.")
+    return rows_where(survey, where), notes
+
+
 class Screened:
     """A survey whose columns have been checked, from which any group of rows can be selected."""
 
     def __init__(self, survey: pd.DataFrame, specification: Specification) -> None:
+        survey, notes = _chosen_rows(as_frame(survey), specification)
         self.columns = columns = Columns(survey, specification.missing, labels=specification.labels)
         columns.resolve(specification.item)
         if not len(survey):
             raise InputError("The survey has no usable rows: it is empty. Check the file.")
         self.skipped = dict(survey.attrs.get("skipped", {}))
-        self.year = columns.years(specification.year, "survey years", *YEARS)
         self.specification = specification
-        ages = self._read_ages()
-        notes: list[str] = []
-        if specification.published:
-            self._outcome = counted_outcome(columns, specification)
-            self._score, self._weight, self._people = read_published(columns, specification)
-            self._answer = np.where(np.isnan(self._score), BLANK, 0)
-        else:
-            answers, self._outcome = code_answers(columns, specification)
-            self._score, self._people = answers.astype(float), np.ones(len(survey))
-            self._answer = (
-                np.where(np.isnan(answers), BLANK, 0) if specification.numeric else answers
-            )
-            asked = (self._answer >= 0) & ~np.isnan(self.year)
-            weight, self._weight, notes = choose_weight(
-                columns, specification.weight, specification.item, self.year, asked
-            )
-            self.specification = replace(self.specification, weight=weight)
+        # Stand-ins let each step run after an earlier one has a question, so that all are asked.
+        self.year, self._answer = np.full(len(survey), float(YEARS[0])), np.zeros(len(survey), int)
+        questions: list[str] = []
+        with _asking(questions):
+            name, self.year = survey_years(columns, specification.year)
+            self.specification = replace(specification, year=name)
+        with _asking(questions):
+            ages = self._read_ages(dated=not questions)
+        with _asking(questions):
+            self._read_answers()
+        if not specification.published:
+            with _asking(questions):
+                asked = (self._answer >= 0) & ~np.isnan(self.year)
+                weight, self._weight, chosen = choose_weight(
+                    columns, specification.weight, specification.item, self.year, asked
+                )
+                self.specification, notes = (
+                    replace(self.specification, weight=weight),
+                    notes + chosen,
+                )
+        if questions:
+            raise InputError("\n".join(questions))
         self._outcome = introduced(self._outcome, columns, specification)
         self._ages = with_top_code(ages, self.year, self._people, specification.top_code)
         self._notes = (*notes, *self._ages.notes)
@@ -116,18 +145,24 @@ class Screened:
             for name in (specification.strata, specification.cluster)
         )
 
-    def _read_ages(self) -> Ages:
+    def _read_answers(self) -> None:
+        columns, specification = self.columns, self.specification
+        if specification.published:
+            self._outcome = counted_outcome(columns, specification)
+            self._score, self._weight, self._people = read_published(columns, specification)
+            self._answer = np.where(np.isnan(self._score), BLANK, 0)
+            return
+        answers, self._outcome = code_answers(columns, specification, self.year)
+        self._score, self._people = answers.astype(float), np.ones(len(answers))
+        self._answer = np.where(np.isnan(answers), BLANK, 0) if specification.numeric else answers
+
+    def _read_ages(self, dated: bool) -> Ages:
         columns, age, cohort = self.columns, self.specification.age, self.specification.cohort
         if not cohort and not age:
-            if "age" not in columns and "cohort" not in columns:
-                raise InputError(
-                    "The survey has no column 'age' or 'cohort'. Name the column of ages with "
-                    "age= (--age), or of birth years with cohort= (--cohort)."
-                )
-            age, cohort = ("age", None) if "age" in columns else (None, "cohort")
+            age, cohort = age_or_birth_column(columns)
         self.specification = replace(self.specification, age=None if cohort else age, cohort=cohort)
         if cohort:
-            return ages_from_births(columns, cohort, self.year)
+            return ages_from_births(columns, cohort, self.year if dated else self.year * np.nan)
         return read_ages(columns, str(age))
 
     def select(self, within: Any = True) -> Respondents:

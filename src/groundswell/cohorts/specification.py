@@ -79,6 +79,7 @@ class CohortOptions(TypedDict, total=False):
     missing: Codes | Mapping[str, Codes] | None
     labels: Mapping[str, Mapping[Any, str]] | None
     title: str | None
+    where: Mapping[str, Codes] | None
     weight: str | bool | None
     weighting: Literal["wave", "cell"]
     year: str
@@ -167,6 +168,7 @@ class Specification:
     missing: Mapping[str, tuple[Code, ...]] = option({}, _codes_by_column)
     labels: Mapping[str, Mapping[str, str]] = option({}, mapping, _LABELS, _labels)
     title: str | None = option(None, lambda _, text: str(text))
+    where: Mapping[str, tuple[Code, ...]] = option({}, _codes_by_column)
     weight: str | bool | None = option(None, column_name)
     weighting: str = option("wave", one_of, ("wave", "cell"))
     year: str = option("year", column_name)

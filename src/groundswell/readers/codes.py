@@ -6,22 +6,29 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError, unknown
+from groundswell.errors import InputError
 from groundswell.names import name_key, tidy, usual_spellings
 from groundswell.readers.cells import is_nothing, words
 from groundswell.readers.numbers import decimal_mark, is_ambiguous, parse_number
 
+# Among the columns to load, this stands for all that `measure_of` recognises.
+MEASURES = "(years, ages and weights)"
+# Whole names or labels, with those of the GSS, the ESS, the ANES and the World Values Survey.
 _MEASURES = {
-    "year": r"((gss|survey|interview) )?(year|yr)( for this respondent)?|inwyy[se]?|vcf0004|s020",
-    "age": r"r?age[a]?|age of respondent|vcf0101",
-    "birth": r"(birth )?cohort|yrbrn|yob|birth ?(year|yr)|year (of birth|born)",
-    "weight": r"wt(ss\w*|factor)?|(.* )?weights?|.*wght|.*wgt|[adp]n?weight|oversamp|formwt"
-    r"|vcf00(09|10|11)[xyz]|s017",
+    "year": r"((gss|survey|interview|study|wave) ?)?(year|yr)( for this respondent| survey)?"
+    r"|year of (the )?(study|survey|interview)|essround|inwy(y[se]?|r)|vcf0004|s020|a year",
+    "age": r"(r|respondents? )?age[a]?( of respondent( calculated)?| (in )?years)?"
+    r"|vcf0101|x003|q262",
+    "birth": r"(birth )?cohort|yrbrn|yob|birth ?(year|yr)|year (of birth|born)|x002|q261",
+    "weight": r"(wt|wgt|wght|weight)\w*( \w+){0,2}|(.* )?\w*(wt|wgt|wght|weights?)|oversamp"
+    r"|gewicht|poids|peso|ponder\w*|vcf00(09|10|11)[xyz]|s017",
 }
 _GSS_RESERVED = np.array([*range(-100, -9, 10), *range(-99, -90)])
 _NO_BIRTH_YEAR = (0, 7777, 8888, 9998, 9999)
-# The ESS's age and interview years, and the ANES's age.
-_OWN_CODES = {"agea": (999,), "inwyys": (9999,), "inwyye": (9999,), "vcf0101": (0,)}
+# Codes for no answer that the ESS, the ANES and the World Values Survey use for years and ages.
+_OWN_CODES: dict[str, Collection[int]] = {"agea": (999,), "vcf0101": (0,)}
+_OWN_CODES |= dict.fromkeys(["inwyys", "inwyye", "inwyr"], (9999,))
+_OWN_CODES |= dict.fromkeys(["s020", "x002", "x003", "q261", "q262"], range(-5, 0))
 
 _MISSING_MARK = re.compile(r"\.[a-z](:.*)?|#(div/0|value|ref|num|null|name)[!?]", re.IGNORECASE)
 _REASON = (
@@ -31,27 +38,26 @@ _REASON = (
     r"prefer not to (say|answer)|weiss nicht|keine angabe|verweigert|ne sait pas|no (sabe|contesta)"
 )
 _NO_ANSWER = re.compile(rf"(\d+ )?({_REASON})( ({_REASON}|or|ref|rf))*")
+# These openings mean no answer however the label goes on: "9. NA which; no Post IW".
+_RUNS_ON = re.compile(
+    r"(-?\d+[.:]? )?((?-i:DK|NA|RF)|inap|iap|niu|inapplicable|no answer"
+    r"|not (applicable|asked|ascertained|in universe|available in))\b",
+    re.IGNORECASE,
+)
 _OPEN_ENDED = re.compile(
     r"(\d+) ?(\+|(years )?(or|and) (older|over|more|above|less|fewer|under))", re.I
 )
 
 
-def measure_of(name: object) -> str | None:
-    """``"year"``, ``"age"``, ``"birth"`` or ``"weight"``, if a column's name says that it is one.
+def measure_of(name: object, label: str | None = None) -> str | None:
+    """``"year"``, ``"age"``, ``"birth"`` or ``"weight"``, if a column's name or label says so.
 
     No item's codes apply in such a column.
     """
     key = words(str(name))
-    return next((kind for kind, pattern in _MEASURES.items() if re.fullmatch(pattern, key)), None)
-
-
-def unknown_column(name: str, columns: Collection[str]) -> InputError:
-    """The error for a column that a survey lacks. For the year, it says how to name another."""
-    error = unknown("column", name, columns)
-    if name != "year":
-        return error
-    example = next((f", such as {each!r}," for each in columns if measure_of(each) == "year"), "")
-    return InputError(f"{error} Name the column of survey years{example} with year= (--year).")
+    found = next((kind for kind, pattern in _MEASURES.items() if re.fullmatch(pattern, key)), None)
+    # Many questions have a label that ends in "weight".
+    return found or (kind if label and (kind := measure_of(label)) != "weight" else None)
 
 
 def missing_labels(labels: Collection[str]) -> set[str]:
@@ -61,17 +67,21 @@ def missing_labels(labels: Collection[str]) -> set[str]:
         for label in labels
         if is_nothing(label)
         or _MISSING_MARK.fullmatch(label)
-        # The ANES adds particulars: "0. NA; no Post IW".
-        or (
-            not label[-1].isdigit()
-            and _NO_ANSWER.fullmatch(words(re.split(r"[;(]|(?<=INAP)\.", label)[0]))
-        )
+        or _RUNS_ON.match(label)
+        or (not label[-1].isdigit() and _NO_ANSWER.fullmatch(words(re.split("[;(]", label)[0])))
     }
-    # Among country codes, DK is Denmark.
     answers = [label for label in labels if label not in missing]
-    if answers and all(re.fullmatch("[A-Z]{2}", label) for label in answers) and answers != ["NO"]:
-        missing -= {"DK", "NA"}
-    return missing
+    # Among country codes, DK is Denmark.
+    if answers and all(re.match(r"[A-Z]{2}\b", label) for label in answers) and answers != ["NO"]:
+        missing -= {label for label in missing if re.match(r"(DK|NA)\b", label)}
+    # "Not available" is the other answer to "available".
+    opposites = {re.sub(r"^(\d+ )?", "not ", words(label)) for label in answers}
+    return {label for label in missing if words(label).lstrip("0123456789 ") not in opposites}
+
+
+def mentions_no_answer(label: str) -> bool:
+    """Whether a label names a reason for no answer anywhere, as "Depends; don't know" does."""
+    return re.search(rf"\b({_REASON}|not sure|unsure)\b", words(label)) is not None
 
 
 def missing_codes(labels: Mapping[float, str]) -> set[float]:
@@ -100,7 +110,7 @@ def _reserved(values: np.ndarray, name: str) -> np.ndarray | None:
             else:
                 found = (values >= -100) & (values <= -10)
     key = words(name)
-    for code in _NO_BIRTH_YEAR if measure_of(name) == "birth" else _OWN_CODES.get(key, ()):
+    for code in _OWN_CODES.get(key, _NO_BIRTH_YEAR if measure_of(name) == "birth" else ()):
         if code == 0 and key not in _OWN_CODES and not (values > 1000).any():
             continue
         found = values == code if found is None else found | (values == code)
@@ -150,6 +160,8 @@ def clean_labelled(
     for value, text in zip(distinct.tolist(), texts, strict=True):
         typed = isinstance(value, int | float) and not isinstance(value, bool)
         number = np.nan if text in missing else value if typed else parse_number(text, decimal=mark)
+        if number is None and text.endswith("%"):
+            number = parse_number(text.rstrip("% "), decimal=".,")
         if number is None:
             open_ended = _OPEN_ENDED.fullmatch(text)
             number = known.get(name_key(text), float(open_ended[1]) if open_ended else None)

@@ -50,7 +50,8 @@ def describe_survey(
     path: FilePath, item: str | None, described: Mapping[str, str], options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A survey's columns and years, or one item's answers and the years in which it was asked."""
-    year = next((name for name in described if measure_of(name) == "year"), None)
+    years = [name for name, label in described.items() if measure_of(name, label) == "year"]
+    year = "year" if "year" in years else next(iter(years), None)
     frame, _ = read_described(path, columns=[name for name in (item, year) if name], **options)
     found = {"kind": "survey", "rows": len(frame), "skipped": frame.attrs["skipped"]}
     if item is None:
@@ -137,7 +138,7 @@ def describe_file(
     """Describe a file as the ``kind`` given, or else as what its columns suggest."""
     if kind is None and "columns" in poll_options:
         kind = "polls"
-    described, as_survey = {}, None
+    described, as_survey, where = {}, None, poll_options.get("where")
     if kind in (None, "survey"):
         try:
             described = read_described(path, columns=[], **survey_options)[1]
@@ -153,4 +154,4 @@ def describe_file(
         return describe_polls(path, item, kind, poll_options)
     if as_survey:
         raise as_survey
-    return describe_survey(path, item, described, survey_options)
+    return describe_survey(path, item, described, {**survey_options, "where": where})

@@ -179,9 +179,11 @@ def share_columns(table: PollTable, names: list[str]) -> list[str]:
     cells = table.cells[names]
     # Rows from all along the table, and for each column its first different cells.
     rows = [cells.iloc[:: 1 + len(cells) // 200], *(cells[n].drop_duplicates()[:20] for n in names)]
-    values, kinds = parse_shares(cells.loc[np.unique(np.concatenate([r.index for r in rows]))])
-    # The text of an event may fill a whole row.
-    polls = np.isfinite(values).sum(axis=1) > ((kinds == JUNK).mean(axis=1) > 0.6)
+    cells = cells.loc[np.unique(np.concatenate([each.index for each in rows]))]
+    values, kinds = parse_shares(cells)
+    # The text of an event may be repeated across a row.
+    repeats = (kinds == JUNK)[:, 1:] & (cells.to_numpy()[:, 1:] == cells.to_numpy()[:, :-1])
+    polls = np.isfinite(values).any(axis=1) & (repeats.sum(axis=1) < 3)
     for name, column, kind in zip(names, values[polls].T, kinds[polls].T, strict=True):
         numbers, key = column[np.isfinite(column)], words(name)
         # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError, listing
+from groundswell.errors import InputError, listing, unknown
 from groundswell.names import name_key, tidy
 from groundswell.readers import limits
-from groundswell.readers.codes import clean_labelled, measure_of, missing_codes, unknown_column
+from groundswell.readers.cells import is_nothing
+from groundswell.readers.codes import clean_labelled, measure_of, missing_codes
 from groundswell.readers.files import FilePath, InputFile, opened
 from groundswell.readers.frames import FRAME_FORMATS
 from groundswell.readers.numbers import parse_number
 from groundswell.readers.survey_packages import PACKAGES, read_fixed_width, read_package
+from groundswell.readers.survey_rows import pack_blanked, rows_where
 from groundswell.readers.survey_tables import (
     SurveyFile,
     column_name,
@@ -49,22 +51,31 @@ def _read(source: InputFile, wanted: list[str] | None, decimal: str | None) -> S
     _READERS[source.format](file := SurveyFile(source, wanted))
     if not file.rows:
         raise InputError(f"{source.name} has column names but no rows. Export it again.")
-    for key, values in file.columns.items():
-        stored = {code: tidy(text) for code, text in file.labels.pop(key, {}).items() if tidy(text)}
-        numbers = {code: parse_number(str(code).strip(), decimal=".") for code in stored}
-        labels = {number: stored[code] for code, number in numbers.items() if number is not None}
-        if values.dtype.kind not in "iuf" and len(labels) < len(stored) and source.format == "sav":
-            # SPSS labels the values of text columns too.
-            values, labels = values.replace(stored), {}
-        column, found = clean_labelled(
-            values.rename(key), codes=_codes_by_label(labels), decimal=decimal or file.decimal
-        )
-        blank = missing_codes(labels)
-        if column.dtype.kind in "iuf":
-            column = column.mask(column.isin(blank)) if blank else column
-            file.labels[key] = {c: label for c, label in (found | labels).items() if c not in blank}
-        file.columns[key] = column
+    for key in file.columns:
+        _clean(file, key, decimal or file.decimal)
     return file
+
+
+def _clean(file: SurveyFile, key: str, decimal: str | None) -> None:
+    values, spans = file.columns[key].rename(key), file.declared.get(key, ())
+    stored = {code: tidy(text) for code, text in file.labels.pop(key, {}).items() if tidy(text)}
+    numbers = {code: parse_number(str(code).strip(), decimal=".") for code in stored}
+    labels = {number: stored[code] for code, number in numbers.items() if number is not None}
+    column = values
+    for low, high in spans:
+        column = column.mask(column.between(low, high))
+    if len(labels) < len(stored) and values.isin([c for c in stored if numbers[c] is None]).any():
+        # SPSS labels the values of text columns too. Codes that are words give way to the labels.
+        column, labels = column.astype(object).replace(stored), {}
+    column, found = clean_labelled(column, codes=_codes_by_label(labels), decimal=decimal)
+    if column.dtype.kind in "iuf":
+        blank = missing_codes(labels)
+        column = column.mask(column.isin(blank)) if blank else column
+        blank |= {numbers[c] for c in stored for low, high in spans if low <= c <= high}
+        file.labels[key] = {c: label for c, label in (found | labels).items() if c not in blank}
+    lost = values[values.notna() & column.isna()]
+    lost = lost[~lost.isin([each for each in lost.unique() if is_nothing(tidy(each))])]
+    file.columns[key], file.blanked[key], file.reasons[key] = column, lost, labels
 
 
 def _codes_by_label(labels: Labels) -> dict[str, float]:
@@ -145,11 +156,14 @@ def read_described(
     sheet: str | int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    where: Mapping[str, Any] | None = None,
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """`read_survey`'s frame, and the label of every column in the files, loaded or not."""
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal= (--decimal) is '.' or ',', not {decimal!r}.")
-    required = [] if columns is None else [column_name(name) for name in _several(columns)]
+    required = (
+        [] if columns is None else list(map(column_name, [*_several(columns), *(where or ())]))
+    )
     wanted = None if columns is None else [*required, *map(column_name, _several(optional))]
     files, seen = [], set()
     for each in _several(path):
@@ -169,10 +183,22 @@ def read_described(
     declared = {column_name(name): _several(codes) for name, codes in missing.items()}
     for key in [*required, *declared]:
         if key not in described and key != "*":
-            raise unknown_column(key, described)
+            raise unknown("column", key, described)
 
-    data, value_labels = {}, {}
-    for key in described if wanted is None else [key for key in wanted if key in described]:
+    data, value_labels, blanked = {}, {}, {}
+    loaded = dict.fromkeys(key for file in files for key in file.columns)
+    starts = np.cumsum([0, *(file.rows for file in files)])
+    for key in {key: None for key in wanted or () if key in loaded} | loaded:
+        lost = [
+            file.blanked[key].set_axis(file.blanked[key].index + start)
+            for file, start in zip(files, starts, strict=False)
+            if len(file.blanked.get(key, ()))
+        ]
+        if lost and not measure_of(key):
+            reasons = {
+                code: why for file in files for code, why in file.reasons.get(key, {}).items()
+            }
+            blanked[key] = pack_blanked(pd.concat(lost), reasons)
         column, labels = _stack(key, files)
         codes = declared.get(key, []) + ([] if measure_of(key) else declared.get("*", []))
         if codes:
@@ -182,13 +208,13 @@ def read_described(
             value_labels[key] = {
                 int(c) if c % 1 == 0 else float(c): labels[c] for c in sorted(labels)
             }
-    frame = pd.DataFrame(data, index=pd.RangeIndex(sum(file.rows for file in files)))
+    frame = pd.DataFrame(data, index=pd.RangeIndex(starts[-1]))
     frame.attrs = {
         "value_labels": value_labels,
         "variable_labels": {key: described[key] for key in data if described[key]},
         "skipped": dict(sum((file.skipped for file in files), Counter())),
-    }
-    return frame, described
+    } | ({"blanked": blanked} if blanked else {})
+    return rows_where(frame, where or {}), described
 
 
 def read_survey(
@@ -200,8 +226,9 @@ def read_survey(
     sheet: str | int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    where: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """Read survey respondents from CSV, Parquet, a workbook, Stata, SPSS or SAS.
+    """Read survey respondents from CSV, a workbook, Parquet, Feather, JSON, Stata, SPSS, SAS or R.
 
     Parameters
     ----------
@@ -220,12 +247,15 @@ def read_survey(
         The text encoding, where it is not UTF-8, UTF-16 or Windows-1252.
     decimal
         The decimal mark, where a number like ``1,234`` leaves it in doubt.
+    where
+        Keep only rows with these codes or labels, as in ``{"cntry": ["DE", "FR"]}``.
 
     Returns
     -------
     pandas.DataFrame
         Columns under lower-case names, with NaN for every missing value. Codes are numbers, and
         labels without codes are categories. ``attrs`` holds ``value_labels``, ``variable_labels``
-        and ``skipped``, the count of rows left out for each reason.
+        and ``skipped``, the count of rows left out for each reason. ``blanked`` lets a fit restore
+        a code that was read as no answer, if you name it as one of the answers.
     """
-    return read_described(path, columns, optional, missing, sheet, encoding, decimal)[0]
+    return read_described(path, columns, optional, missing, sheet, encoding, decimal, where)[0]

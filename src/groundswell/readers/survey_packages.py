@@ -1,5 +1,6 @@
 """Survey columns from Stata, SPSS and SAS files, and from fixed-width Data Explorer exports."""
 
+import codecs
 import re
 from dataclasses import replace
 from typing import Any
@@ -32,35 +33,31 @@ def _sas_formats(source: InputFile) -> dict[str, dict[Any, str]]:
 
 
 def read_package(file: SurveyFile) -> None:
-    """A Stata, SPSS or SAS file. Its declared missing values arrive as NaN, with no label."""
+    """A Stata, SPSS or SAS file. Stata's and SAS's own missing values arrive as NaN."""
     import pyreadstat
 
     source = file.source
     read = getattr(pyreadstat, f"read_{source.format}")
-    options = {"encoding": source.encoding} if source.encoding and source.format != "por" else {}
+    # iconv knows EUC-KR, where Python says euc_kr.
+    encoding = source.encoding and codecs.lookup(source.encoding).name.replace("_", "-")
+    options = {"encoding": encoding} if encoding and source.format != "por" else {}
     declared = {"user_missing": True} if source.format == "sav" else {}
     with library_errors(source.name, f"a {PACKAGES[source.format]} file"):
         about = read(source.path, metadataonly=True, **options, **declared)[1]
         names = about.column_names
         chosen = file.select(names, about.column_labels)
         check_shape(source, about.number_rows or 0, len(chosen))
-        frame = read(
-            source.path, usecols=[names[n] for n in chosen.values()] or names[:1], **options
-        )[0]
+        used = [names[n] for n in chosen.values()] or names[:1]
+        frame = read(source.path, usecols=used, **options, **declared)[0]
         formats = _sas_formats(source)
     file.rows = len(frame)
     for key, position in chosen.items():
         name = names[position]
         file.columns[key] = frame[name]
-        labels = about.variable_value_labels.get(name) or formats.get(
+        file.labels[key] = about.variable_value_labels.get(name) or formats.get(
             about.variable_to_label.get(name), {}
         )
-        ranges = about.missing_ranges.get(name, ())
-        file.labels[key] = {
-            code: label
-            for code, label in labels.items()
-            if not any(each["lo"] <= code <= each["hi"] for each in ranges)
-        }
+        file.declared[key] = [(x["lo"], x["hi"]) for x in about.missing_ranges.get(name, ())]
 
 
 def read_fixed_width(file: SurveyFile) -> None:

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, tee, zip_longest
+from itertools import chain, islice, tee, zip_longest
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,7 @@ from groundswell.errors import InputError, listing
 from groundswell.names import tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
-from groundswell.readers.codes import measure_of
+from groundswell.readers.codes import MEASURES, measure_of
 from groundswell.readers.delimited import check_quotes, find_separator, text_encoding, text_rows
 from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 from groundswell.readers.frames import read_frame
@@ -26,7 +26,9 @@ from groundswell.readers.workbooks import Workbook, cell_text
 class SurveyFile:
     """One file's ``wanted`` columns (None for all), under their lower-case names.
 
-    ``described`` has the label of every column in the file, loaded or not.
+    ``described`` has the label of every column in the file, loaded or not. ``declared`` has
+    the ranges that the file calls missing. ``blanked`` has the codes that were read as no
+    answer, by row, and ``reasons`` has their labels.
     """
 
     source: InputFile
@@ -35,6 +37,9 @@ class SurveyFile:
     columns: dict[str, pd.Series] = field(default_factory=dict)
     described: dict[str, str] = field(default_factory=dict)
     labels: dict[str, dict[Any, str]] = field(default_factory=dict)
+    declared: dict[str, list[tuple[Any, Any]]] = field(default_factory=dict)
+    blanked: dict[str, pd.Series] = field(default_factory=dict)
+    reasons: dict[str, dict[Any, str]] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
     decimal: str | None = None
 
@@ -42,13 +47,20 @@ class SurveyFile:
         """Note all the file's columns, and give the position of each one to load."""
         keys = [column_name(name) for name in names]
         self.described = {key: tidy(text or "") for key, text in zip_longest(keys, labels) if key}
-        chosen = [key for key in self.described if self.wanted is None or key in self.wanted]
+        chosen = [
+            key for key, label in self.described.items() if is_wanted(key, label, self.wanted)
+        ]
         for key in (key for key, count in Counter(keys).items() if count > 1 and key in chosen):
             raise InputError(
                 f"{self.source.name} has more than one column named {key!r}. Rename one, or "
                 "leave it out with columns=."
             )
         return {key: keys.index(key) for key in chosen}
+
+
+def is_wanted(key: str, label: str, wanted: list[str] | None) -> bool:
+    """Whether to load a column. `MEASURES` asks for any that may hold years, ages or weights."""
+    return wanted is None or key in wanted or bool(MEASURES in wanted and measure_of(key, label))
 
 
 def column_name(name: object) -> str:
@@ -103,7 +115,13 @@ class _Layout:
 def _layout(file: SurveyFile, rows: Iterator[list[Any]]) -> _Layout:
     head = list(islice(rows, limits.ROWS_ABOVE_HEADER + 3))
     top = _header_position(head[: limits.ROWS_ABOVE_HEADER + 1])
-    if top is None:
+    # Below more lines of titles than the limit allows, the first title looks like a header.
+    titles = len(head) > limits.ROWS_ABOVE_HEADER and all(
+        len(_filled(row)) < 2 for row in head[:-2]
+    )
+    if top is None or (
+        titles and any(len(_filled(row)) > 1 for row in chain(head, islice(rows, 5000)))
+    ):
         raise InputError(
             f"{file.source.name} has no row of column names within the limit of "
             f"{limits.ROWS_ABOVE_HEADER} rows above the header. Put one above the data."

@@ -1,0 +1,189 @@
+"""Poll tables whose names are unknown, or whose rows are about different things."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import groundswell as gs
+from groundswell import InputError, read_polls, read_results
+
+rng = np.random.default_rng(0)
+ENDS = pd.date_range("2023-01-05", periods=24, freq="6D")
+POLLS = pd.DataFrame(
+    {
+        "pollster": ["Acme", "Bolt", "Crow"] * 8,
+        "start": ENDS - pd.Timedelta(days=2),
+        "end": ENDS,
+        "sample_size": rng.integers(800, 1500, 24),
+        "Red": rng.integers(36, 41, 24),
+        "Blue": rng.integers(31, 36, 24),
+        "Green": rng.integers(18, 23, 24),
+    }
+)
+PARTIES = ["Red", "Blue", "Green"]
+FINNISH = ["Tutkija", "Alku", "Loppu", "Otos", *PARTIES]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def save_and_read(*frames, **options):
+        pd.concat(frames).to_csv(tmp_path / "polls.csv", index=False)
+        return read_polls(tmp_path / "polls.csv", **options)
+
+    return save_and_read
+
+
+def assert_polls(found, expected=POLLS):
+    found = found.sort_values("end")[expected.columns].reset_index(drop=True)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def long(frame):
+    rows = frame.melt([name for name in frame if name not in PARTIES], None, "Puolue", "Kannatus")
+    return rows.dropna(subset="Kannatus")
+
+
+def shifted(frame=POLLS, **points):
+    return frame.assign(**{name: frame[name] + change for name, change in points.items()})
+
+
+def test_columns_are_found_by_their_cells(read):
+    found = read(POLLS.set_axis(FINNISH, axis=1))
+    assert_polls(found)
+    assert "'Otos' is read as sample_size" in " ".join(found.attrs["notes"])
+
+
+@pytest.mark.parametrize("order", ["Puolue", "Loppu"])
+def test_a_long_table_is_known_by_its_shape(read, order):
+    rows = long(POLLS.set_axis(FINNISH, axis=1)).sort_values(order, kind="stable")
+    extras = {"Ala": rows["Kannatus"] - 2.5, "Koodi": rows["Puolue"].str[0], "Rivi": range(72)}
+    found = read(rows.assign(**extras))
+    assert_polls(found)
+    assert sorted(found.attrs["series"]) == sorted(PARTIES)
+
+
+def test_dates_in_several_columns(read):
+    parts = {
+        f"{side}_{part}": getattr(POLLS[side].dt, part)
+        for side in ("start", "end")
+        for part in ("year", "month", "day")
+    }
+    assert_polls(read(POLLS.drop(columns=["start", "end"]).assign(**parts)))
+
+
+def test_ids_and_years_are_not_sample_sizes(read):
+    polls = POLLS.drop(columns="sample_size").assign(Nr=range(301, 325), Vuosi=2023)
+    assert read(polls)["sample_size"].isna().all()
+
+
+@pytest.mark.parametrize("shape", [lambda frame: frame, long])
+@pytest.mark.parametrize(
+    ("other", "values"),
+    [
+        (shifted(Red=5, Blue=-5), ("Sejm", "Senat")),
+        (shifted(Red=12, Blue=15, Green=np.nan), (1, 2)),
+        # Other days, so no firm gives both.
+        (shifted(Red=-15, Green=15, end=pd.Timedelta(days=1))[:6], ("GB", "Wales")),
+    ],
+)
+def test_a_column_of_any_name_can_be_a_subject(read, shape, other, values):
+    frames = shape(POLLS.assign(Tapa=values[0])), shape(other.assign(Tapa=values[1]))
+    with pytest.raises(InputError, match=f"--where Tapa={values[0]}"):
+        read(*frames)
+    assert_polls(read(*frames, where={"tapa": values[0]}))
+    assert len(read(*frames, where={"tapa": "*"})) == len(POLLS) + len(other)
+
+
+def test_a_sponsor_is_no_subject(read):
+    twins = shifted(Red=3, Blue=-2, sample_size=50).assign(Sponsor="Post")
+    assert len(read(POLLS.assign(Sponsor="Mail"), twins)) == 48
+
+
+@pytest.mark.parametrize("whole", ["All", "Kaikki"])
+def test_the_whole_sample_is_taken_where_it_is_plain(read, whole):
+    half = POLLS.assign(sample_size=POLLS["sample_size"] // 2)
+    found = read(
+        shifted(half, Red=8, Blue=-8).assign(Ryhma="Naiset"),
+        shifted(half, Red=-8, Blue=8).assign(Ryhma="Miehet"),
+        POLLS.assign(Ryhma=whole),
+    )
+    assert_polls(found)
+    assert found.attrs["skipped"] == {"another Ryhma": 48}
+
+
+def test_events_do_not_cut_a_table_into_sections(read):
+    event = pd.DataFrame({"pollster": ["Red has a new leader"]})
+    assert len(read(POLLS[:12], event, shifted(Red=12, Blue=-12)[12:])) == 24
+
+
+def test_match_ups_without_question_numbers(read):
+    rivals = (
+        POLLS.assign(Green=np.nan, Red=46, Blue=44),
+        POLLS.assign(Red=np.nan, Green=39, Blue=52),
+    )
+    rows = pd.concat([long(rivals[1]), long(rivals[0][::2])]).sort_values("end", kind="stable")
+    found = read(rows, series=["Red", "Blue"])
+    assert found[["Red", "Blue"]].to_numpy().tolist() == [[46, 44]] * 12
+    assert found.attrs["skipped"] == {"another match-up": 24}
+    with pytest.raises(InputError, match=r"series=\['Red', 'Blue'\]"):
+        gs.fit_polls(read(rows), ["Red", "Blue"])
+
+
+def test_a_poll_that_lacks_a_party_is_no_other_match_up(read):
+    polls = POLLS.assign(Green=POLLS["Green"].where(POLLS.index > 5))
+    assert_polls(read(polls, series=PARTIES), polls)
+
+
+def test_one_column_of_fractions_is_asked_about(read):
+    polls = POLLS.assign(Red=POLLS["Red"] / 100)
+    with pytest.raises(InputError, match=r"column 'Red'.*--unit"):
+        read(polls)
+    with pytest.raises(InputError, match="fractions or percentages"):
+        gs.fit_polls(polls, PARTIES)
+    assert_polls(read(polls, unit="fraction"))
+
+
+def test_every_question_comes_at_once(write):
+    rows = [f"Acme,0{day}/02,{state},0.5,0.3" for day in (3, 4) for state in ("--", "Ohio")]
+    path = write("\n".join(["pollster,date,state,A,B", *rows]))
+    with pytest.raises(InputError) as refusal:
+        read_polls(path)
+    for flag in ("--where state=--", "--day-first", "--poll-year", "--unit"):
+        assert flag in str(refusal.value)
+    found = read_polls(path, where={"state": "--"}, day_first=True, year=2024, unit="fraction")
+    assert found["A"].tolist() == [50, 50]
+
+
+def test_regions_are_kept_for_a_fit_by_region(write):
+    path = write("date,state,votes,A\n2020-11-03,Ohio,5900000,45\n2020-11-03,,158000000,51\n")
+    results = read_results(path, region="State").fillna("")
+    assert results.iloc[:, 1:].to_numpy().tolist() == [
+        [45, "Ohio", "5900000"],
+        [51, "", "158000000"],
+    ]
+
+
+def test_other_formats(tmp_path):
+    records = POLLS.astype({"start": str, "end": str}).to_dict("records")
+    (tmp_path / "a.json").write_text(json.dumps({"polls": records}))
+    (tmp_path / "b.jsonl").write_text("\n".join(map(json.dumps, records)))
+    POLLS.to_feather(tmp_path / "c.feather")
+    for name in ("a.json", "b.jsonl", "c.feather"):
+        assert_polls(read_polls(tmp_path / name))
+
+
+@pytest.mark.parametrize("reader", [read_polls, gs.read_survey])
+@pytest.mark.parametrize(
+    ("name", "text", "remedy"),
+    [
+        ("a.json", '[{"id": 1, "rounds": [{"A": 40}]}]', "json_normalize"),
+        ("a.h5", "HDF", "read_hdf"),
+        ("usa_00001.dat", "2020202001000000012020010000060000" * 3, "ipumspy"),
+        ("a.csv", "A title\n" * 150 + "year,age,date,A\n1990,30,2020-01-01,40\n", "limit of 100"),
+    ],
+)
+def test_refusals_name_the_way_out(write, reader, name, text, remedy):
+    with pytest.raises(InputError, match=remedy):
+        reader(write(text, name))
