@@ -65,10 +65,8 @@ def test_bad_input_is_one_line_and_writes_nothing(file, tmp_path, capsys):
 
 def test_a_failed_group_has_its_own_exit_code(file, tmp_path, capsys):
     out = tmp_path / "out"
-    assert (
-        main(["cohorts", file, "answer", "--by", "sex", *QUICK, "--out", str(out), "--tables-only"])
-        == 4
-    )
+    apart = ["cohorts", file, "answer", "--by", "sex", "--no-pool", *QUICK]
+    assert main([*apart, "--out", str(out), "--tables-only"]) == 4
     assert "sex = x was not fitted" in capsys.readouterr().err
     assert set(pd.read_csv(out / "surface.csv")["sex"]) == {"f", "m"}
 

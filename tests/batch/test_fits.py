@@ -15,7 +15,7 @@ def test_fits_and_table_equal_single_fits(survey, quick):
     assert list(batch)[:4] == ["trust", "trust/sex=1", "trust/sex=2", "vote"]
     alone = gs.fit_cohorts(survey, "vote", seed=3, **quick)
     assert_frame_equal(batch["vote"].surface(), alone.surface(), check_exact=True)
-    groups = gs.fit_cohorts(survey, "trust", by="sex", seed=3, **quick)
+    groups = gs.fit_cohorts(survey, "trust", by="sex", pool=False, seed=3, **quick)
     assert_frame_equal(batch.groups("trust", "sex").difference(), groups.difference())
 
     table = batch.table()

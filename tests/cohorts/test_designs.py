@@ -18,7 +18,7 @@ def groups(survey):
     sex = np.resize(["female", "male"], len(survey)).astype(object)
     sex[:3], sex[3:7] = "other", None
     rows = redraw(survey, 0.8 * (sex == "male")).assign(sex=sex)
-    return rows, gs.fit_cohorts(rows, "answer", by="sex", draws=1000)
+    return rows, gs.fit_cohorts(rows, "answer", by="sex", pool=False, draws=1000)
 
 
 def test_groups_recover_a_known_difference(groups):
@@ -44,7 +44,7 @@ def test_a_failed_group_loses_no_other_and_no_row(groups):
 
 def test_groups_have_the_members_of_every_fit(groups):
     fits = groups[1]
-    assert fits.dropped == {"no sex": 4}
+    assert fits.dropped == {"no sex": 4, "in a group that was not fitted": 3}
     assert min(fits.diagnostics.ess.values()) == fits.summary()["ess"].min()
     male = fits.draws["intercept"].sel(group="male")
     np.testing.assert_array_equal(male, fits["male"].draws["intercept"])

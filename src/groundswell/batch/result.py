@@ -132,7 +132,7 @@ class Batch(Mapping[str, "CohortFit"]):
 
     def groups(self, item: str, by: str) -> GroupFits:
         """One item's fits by one column, as ``fit_cohorts(by=...)`` gives them."""
-        from groundswell.cohorts.groups import GroupFits
+        from groundswell.cohorts.groups import GroupFits, one_column
 
         found = {
             entry.group: entry
@@ -144,7 +144,8 @@ class Batch(Mapping[str, "CohortFit"]):
             raise unknown("fit", f"{item}/{by}", self)
         labels = {code: str(entry.label) for code, entry in found.items()}
         failures = {code: entry.error for code, entry in found.items() if entry.error}
-        return GroupFits(by, fits, labels, failures, next(iter(found.values())).ungrouped)
+        ungrouped = next(iter(found.values())).ungrouped
+        return GroupFits(one_column(by, labels), fits, ungrouped, failures)
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `table`, ready for JSON."""

@@ -115,7 +115,14 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a survey; several files stack")
     parser.add_argument("item", metavar="ITEM", help="the column of answers")
-    parser.add_argument("--by", metavar="COLUMN", help="fit each group, and their differences")
+    parser.add_argument(
+        "--by", nargs="+", action="extend", metavar="COLUMN", help="fit groups; several are crossed"
+    )
+    parser.add_argument(
+        "--pool",
+        action=argparse.BooleanOptionalAction,
+        help="let groups borrow strength (the default), or fit them apart",
+    )
     parser.add_argument("--population", metavar="FILE", help="counts by year, age and any --by")
     add_model_options(parser)
     add_survey_options(parser)
@@ -125,6 +132,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Read, fit and deliver."""
     from groundswell.cohorts.api import columns_used, fit_cohorts
+    from groundswell.cohorts.groups import GroupFits
     from groundswell.cohorts.specification import specify
     from groundswell.readers.survey import read_survey
 
@@ -135,7 +143,7 @@ def run(arguments: argparse.Namespace) -> int:
         missing.setdefault(arguments.item, []).extend(missing.pop("*", []))
         options["missing"] = missing
     needed, optional = columns_used(specify(arguments.item, **options))
-    needed += [arguments.by] if arguments.by else []
+    needed += arguments.by or []
     with clock("reading"):
         survey = read_survey(arguments.files, columns=needed, optional=optional, **reading)
     arguments.script.note(
@@ -148,11 +156,13 @@ def run(arguments: argparse.Namespace) -> int:
             survey,
             arguments.item,
             by=arguments.by,
+            pool=arguments.pool,
             population=arguments.population,
             **options,
         )
     deliver(fit, arguments)
-    failures = getattr(fit, "failures", {})
-    for code, why in failures.items():
-        print(f"groundswell: {arguments.by} = {code} was not fitted. {why}", file=sys.stderr)
-    return 4 if failures else 0
+    if not isinstance(fit, GroupFits):
+        return 0
+    for code, why in fit.failures.items():
+        print(f"groundswell: {fit.grouping.describe(code)} was not fitted. {why}", file=sys.stderr)
+    return 4 if fit.failures else 0

@@ -1,5 +1,6 @@
 """`fit_cohorts`: from a survey to a fit in one call."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack, overload
 
@@ -11,7 +12,8 @@ from groundswell.cohorts.groups import GroupFits, fit_groups
 from groundswell.cohorts.modes import mode_columns, tally_with_modes
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import CohortOptions, Specification, specify
-from groundswell.options import name_options
+from groundswell.errors import InputError
+from groundswell.options import name_options, switch
 from groundswell.readers.codes import MEASURES
 
 
@@ -29,7 +31,8 @@ def fit_cohorts(
     survey: pd.DataFrame,
     item: str,
     *,
-    by: str,
+    by: str | Sequence[str],
+    pool: bool | None = None,
     population: Counts | None = None,
     **options: Unpack[CohortOptions],
 ) -> GroupFits: ...
@@ -37,7 +40,8 @@ def fit_cohorts(
     survey: pd.DataFrame,
     item: str,
     *,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
+    pool: bool | None = None,
     population: Counts | None = None,
     **options: Unpack[CohortOptions],
 ) -> CohortFit | GroupFits:
@@ -84,8 +88,11 @@ def fit_cohorts(
         such as ``18-29`` and ``65+``.
     top_code : int or False
         The age that also stands for all older ones. By default it is detected.
-    by : str
-        Fit each group of this column separately.
+    by : str, or several
+        Fit each group of this column, or of these columns crossed, and return a `GroupFits`.
+    pool : bool
+        Whether groups share their curves and depart from them by learnt amounts, or are fitted
+        apart. They are pooled, except in the classic preset.
     adjust : str, or several
         Estimate a shift for each level of these columns, and report at their reference levels.
     reference : code or label, or a mapping from adjusted columns to them
@@ -130,7 +137,10 @@ def fit_cohorts(
     """
     screened = Screened(survey, specify(item, **options))
     if by is not None:
-        return fit_groups(screened, by)
+        pool = options.get("preset") != "classic" if pool is None else switch("pool", pool)
+        return fit_groups(screened, by, pool)
+    if pool is not None:
+        raise InputError("pool has no effect without by (--by). Name a column of groups too.")
     respondents = screened.select()
     census = None if population is None else Census(population)
     fit = fit_tally(tally_with_modes(screened, respondents), respondents)

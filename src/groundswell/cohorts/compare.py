@@ -9,7 +9,7 @@ import pandas as pd
 
 from groundswell.cohorts.columns import Coded
 from groundswell.cohorts.estimates import CohortEstimates
-from groundswell.cohorts.fitting import refit
+from groundswell.cohorts.fitting import own_rows, refit
 from groundswell.cohorts.kinds import Proportional
 from groundswell.cohorts.respondents import Rows
 from groundswell.cohorts.specification import whole
@@ -47,7 +47,7 @@ def compare(
     named = _by_name(fits)
     folds = whole("folds", folds, 2)
     respondents = {name: fit._respondents(survey) for name, fit in named.items()}
-    scored = _shared_rows({name: each.rows for name, each in respondents.items()})
+    scored = _shared_rows({name: own_rows(each) for name, each in respondents.items()})
     first, first_fit = next(iter(scored.values())), next(iter(named.values()))
     weight = first.weight / (1 if first_fit.specification.published else first.weight.mean())
     places = np.unique(first.cohort * 10_000 + first.year, return_index=True)[1]

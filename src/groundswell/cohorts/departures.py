@@ -1,7 +1,7 @@
 """How pooled groups depart from the shared curves: the shapes allowed, and their draws."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,6 @@ from groundswell.engine.terms import bending_modes
 # The root mean square of each bend, smoothest first, beside a straight line of 1.
 _BENDS = 0.5 * np.arange(1, 7) ** -1.0
 _AGE_BENDS = _BENDS[:3] * 0.7
-CROSSED = "crossed"
 # A crossed group has the first shapes only: its own level, and straight lines.
 CROSSED_PARTS = ("level", "trend", "trend")
 
@@ -67,13 +66,13 @@ def _bends(levels: int, sizes: Floats) -> Floats:
 class Factor:
     """One way of sorting the groups: a column, or all the columns crossed.
 
-    ``scales`` names the scale of each shape that it has, and ``draws`` holds the shapes'
-    coefficients: (levels, shapes, predictors, draws).
+    ``draws`` holds the coefficients (levels, shapes, predictors, draws) of the first shapes, and
+    ``sd`` their prior sd (shapes, predictors, draws).
     """
 
     name: str
     levels: tuple[object, ...]
-    scales: tuple[str, ...]
+    sd: Floats
     draws: Floats
 
 
@@ -84,8 +83,8 @@ class Departures:
     shapes: Shapes
     factors: tuple[Factor, ...]
 
-    def curves(self, shared: Curves, levels: Sequence[object]) -> Curves:
-        """The curves of the group with these levels, one for each factor.
+    def curves(self, shared: Curves, codes: tuple[object, ...]) -> Curves:
+        """The curves of the group with these codes, one for each column.
 
         What the sample does not show, a new level or a year without a survey, is drawn from its
         prior. Each level has its own seed, so every group that has the level gets the same draws.
@@ -94,15 +93,14 @@ class Departures:
         each = shared.values["intercept"].shape[1:]
         total = np.zeros((len(self.shapes.parts), *each), "f4")
         noise, unsurveyed = shared.values["year_noise"].copy(), ~tables["year_noise"].any(axis=1)
-        for factor, level in zip(self.factors, levels, strict=False):
+        for factor, level in zip(self.factors, [*codes, codes], strict=False):
             seed = zlib.crc32(repr((factor.name, level)).encode())
             rng = np.random.default_rng([shared.seed, seed])
-            sd = np.array([shared.scales[name] for name in factor.scales], "f4")
-            sd = sd.reshape(len(sd), -1, shared.draws)
+            sd = factor.sd
             if level in factor.levels:
                 total[: len(sd)] += factor.draws[factor.levels.index(level)]
             else:
-                total[: len(sd)] += sd * normals(rng, (len(sd), *each))
+                total[: len(sd)] += sd * normals(rng, sd.shape)
             if len(sd) == len(total):
                 noise[unsurveyed] += sd[-1] * normals(rng, (int(unsurveyed.sum()), *each))
         values = {**shared.values, "year_noise": noise}

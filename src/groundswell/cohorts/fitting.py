@@ -1,6 +1,7 @@
 """From cells to draws."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from groundswell.cohorts.cells import Tally, tally
@@ -10,6 +11,22 @@ from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.respondents import Respondents, Rows
 from groundswell.engine.inference import infer, one_thread
 from groundswell.engine.posterior import Diagnostics
+
+
+@dataclass(frozen=True, eq=False)
+class PooledRespondents(Respondents):
+    """All the rows behind one pooled ``group``, and what gives that group's fit of their cells."""
+
+    group: int
+    fit: Callable[[Tally], CohortEstimates]
+
+
+def own_rows(respondents: Respondents) -> Rows:
+    """The rows that a fit describes, without those of other groups that it borrows from."""
+    rows = respondents.rows
+    if isinstance(respondents, PooledRespondents):
+        return rows.take(rows.group == respondents.group)
+    return rows
 
 
 def draw_curves(cells: Tally) -> tuple[Curves, Diagnostics]:
@@ -30,4 +47,6 @@ def refit(respondents: Respondents, rows: Rows, **changes: Any) -> CohortEstimat
     """The same model on other rows, with any options changed."""
     specification = replace(respondents.specification, **changes)
     cells = tally(replace(respondents, rows=rows, specification=specification))
+    if isinstance(respondents, PooledRespondents):
+        return respondents.fit(cells)
     return CohortEstimates(cells, *draw_curves(cells))

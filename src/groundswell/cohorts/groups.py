@@ -1,26 +1,28 @@
-"""One fit for each group of respondents, and the differences between them."""
+"""A fit for each group of respondents, pooled or apart, and the differences between them."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts import describe, saved
-from groundswell.cohorts.columns import Coded
-from groundswell.cohorts.estimates import accumulate
+from groundswell.cohorts import describe_groups, saved, saved_pool
+from groundswell.cohorts.columns import Coded, Columns
 from groundswell.cohorts.fit import CohortFit, fit_tally
-from groundswell.cohorts.grouping import Grouping
+from groundswell.cohorts.gaps import Gaps
+from groundswell.cohorts.grouping import GroupColumns, Grouping, Key, without_rows
 from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.modes import tally_with_modes
+from groundswell.cohorts.pool import Pool
 from groundswell.cohorts.respondents import Screened
-from groundswell.cohorts.specification import Code, plain
+from groundswell.cohorts.spans import Ages
+from groundswell.cohorts.specification import Specification
 from groundswell.engine.posterior import Diagnostics
-from groundswell.errors import GroundswellError, InputError, NoSuchFit, account, listing
+from groundswell.errors import GroundswellError, InputError, NoSuchFit, listing
 from groundswell.progress import progress
 from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records
@@ -34,39 +36,83 @@ _MOST_GROUPS_FOR_PAIRS = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupFits(Mapping[Code, CohortFit]):
-    """Independent fits by group. ``fits[1]`` or ``fits["male"]`` is that group's `CohortFit`.
+class GroupFits(Mapping[Key, CohortFit]):
+    """Fits by group. ``fits[1]``, ``fits["male"]`` or ``fits[1, 5]`` is a group's `CohortFit`.
 
-    ``labels`` has every group's label by code, ``failures`` says why any could not be fitted, and
-    ``ungrouped`` counts the rows in no group, by reason.
+    Attributes
+    ----------
+    failures, unfitted
+        Why any group could not be fitted, and how many rows those have. Pooled groups never fail.
+    ungrouped
+        The rows in no group, by reason.
     """
 
-    by: str
-    fits: Mapping[Code, CohortFit]
-    labels: Mapping[Code, str]
-    failures: Mapping[Code, str]
+    grouping: GroupColumns
+    fits: Mapping[Key, CohortFit]
     ungrouped: Mapping[str, int]
+    failures: Mapping[Key, str] = field(default_factory=dict)
+    unfitted: int = 0
 
-    def __iter__(self) -> Iterator[Code]:
+    def __iter__(self) -> Iterator[Key]:
         return iter(self.fits)
 
     def __len__(self) -> int:
         return len(self.fits)
 
-    def __getitem__(self, group: Code) -> CohortFit:
-        return self.fits[self._code(group)]
+    def __getitem__(self, group: Key) -> CohortFit:
+        return self.fits[self._key(group)]
 
-    def _code(self, group: Code) -> Code:
-        found = Coded(self.by, np.empty(0, int), list(self.labels), self.labels).find(plain(group))
-        if found and found[0] in self.fits:
-            return found[0]
-        why = self.failures[found[0]] if found else f"Choose from: {listing(self.fits)}."
-        raise NoSuchFit(f"There is no fit for {self.by} = {group!r}. {why}")
+    def _key(self, group: Key) -> Key:
+        if (key := self.grouping.find(group)) in self.fits:
+            return key
+        why = "No usable row is in that group." + " fits.member(group) predicts it." * self.pooled
+        why = self.failures.get(key, why)
+        raise NoSuchFit(f"There is no fit for {self.grouping.describe(key)}. {why}")
+
+    def member(self, group: Key) -> CohortFit:
+        """A group's fit. If groups are pooled, it may be a level or a combination never sampled."""
+        return self.fits[self.grouping.find(group, new=True)] if self.pooled else self[group]
+
+    @property
+    def pool(self) -> Pool | None:
+        """The joint posterior, unless the groups were fitted apart."""
+        return self.fits if isinstance(self.fits, Pool) else None
+
+    @property
+    def pooled(self) -> bool:
+        """Whether the groups were fitted together."""
+        return self.pool is not None
+
+    @property
+    def by(self) -> str | tuple[str, ...]:
+        """The column of groups, or the crossed columns."""
+        names = self.grouping.names
+        return names if len(names) > 1 else names[0]
+
+    @property
+    def columns(self) -> tuple[Coded, ...]:
+        """Those columns' codes and labels."""
+        return self.grouping.columns
+
+    @property
+    def labels(self) -> dict[Key, str]:
+        """Every group's label, by key."""
+        return {key: self.grouping.label(key) for key in [*self, *self.failures]}
+
+    @property
+    def fitted(self) -> list[CohortFit]:
+        """The fits that hold the cells between them: the pool's shared curves, or each group's."""
+        return [self.pool.shared] if self.pool else list(self.values())
+
+    @property
+    def specification(self) -> Specification:
+        """The options of the fit, or of the first where each group has its own seed."""
+        return self.fitted[0].specification
 
     @property
     def title(self) -> str:
         """The item's name and topic, and the grouping."""
-        return f"{next(iter(self.fits.values())).title}, by {self.by}"
+        return f"{self.fitted[0].title}, by {listing(self.grouping.names)}"
 
     @property
     def plot(self) -> "GroupPlots":
@@ -78,34 +124,48 @@ class GroupFits(Mapping[Code, CohortFit]):
     @property
     def cells(self) -> pd.DataFrame:
         """Every group's cells."""
-        return self._stack({code: fit.cells for code, fit in self.items()})
+        return self._stack({key: fit.cells for key, fit in self.items()})
 
     @property
     def dropped(self) -> dict[str, int]:
         """How many rows were left out, by reason."""
-        each = (Counter(fit.dropped) for fit in self.values())
-        return dict(sum(each, Counter(self.ungrouped)))
+        if self.pool:
+            return self.pool.shared.dropped
+        left_out = Counter({**self.ungrouped, "in a group that was not fitted": self.unfitted})
+        return dict(sum((Counter(fit.dropped) for fit in self.values()), left_out))
 
     @property
     def diagnostics(self) -> Diagnostics:
-        """Those of the group with the lowest effective sample size."""
-        each = (fit.diagnostics for fit in self.values())
+        """Those of the pooled fit, or of the group with the lowest effective sample size."""
+        each = (fit.diagnostics for fit in self.fitted)
         return min(each, key=lambda found: min(found.ess.values(), default=0))
 
     @property
     def draws(self) -> "xr.Dataset":
-        """Every group's draws, along the dimension ``group``."""
+        """The shared curves and the departures from them or, apart, the curves along ``group``.
+
+        A pooled group's own curves are in ``fits[group].draws``.
+        """
         import xarray as xr
 
-        each = [fit.draws.reset_coords() for fit in self.values()]
+        each = [fit.draws for fit in self.fitted]
+        if self.pool:
+            arrays = saved_pool.departure_arrays(self.pool.departures, each[0].sizes["chain"])
+            departures = arrays.to_dataset().transpose("chain", "draw", ...)
+            return xr.merge([each[0], departures], compat="no_conflicts", join="exact")
         # Groups differ in their grids and bumps, and only labelled dimensions can be padded.
-        each = [one.assign_coords({name: one[name] for name in one.dims}) for one in each]
-        return xr.concat(each, pd.Index(list(self), name="group"), join="outer")
+        each = [
+            one.reset_coords().assign_coords({n: one[n].values for n in one.dims}) for one in each
+        ]
+        keys = pd.Index(list(self), name="group", tupleize_cols=False)
+        return xr.concat(each, keys, join="outer")
 
     def to_pymc(self) -> Any:
-        """All the groups' models in one, each variable under its group's number, as ``0_...``."""
+        """The model in PyMC. Groups fitted apart have their number before each name, as ``0_``."""
         from groundswell.engine.pymc_bridge import to_pymc
 
+        if self.pool:
+            return self.pool.to_pymc()
         joined = None
         for k, fit in enumerate(self.values()):
             joined = to_pymc(CohortModel(fit.tally).model, f"{k}_", joined)
@@ -113,82 +173,112 @@ class GroupFits(Mapping[Code, CohortFit]):
 
     def table(self, name: str, *arguments: Any, **options: Any) -> pd.DataFrame:
         """Any table of a `CohortFit`, by its method's name, for every group."""
-        fits = self.fits.items()
-        return self._stack({code: getattr(fit, name)(*arguments, **options) for code, fit in fits})
+        return self._stack(self._each(lambda fit: getattr(fit, name)(*arguments, **options)))
 
     def surface(self, **options: Any) -> pd.DataFrame:
         """Every group's surface."""
         return self.table("surface", **options)
 
-    def summary(self, **options: Any) -> pd.DataFrame:
-        """Every group's scales."""
-        return self.table("summary", **options)
+    def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """The pooled model's scales or, apart, every group's."""
+        if self.pool:
+            return self.pool.shared.summary(level=level).reset_index()
+        return self.table("summary", level=level)
+
+    def predict(self, rows: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """As `CohortFit.predict`, each row from its own group, under the same index.
+
+        A row gets NaN if its group is blank or could not be fitted. Pooled groups also predict a
+        combination of known levels that the sample lacks.
+        """
+        keys = self.grouping.of_rows(Columns(rows, self.specification.missing, strict=False))
+        known = {key: at for key, at in keys.items() if self.pooled or key in self.fits}
+        rest = np.setdiff1d(np.arange(len(rows)), np.concatenate([[], *known.values()]))
+        by_position = rows.reset_index(drop=True)
+        # Without a year, a row is blank in any fit.
+        blank = pd.DataFrame({"year": np.nan, "age": np.nan}, index=rest.astype(int))
+        parts = [self.fits[k].predict(by_position.iloc[at], **options) for k, at in known.items()]
+        parts += [self.fitted[0].predict(blank, **options)] if len(rest) or not parts else []
+        table = pd.concat(parts).sort_index(kind="stable")
+        return table.set_axis(rows.index[table.index])
 
     def difference(
         self,
-        group: Code | None = None,
-        other: Code | None = None,
+        group: Key | None = None,
+        other: Key | None = None,
         *,
-        of: str = "population",
+        of: Literal["population", "age", "cohort", "surface"] = "population",
+        ages: Ages | None = None,
+        year: int | None = None,
+        width: int = 10,
         level: float = LEVEL,
         noise: bool = True,
         cumulative: bool = False,
     ) -> pd.DataFrame:
-        """``group`` less ``other``, wherever both are observed.
+        """``group`` less ``other``, within each draw, wherever both have estimates.
 
-        ``of="population"`` compares each year's populations, and ``of="surface"`` each cohort and
-        year. With no groups named it gives all pairs, or for more than six groups, each against
-        the first.
+        With no groups named it gives all pairs or, beyond six groups, each against the first.
+
+        Parameters
+        ----------
+        of
+            ``"population"`` compares each year's populations, or their ``ages``, such as
+            ``(18, 29)``. ``"age"`` compares each age in one ``year``, by default the latest.
+            ``"cohort"`` compares each ``width`` years of birth in each year, and ``"surface"``
+            each cohort and year.
         """
-        if of not in ("population", "surface"):
-            raise InputError(f"of is {of!r}. Give 'population' or 'surface'.")
-        codes = list(self.fits)
-        if group is not None:
-            others = codes if other is None else [self._code(other)]
-            pairs = [(self._code(group), each) for each in others if each != self._code(group)]
-        elif len(codes) <= _MOST_GROUPS_FOR_PAIRS:
-            pairs = [(later, earlier) for earlier, later in combinations(codes, 2)]
+        gap, keys = Gaps(of, ages, year, width, level, noise, cumulative).between(), list(self)
+        if group is not None or other is not None:
+            ones, others = (keys if each is None else [self._key(each)] for each in (group, other))
+            pairs = [(one, another) for one in ones for another in others if one != another]
+        elif len(keys) <= _MOST_GROUPS_FOR_PAIRS:
+            pairs = [(later, earlier) for earlier, later in combinations(keys, 2)]
         else:
-            pairs = [(each, codes[0]) for each in codes[1:]]
+            pairs = [(each, keys[0]) for each in keys[1:]]
         if not pairs:
-            raise InputError(f"A difference needs two fitted groups; there are {listing(codes)}.")
-        tables = {(a, b): _gap(self[a], self[b], of, level, noise, cumulative) for a, b in pairs}
-        stacked = pd.concat(tables, names=["group", "other", None], sort=False)
-        return stacked.reset_index([0, 1]).reset_index(drop=True)
+            raise InputError(f"A difference needs two fitted groups; there are {listing(keys)}.")
+        tables = [gap(self.fits[a], self.fits[b]) for a, b in progress(pairs, "differences")]
+        return _with_keys(tables, ["group", "other"], pairs)
 
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
         """The main tables by name, as ``--out`` writes them."""
-        each = {code: fit.tables(level=level) for code, fit in self.fits.items()}
+        each = self._each(lambda fit: fit.tables(level=level))
         tables = {
-            name: self._stack({code: found[name] for code, found in each.items()})
-            for name in next(iter(each.values()))
+            name: self._stack({key: found.pop(name) for key, found in each.items()})
+            for name in list(next(iter(each.values())))
         }
+        tables["summary"] = self.summary(level=level)
         if len(self) > 1:
             tables["differences"] = self.difference(level=level)
         return tables
 
     def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
         """The groups' descriptions and headline tables, ready for JSON."""
+        groups = self._each(lambda fit: fit.to_dict(level=level))
         return {
             "kind": "groups",
             "by": self.by,
-            "groups": {str(code): fit.to_dict(level=level) for code, fit in self.fits.items()},
-            "failures": {str(code): why for code, why in self.failures.items()},
+            "pooled": self.pooled,
+            "groups": {str(key): each for key, each in groups.items()},
+            "failures": {str(key): why for key, why in self.failures.items()},
             "rows_in_no_group": dict(self.ungrouped),
+            "rows_dropped": self.dropped,
             "differences": records(self.difference(level=level)) if len(self) > 1 else [],
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write every group's fit to one netCDF file, as the groups ``0/posterior`` and so on."""
-        packed = [saved.pack(fit) for fit in self.fits.values()]
+        """Write one netCDF file. Groups fitted apart are in ``0/posterior`` and so on."""
+        if self.pool:
+            return self.pool.save(path, ungrouped=self.ungrouped)
+        packed = [saved.pack(fit) for fit in self.values()]
         groups = {
             f"{k}/{name}": data for k, each in enumerate(packed) for name, data in each[0].items()
         }
         about = {
-            "by": self.by,
-            "fits": [[code, each[1]] for code, each in zip(self.fits, packed, strict=True)],
-            "labels": list(self.labels.items()),
+            "columns": saved_pool.pack_columns(self.grouping),
+            "fits": [[key, each[1]] for key, each in zip(self, packed, strict=True)],
             "failures": list(self.failures.items()),
+            "unfitted": self.unfitted,
             "ungrouped": self.ungrouped,
         }
         write_fit(path, "groups", groups, about)
@@ -203,66 +293,81 @@ class GroupFits(Mapping[Code, CohortFit]):
 
     def describe(self, *, level: float = LEVEL) -> str:
         """The text that printing the fits shows."""
-        parts = [
-            f"== {self.by} = {self.labels[code]} ==\n{fit.describe(level=level)}"
-            for code, fit in self.fits.items()
-        ]
-        facts = {"In no group": account(self.ungrouped)}
-        if self.failures:
-            facts["Not fitted"] = " ".join(
-                f"{self.by} = {self.labels[code]}: {why}" for code, why in self.failures.items()
-            )
-        return "\n\n".join([*parts, describe.lay_out(facts)])
+        if self.pool:
+            facts = describe_groups.pooled_facts(self.pool)
+            return describe_groups.pooled_text(self.pool, self.title, facts, level)
+        return describe_groups.separate_text(
+            self.grouping, self.fits, self.failures, self.ungrouped, level
+        )
 
-    def _stack(self, tables: Mapping[Code, pd.DataFrame]) -> pd.DataFrame:
-        flat = {code: t.reset_index() if t.index.name else t for code, t in tables.items()}
-        name = "group" if self.by in next(iter(flat.values())) else self.by
-        stacked = pd.concat(flat, names=[name, None], sort=False)
-        return stacked.reset_index(0).reset_index(drop=True)
+    def split(self, table: pd.DataFrame) -> dict[Key, pd.DataFrame]:
+        """Each group's rows of a table of every group."""
+        parts = table.groupby(list(table.columns[: len(self.columns)]), sort=False)
+        return {self.grouping.key(codes): rows for codes, rows in parts}
+
+    def _each(self, work: Callable[[CohortFit], Any]) -> dict[Key, Any]:
+        return {key: work(self.fits[key]) for key in progress(list(self), "groups")}
+
+    def _stack(self, tables: Mapping[Key, pd.DataFrame]) -> pd.DataFrame:
+        flat = [table.reset_index() if table.index.name else table for table in tables.values()]
+        spare = "group" if len(self.columns) == 1 else "{}_group"
+        names = [spare.format(name) if name in flat[0] else name for name in self.grouping.names]
+        return _with_keys(flat, names, list(map(self.grouping.codes, tables)))
 
 
-def _gap(
-    one: CohortFit, other: CohortFit, of: str, level: float, noise: bool, cumulative: bool
+def _with_keys(
+    tables: list[pd.DataFrame], names: Sequence[str], keys: Sequence[Sequence[Any]]
 ) -> pd.DataFrame:
-    places = [fit._domain[0] * 10_000 + fit._domain[1] for fit in (one, other)]
-    cohort, year = np.divmod(np.intersect1d(places[0], places[1]), 10_000)
-    years = np.intersect1d(one.curves.grids["year"], other.curves.grids["year"])
-    keys = {"year": years} if of == "population" else {"cohort": cohort, "year": year}
-    if not len(keys["year"]):
-        return one._differences(keys, np.empty((0, 1, 2)), level)
-    if of == "population":
-        ends = [fit._population(years, noise, cumulative) for fit in (one, other)]
-        return one._differences(keys, ends[0] - ends[1], level)
-    mine, theirs = (fit._draws_at(cohort, year, None, noise) for fit in (one, other))
-
-    def part(run: slice) -> pd.DataFrame:
-        draws = accumulate(mine(run) - theirs(run), cumulative)
-        return one._differences({name: at[run] for name, at in keys.items()}, draws, level)
-
-    return pd.concat(one.curves.in_runs(len(year), part), ignore_index=True)
+    """Tables one under another, after columns that say which is which."""
+    stacked = pd.concat([t for t in tables if len(t)] or tables, ignore_index=True)
+    for place, (name, values) in enumerate(zip(names, zip(*keys, strict=True), strict=True)):
+        column = pd.Index(list(values), tupleize_cols=False).repeat([len(t) for t in tables])
+        stacked.insert(place, name, column)
+    return stacked
 
 
-def fit_groups(screened: Screened, by: str) -> GroupFits:
-    """Fit every group. One that fails is recorded, and the others go on."""
-    grouping, fits, errors = Grouping(screened, by), {}, {}
-    for code in progress(grouping.labels, "groups"):
+def fit_groups(screened: Screened, by: str | Sequence[str], pool: bool) -> GroupFits:
+    """Fit the groups together, or apart. Then one that fails is recorded, and the others go on."""
+    grouping = Grouping(screened, by)
+    if pool:
+        return GroupFits(grouping.columns, Pool.of(grouping), grouping.ungrouped)
+    fits, errors, unfitted = {}, {}, 0
+    for place, key in enumerate(progress(grouping.labels, "groups")):
         try:
-            respondents = grouping.alone(code)
-            fits[code] = fit_tally(tally_with_modes(screened, respondents), respondents)
+            respondents = grouping.alone(key)
+            fits[key] = fit_tally(tally_with_modes(screened, respondents), respondents)
         except GroundswellError as error:
-            errors[code] = error
+            errors[key] = error
+            unfitted += int(np.count_nonzero(grouping.index == place))
     if not fits:
-        code, first = next(iter(errors.items()))
-        raise type(first)(f"No group of {by!r} could be fitted. For {code}: {first}")
-    failures = {code: str(error) for code, error in errors.items()}
-    return GroupFits(str(grouping.column.name), fits, grouping.labels, failures, grouping.ungrouped)
+        key, first = next(iter(errors.items()))
+        raise type(first)(f"No group of {by!r} could be fitted. For {key}: {first}")
+    failures = {key: str(error) for key, error in errors.items()}
+    return GroupFits(grouping.columns, fits, grouping.ungrouped, failures, unfitted)
 
 
-def restore(groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]) -> GroupFits:
-    """The fits that `GroupFits.save` wrote."""
+def one_column(name: str, labels: Mapping[Any, str]) -> GroupColumns:
+    """A column of groups, from every group's label by code."""
+    named = {code: label for code, label in labels.items() if label != str(code)}
+    return GroupColumns((without_rows(name, labels, named),))
+
+
+def restore(groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]) -> GroupFits | CohortFit:
+    """The fits that `GroupFits.save` wrote, or the one pooled group that saved itself."""
+    if "shared" in about:
+        pool = Pool.restore(groups, about)
+        if "member" in about:
+            return pool[saved_pool.as_key(about["member"])]
+        return GroupFits(pool.columns, pool, about["ungrouped"])
     fits = {}
-    for k, (code, each) in enumerate(about["fits"]):
-        own = {name.removeprefix(f"{k}/"): data for name, data in groups.items()}
-        fits[code] = CohortFit(*saved.unpack(own, each))
-    labels, failures = dict(about["labels"]), dict(about["failures"])
-    return GroupFits(about["by"], fits, labels, failures, about["ungrouped"])
+    for k, (key, each) in enumerate(about["fits"]):
+        own = {n.removeprefix(f"{k}/"): data for n, data in groups.items() if n.startswith(f"{k}/")}
+        fits[saved_pool.as_key(key)] = CohortFit(*saved.unpack(own, each))
+    # Version 1 had one column.
+    columns = (
+        one_column(about["by"], dict(about["labels"]))
+        if "by" in about
+        else saved_pool.unpack_columns(about["columns"])
+    )
+    failures = {saved_pool.as_key(key): why for key, why in about["failures"]}
+    return GroupFits(columns, fits, about["ungrouped"], failures, about.get("unfitted", 0))

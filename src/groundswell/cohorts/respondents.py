@@ -165,12 +165,12 @@ class Screened:
             return ages_from_births(columns, cohort, self.year if dated else self.year * np.nan)
         return read_ages(columns, str(age))
 
-    def select(self, within: Any = True) -> Respondents:
-        """The usable rows, of all or of those in a mask."""
+    def reasons(self) -> dict[str, Any]:
+        """The rows that each reason makes unusable."""
         specification, cohort = self.specification, self.year - self._ages.listed
         first, last = specification.cohorts or BIRTH_YEARS
         size = "count of trials" if specification.trials else "weight"
-        reasons = {
+        return {
             "no answer": self._answer == BLANK,
             "an answer that was not listed": self._answer == UNLISTED,
             "no survey year": np.isnan(self.year),
@@ -180,9 +180,13 @@ class Screened:
             f"no {size}": np.isnan(self._weight),
             f"a {size} of zero": self._weight == 0,
         }
-        kept = np.ones(len(self.year), dtype=bool) & within
+
+    def select(self, within: Any = True, group: Ints | None = None) -> Respondents:
+        """The usable rows, of all or of those in a mask. ``group`` numbers each row's group."""
+        specification, kept = self.specification, np.ones(len(self.year), dtype=bool) & within
+        group = np.zeros(len(kept), dtype=int) if group is None else group
         dropped = dict(self.skipped) if within is True else {}
-        for reason, fails in reasons.items():
+        for reason, fails in self.reasons().items():
             if count := int(np.count_nonzero(kept & fails)):
                 dropped[reason] = count
                 kept &= ~fails
@@ -193,14 +197,14 @@ class Screened:
             )
         at, ages = np.flatnonzero(kept), self._ages
         if specification.published and ages.banded:
-            repeats = covered(ages.youngest[at], ages.oldest[at], self.year[at])
+            repeats = covered(ages.youngest[at], ages.oldest[at], (self.year + 10_000 * group)[at])
             if repeats.any():
                 dropped["a band that narrower ones cover"] = int(repeats.sum())
                 at = at[~repeats]
         return Respondents(
             specification=specification,
             outcome=self._outcome,
-            rows=self._rows(at),
+            rows=self._rows(at, group),
             levels=self._levels,
             banded=ages.banded,
             file_years=np.flatnonzero(np.bincount(self.year[~np.isnan(self.year)].astype(int))),
@@ -208,7 +212,7 @@ class Screened:
             notes=self._notes,
         )
 
-    def _rows(self, at: Ints) -> Rows:
+    def _rows(self, at: Ints, group: Ints) -> Rows:
         if self.specification.published:
             share = np.minimum(self._score[at] / self._weight[at], 1)
             share, answer = np.concatenate([1 - share, share]), np.repeat([0, 1], len(at))
@@ -225,7 +229,7 @@ class Screened:
         year, ages = self.year[at].astype(int), self._ages
         return Rows(
             position=at,
-            group=np.zeros(len(at), dtype=int),
+            group=group[at],
             cohort=year - ages.listed[at].astype(int),
             earliest=year - ages.oldest[at].astype(int),
             latest=year - ages.youngest[at].astype(int),

@@ -1,5 +1,6 @@
 """What to fit: every option of `fit_cohorts`, checked and frozen."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -60,6 +61,12 @@ PRIORS = {
     "sigma_year": 0.2,
     "sigma_age": 0.004,
     "sigma_surface": 0.15,
+    "sigma_group_level": 0.5,
+    "sigma_group_cohort": 0.15,
+    "sigma_group_period": 0.15,
+    "sigma_group_year": 0.08,
+    "sigma_crossed_level": 0.2,
+    "sigma_crossed_trend": 0.1,
     "sigma_answer": 0.15,
     "sigma_answer_year": 0.1,
 }
@@ -205,6 +212,8 @@ class Specification:
 
     def prior(self, name: str) -> float:
         """A prior's setting on this fit's grid."""
+        # Each column of groups has its own scales, with one set of priors.
+        name = re.sub(r"^sigma_by_.*_", "sigma_group_", name)
         setting = self.priors.get(name, PRIORS[name])
         # Second differences of the same smooth curve grow as the step to the power 3/2.
         return setting * (self.cadence / 2) ** 1.5 if name == "sigma_period" else setting

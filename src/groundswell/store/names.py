@@ -17,6 +17,7 @@ COHORT_FILES = [
         "composition held_mix",
         "trajectories trajectories_by_age population_trend heatmap replacement effects categories "
         "coverage predictive_check residuals scales shrinkage difference "
+        "difference_by_age difference_by_cohort ranking agreement "
         "generations age_groups forecast backtest composition held_mix",
     ),
     "fit.nc",

@@ -8,7 +8,8 @@ import pandas as pd
 from groundswell.cohorts.fit import CohortFit
 from groundswell.cohorts.groups import GroupFits
 from groundswell.errors import listing
-from groundswell.present.cohorts.subject import Subject, group_names
+from groundswell.present.cohorts.groups import group_names, surveyed
+from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import Units, interval_name, is_clear, joined, plain
 
 # A decade speaks for its generation only if it is this much of the latest survey.
@@ -74,16 +75,21 @@ def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> 
     """Where the groups stand, and the gap between the highest and the lowest."""
     subject, names = Subject.of(fits), group_names(fits)
     units, trends = subject.units, subject.rows(tables["population_trend"])
-    now = trends[trends["year"] == trends["year"].max()].sort_values("mean", ascending=False)
-    codes, year = now.iloc[:, 0].tolist(), now["year"].iloc[0]
+    paths = surveyed(fits, trends)
+    year = max(rows["year"].iloc[-1] for rows in paths.values())
+    latest = {key: rows.iloc[-1] for key, rows in paths.items() if rows["year"].iloc[-1] == year}
+    codes = sorted(latest, key=lambda key: -latest[key]["mean"])
     shares = [
-        f"{units.estimate(row, '' if k else interval_name(level))} for {plain(names[code])}"
-        for k, (code, row) in enumerate(zip(codes, now.itertuples(), strict=True))
+        f"{units.estimate(latest[code], '' if k else interval_name(level))} for "
+        + plain(names[code])
+        for k, code in enumerate(codes)
     ]
     stand = f"was {joined(shares)}" if len(shares) <= 4 else f"ran from {shares[0]} to {shares[-1]}"
     sentences = [f"In {year}, the estimated share answering {subject.answer} {stand}."]
     if len(codes) > 1:
         gaps = subject.rows(fits.difference(codes[0], codes[-1], level=level))
+        since = max(paths[code]["year"].iloc[0] for code in (codes[0], codes[-1]))
+        gaps = gaps[gaps["year"].between(since, year)]
         first, last = gaps.iloc[0], gaps.iloc[-1]
         top, bottom = plain(names[codes[0]]), plain(names[codes[-1]])
         doubt = "" if is_clear(last) else ", too uncertain to call a difference"
@@ -97,4 +103,4 @@ def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> 
         sentences.append(f"Not surveyed in {year}: {listing(absent, 4)}.")
     if fits.failures:
         sentences.append(f"Groups that could not be fitted: {len(fits.failures)}.")
-    return sentences + _adjustment(next(iter(fits.values())), whole=False)
+    return sentences + _adjustment(fits.fitted[0], whole=False)

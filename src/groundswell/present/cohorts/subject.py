@@ -1,7 +1,6 @@
 """What a figure of a cohort fit is about: which answers were counted, and among whom."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,6 @@ from groundswell.present.figures.words import PROBABILITY, Units, count, plain, 
 
 if TYPE_CHECKING:
     from groundswell.cohorts.fit import CohortFit
-    from groundswell.cohorts.groups import GroupFits
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Subject:
     @classmethod
     def of(cls, result: Any, category: Any = None, among: str = "") -> "Subject":
         """The yes, or a category by its code or label, in a fit or in fits by group."""
-        fits = list(result.values()) if isinstance(result, Mapping) else [result]
+        fits = result.fitted if isinstance(result, Mapping) else [result]
         outcome = fits[0].tally.outcome
         if not outcome.categories:
             if category is not None:
@@ -131,15 +129,3 @@ def born(first: int, width: int) -> str:
     if width == 10:
         return f"{first}s"
     return str(first) if width == 1 else f"{first}–{(first + width - 1) % 100:02d}"
-
-
-def group_names(fits: "GroupFits") -> dict[Any, str]:
-    """Each fitted group's label, or the column and code where a label would not identify it."""
-    labels = {code: str(fits.labels[code]) for code in fits}
-    uses = Counter(labels.values())
-    return {
-        code: f"{fits.by} {code}"
-        if uses[label] > 1 or (label == str(code) and not isinstance(code, str))
-        else label
-        for code, label in labels.items()
-    }

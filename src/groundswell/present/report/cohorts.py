@@ -1,6 +1,5 @@
-"""The reports of a cohort fit and of fits by group."""
+"""The report of a cohort fit."""
 
-import zlib
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 import pandas as pd
 
 from groundswell.cohorts.fit import CohortFit
-from groundswell.cohorts.groups import GroupFits
 from groundswell.cohorts.specification import PRIORS, Specification
-from groundswell.errors import InputError, account
-from groundswell.present.cohorts import CohortPlots, GroupPlots
-from groundswell.present.cohorts.findings import findings, group_findings
-from groundswell.present.cohorts.subject import Subject, group_names
-from groundswell.present.figures.words import PLAIN, number, plain, span
+from groundswell.errors import InputError
+from groundswell.present.cohorts import CohortPlots
+from groundswell.present.cohorts.findings import findings
+from groundswell.present.cohorts.subject import Subject
+from groundswell.present.figures.words import PLAIN, number, plain
 from groundswell.present.report.cohort_sections import asked_sections
 from groundswell.present.report.page import (
     Page,
@@ -25,11 +23,9 @@ from groundswell.present.report.page import (
     scale_table,
 )
 from groundswell.privacy import publishable
-from groundswell.store.output import safe_name
 
-_MODEL_FACTS = ("Model", "Priors", "Draws")
-_SCALES = "How rough each curve is, in log odds."
-_MOST_GROUPS_IN_DETAIL = 4
+MODEL_FACTS = ("Model", "Priors", "Draws")
+SCALES = "How rough each curve is, in log odds."
 
 
 def fit_page(
@@ -66,64 +62,18 @@ def fit_page(
             *([_shifts(fit, tables["shifts"])] if "shifts" in tables else []),
         ],
         sections=asked_sections(subject, plot, tables, level),
-        data={name: text for name, text in facts.items() if name not in _MODEL_FACTS},
+        data={name: text for name, text in facts.items() if name not in MODEL_FACTS},
         data_figures={"coverage": plot.coverage},
-        model={name: facts[name] for name in _MODEL_FACTS}
+        model={name: facts[name] for name in MODEL_FACTS}
         | method_caveat([fit.diagnostics.sampler]),
-        check_tables=[scale_table(tables["summary"].reset_index(), level, _SCALES)],
+        check_tables=[scale_table(tables["summary"].reset_index(), level, SCALES)],
         check_figures={
             "predictive_check": plot.predictive_check,
             "residuals": plot.residuals,
             "shrinkage": plot.shrinkage,
             "scales": plot.scales,
         },
-        call=_call(fit.specification, f"the rows with {among}" if among else "the same data"),
-    )
-
-
-def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[str, Any]) -> Page:
-    """The report of fits by group, from their `tables`."""
-    subject, names = Subject.of(fits), group_names(fits)
-    known = {**tables, **({"difference": tables["differences"]} if len(fits) > 1 else {})}
-    plot = GroupPlots(fits, level=level, colours=colours, tables=known, offscreen=True)
-    figures: dict[str, Any] = {"population_trend": plot.population_trend}
-    if len(fits) > 1 and len(tables["differences"]):
-        figures["difference"] = plot.difference
-    if len(fits) <= _MOST_GROUPS_IN_DETAIL:
-        for code in fits:
-            figures[f"trajectories_{safe_name(code)}"] = partial(plot.trajectories, group=code)
-
-    facts = {code: fit.facts() for code, fit in fits.items()}
-    code, first = next(iter(fits.items()))
-    data = {"Counted": subject.counted, "Weight": facts[code]["Weight"]}
-    data["In no group"] = account(fits.ungrouped)
-    if fits.failures:
-        data["Not fitted"] = " ".join(
-            f"{fits.labels[c]}: {why}" for c, why in fits.failures.items()
-        )
-    for each, about in facts.items():
-        rows = f"Rows used: {about['Rows used']}. Dropped: {about['Rows dropped']}."
-        data[f"Group: {names[each]}"] = f"{rows} {about.get('Notes', '')}"
-    draws = {f"Draws: {plain(names[each])}": about["Draws"] for each, about in facts.items()}
-    summary = tables["summary"]
-    summary = summary.iloc[:, 1:].assign(group=summary.iloc[:, 0].map(names))
-    # Each group's seed is the user's plus a checksum of its code.
-    seed = first.specification.seed - zlib.crc32(str(code).encode())
-    return Page(
-        title=f"{subject.topic}, by {plain(fits.by)}",
-        standfirst=subject.source,
-        findings=group_findings(fits, tables, level),
-        figures=figures,
-        tables=[_groups(subject, names, tables)],
-        data={plain(name): plain(text) for name, text in data.items()},
-        model={
-            "Model": f"Each group alone; {facts[code]['Model']}",
-            "Priors": facts[code]["Priors"],
-        }
-        | draws
-        | method_caveat([first.diagnostics.sampler]),
-        check_tables=[scale_table(summary, level, _SCALES, "group")],
-        call=_call(first.specification, "the same data", by=fits.by, seed=seed),
+        call=fit_call(fit.specification, f"the rows with {among}" if among else "the same data"),
     )
 
 
@@ -171,22 +121,8 @@ def _shifts(fit: CohortFit, shifts: pd.DataFrame) -> Table:
     return Table(f"The adjustment for {column}", note, [column, "Shift"], rows)
 
 
-def _groups(subject: Subject, names: Mapping[Any, str], tables: Tables) -> Table:
-    trends, splits = (subject.rows(tables[name]) for name in ("population_trend", "decomposition"))
-    rows = []
-    for code, name in names.items():
-        trend, split = (table[table.iloc[:, 0] == code] for table in (trends, splits))
-        first, last = trend.iloc[[0, -1]].itertuples()
-        changes = (subject.units.difference(row, bare=True) for row in split.itertuples())
-        rows.append(
-            [plain(name), span(first.year, last.year), subject.units.estimate(last), *changes]
-        )
-    columns = ["Group", "Years", "Latest", "Change", "Within cohorts", "Replacement"]
-    note = f"{subject.share}, and its change over those years in percentage points."
-    return Table("By group", note, columns, rows, 2)
-
-
-def _call(specification: Specification, rows: str, **more: Any) -> str:
+def fit_call(specification: Specification, rows: str, **more: Any) -> str:
+    """The Python that makes a fit again from ``rows``, with ``more`` options."""
     usual = vars(Specification(item=specification.item))
     options = vars(specification) | more
     options["priors"] = {k: v for k, v in specification.priors.items() if v != PRIORS[k]}

@@ -14,7 +14,7 @@ from groundswell.summaries import LEVEL
 # By the result's class, so that a cohort report does not load the poll model, or the reverse.
 _PAGES = {
     "CohortFit": ("cohorts", "fit_page"),
-    "GroupFits": ("cohorts", "group_page"),
+    "GroupFits": ("groups", "group_page"),
     "PollFit": ("polls", "fit_page"),
     "Backtest": ("backtest", "backtest_page"),
     "RegionalFit": ("regions", "fit_page"),

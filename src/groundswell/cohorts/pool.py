@@ -1,0 +1,228 @@
+"""Pooled groups: one joint posterior, from which each group's fit is made when it is asked for."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from groundswell.cohorts import saved_pool
+from groundswell.cohorts.backtest import earlier_cells
+from groundswell.cohorts.cells import Cells, Tally
+from groundswell.cohorts.departures import Departures
+from groundswell.cohorts.fit import CohortFit
+from groundswell.cohorts.fitting import PooledRespondents
+from groundswell.cohorts.grouping import GroupColumns, Grouping, Key
+from groundswell.cohorts.modes import tally_with_modes
+from groundswell.cohorts.pooled_model import PooledModel
+from groundswell.cohorts.population import Population, sample_populations
+from groundswell.cohorts.respondents import Respondents, Screened
+from groundswell.engine.arrays import Floats
+from groundswell.errors import InputError
+from groundswell.store.netcdf import write_fit
+
+# A group's curves take about 5 MB, so only the latest few are kept.
+_KEPT = 16
+
+
+class Rows(NamedTuple):
+    """What became of one group's rows, as `Tally` counts them."""
+
+    observations: int = 0
+    used: int = 0
+    dropped: Mapping[str, int] = {}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pool(Mapping[Key, CohortFit]):
+    """The groups of one pooled fit.
+
+    Attributes
+    ----------
+    shared
+        The curves that all groups share, with every group's cells.
+    sampled
+        The rows of each group that has any, in the order of ``cells.group``.
+    populations
+        Whom each group's estimates are for. Groups outside the sample may be here too.
+    """
+
+    columns: GroupColumns
+    shared: CohortFit
+    departures: Departures
+    sampled: Mapping[Key, Rows]
+    populations: Mapping[Key, Population]
+
+    @classmethod
+    def of(cls, grouping: Grouping) -> "Pool":
+        """Fit a survey's groups together."""
+        respondents, keys = grouping.together()
+        whole = tally_with_modes(grouping.screened, respondents)
+        rows = _count_rows(grouping, respondents, whole, keys)
+        return cls.fitted(grouping.columns, whole, rows, respondents)
+
+    @classmethod
+    def fitted(
+        cls,
+        columns: GroupColumns,
+        whole: Tally,
+        sampled: Mapping[Key, Rows],
+        respondents: Respondents | None = None,
+    ) -> "Pool":
+        """Fit cells that are already tallied."""
+        curves, departures, diagnostics = _model(columns, whole, sampled).draw()
+        shared = CohortFit(whole, curves, diagnostics, respondents=respondents)
+        people = sample_populations(_by_group(whole.points, len(sampled)))
+        return cls(columns, shared, departures, sampled, dict(zip(sampled, people, strict=True)))
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.populations)
+
+    def __len__(self) -> int:
+        return len(self.populations)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.populations
+
+    def __getitem__(self, key: Key) -> "PooledFit":
+        """Any group's fit, whether or not the sample has the group."""
+        return self._recent(key)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self.__dataclass_fields__}
+
+    @cached_property
+    def _recent(self) -> Callable[[Key], "PooledFit"]:
+        return lru_cache(_KEPT)(self._member)
+
+    @cached_property
+    def cells(self) -> dict[Key, Cells]:
+        """The cells of each sampled group."""
+        each = _by_group(self.shared.tally.cells, len(self.sampled))
+        return dict(zip(self.sampled, each, strict=True))
+
+    def _member(self, key: Key) -> "PooledFit":
+        whole, rows = self.shared.tally, self.sampled.get(key, Rows())
+        cells = self.cells.get(key) or whole.cells.take(slice(0))
+        years, waves = np.unique(cells.year), np.unique(whole.cells.year)
+        note = f"This is {self.columns.describe(key)}, one of {len(self.sampled):,} pooled groups."
+        if not len(years):
+            note = f"Nobody with {self.columns.describe(key)} answered, so all is predicted."
+        elif years[0] > waves[0] or years[-1] < waves[-1]:
+            note += (
+                f" Its estimates outside {years[0]} to {years[-1]} are predicted from the others."
+            )
+        clustered = np.searchsorted(waves, years) if whole.cluster_sd else []
+        own = replace(
+            whole,
+            cells=cells,
+            **rows._asdict(),
+            notes=(note, *whole.notes),
+            cluster_sd=tuple(whole.cluster_sd[wave] for wave in clustered),
+            by_mode=None,
+        )
+        curves = self.departures.curves(self.shared.curves, self.columns.codes(key))
+        people = self.populations.get(key) or self.shared._people
+        return PooledFit(own, curves, self.shared.diagnostics, people, pool=self, key=key)
+
+    def refitted(self, whole: Tally) -> "Pool":
+        """The same model of other cells of the same groups."""
+        return self.fitted(self.columns, whole, self.sampled)
+
+    @cached_property
+    def until(self) -> Callable[[int], "Pool"]:
+        """From a year to the fit of the surveys up to it, which all groups' backtests share."""
+        return lru_cache(8)(lambda year: self.refitted(earlier_cells(self.shared.tally, year)))
+
+    def to_pymc(self) -> Any:
+        """The joint model."""
+        return _model(self.columns, self.shared.tally, self.sampled).to_pymc()
+
+    def save(self, path: str | os.PathLike[str], **about: Any) -> None:
+        """Write the shared curves once, and each level's departure as a few coefficients."""
+        groups, described = saved_pool.pack(self.shared, self.departures, self.populations)
+        sampled = [[key, *rows] for key, rows in self.sampled.items()]
+        described |= {"columns": saved_pool.pack_columns(self.columns), "sampled": sampled}
+        write_fit(path, "groups", groups, described | about)
+
+    @classmethod
+    def restore(cls, groups: Mapping[str, Any], about: Mapping[str, Any]) -> "Pool":
+        """What `save` wrote."""
+        shared, departures, populations = saved_pool.unpack(groups, about)
+        sampled = {saved_pool.as_key(key): Rows(*rows) for key, *rows in about["sampled"]}
+        columns = saved_pool.unpack_columns(about["columns"])
+        return cls(columns, CohortFit(*shared), departures, sampled, populations)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PooledFit(CohortFit):
+    """One group of a pooled fit. To refit, export or save it takes all the groups."""
+
+    pool: Pool = field(kw_only=True)
+    key: Key = field(kw_only=True)
+
+    @property
+    def title(self) -> str:
+        return f"{super().title}, for {self.pool.columns.describe(self.key)}"
+
+    def to_pymc(self) -> Any:
+        """The model of all the groups in PyMC. It needs the ``pymc`` extra."""
+        return self.pool.to_pymc()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one netCDF file, which opens as this group. It holds all the groups."""
+        self.pool.save(path, member=self.key)
+
+    @cached_property
+    def _surface_curves(self) -> dict[str, Floats]:
+        # The surface is shared, so every group divides it among the curves in the same way.
+        return self.pool.shared._surface_curves
+
+    def _until(self, year: int) -> CohortFit:
+        return self.pool.until(year)[self.key]
+
+    def _respondents(self, survey: pd.DataFrame | None) -> Respondents:
+        pool, keys = self.pool, list(self.pool.sampled)
+        if survey is None:
+            everyone = pool.shared._respondents(None)
+        else:
+            screened = Screened(survey, self.specification)
+            everyone, found = Grouping(screened, pool.columns.names).together()
+            if found != keys:
+                raise InputError("That survey has other groups than the fit. Pass the one fitted.")
+        return PooledRespondents(
+            **vars(everyone),
+            group=keys.index(self.key) if self.key in keys else -1,
+            fit=lambda whole: pool.refitted(whole)[self.key],
+        )
+
+
+def _model(columns: GroupColumns, whole: Tally, sampled: Mapping[Key, Rows]) -> PooledModel:
+    return PooledModel(whole, columns.names, [columns.codes(key) for key in sampled])
+
+
+def _by_group(cells: Cells, groups: int) -> list[Cells]:
+    ends = np.searchsorted(cells.group, np.arange(groups + 1))
+    return [cells.take(slice(*run)) for run in pairwise(ends)]
+
+
+def _count_rows(
+    grouping: Grouping, respondents: Respondents, whole: Tally, keys: Sequence[Key]
+) -> dict[Key, Rows]:
+    rows, dropped = respondents.rows, grouping.dropped()
+    # A ready count is two rows.
+    rows = rows.take(np.unique(rows.position, return_index=True)[1])
+    places = rows.cohort * 10_000 + whole.year_map(rows.year)
+    kept = np.isin(places, whole.cells.cohort * 10_000 + whole.cells.year)
+    usable, used = (
+        np.bincount(group, minlength=len(keys)) for group in (rows.group, rows.group[kept])
+    )
+    small = f"in cells of fewer than {whole.specification.min_cell}"
+    return {
+        key: Rows(before, after, dropped[key] | ({small: before - after} if before > after else {}))
+        for key, before, after in zip(keys, usable.tolist(), used.tolist(), strict=True)
+    }
