@@ -10,7 +10,16 @@ from matplotlib.axes import Axes
 from groundswell.errors import InputError, listing
 from groundswell.present.cohorts.subject import SurveyPlots, born
 from groundswell.present.figures import marks
-from groundswell.present.figures.colours import BLUE, INK, MUTED, RED, RULE, assign, in_order
+from groundswell.present.figures.colours import (
+    BLUE,
+    INK,
+    MUTED,
+    RED,
+    RULE,
+    assign,
+    for_spans,
+    in_order,
+)
 from groundswell.present.figures.labels import label_lines
 from groundswell.present.figures.text import SMALL, families
 from groundswell.present.figures.traces import Trace, record
@@ -67,7 +76,8 @@ class EstimatePlots(SurveyPlots):
         panels = self._open(ax, caption, height=4.5)
         ax, spans = panels.ax, {born(first, width): rows for first, rows in table.groupby("cohort")}
         lines, alpha = [], 0.1 if len(spans) > 5 else 0.18
-        for (name, rows), colour in zip(spans.items(), in_order(len(spans)), strict=True):
+        colours = for_spans(table["cohort"].unique() // width)
+        for (name, rows), colour in zip(spans.items(), colours, strict=True):
             lines.append(marks.estimate(ax, rows, by, colour, f"Born {name}", alpha, linewidth=1.7))
             if observed:
                 seen = rows[rows["respondents"] >= max(fewest, 1)]

@@ -144,7 +144,10 @@ def _marks(ax: Axes, salt: str) -> str:
             mark.set_clip_on(False)  # The page clips the whole panel.
             mark.draw(renderer)
         svg.finalize()
-    return svg_content(document.getvalue())
+    # A shape that is defined about the origin is a dot, which the page keeps from stretching.
+    return re.sub(
+        r'<path (?=id="\w+" d="M -?\d[. ])', '<path class="dot" ', svg_content(document.getvalue())
+    )
 
 
 def svg_content(document: str) -> str:

@@ -75,6 +75,20 @@ def chance(probability: float) -> str:
     return "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
+def surely(probability: float) -> str:
+    """How sure a claim is, as an adverb. There is none for a claim that is barely ahead."""
+    ladder = {0.99: "almost certainly", 0.9: "very likely", 0.7: "probably"}
+    return next((words for least, words in ladder.items() if probability > least), "")
+
+
+def fraction(share: float) -> str:
+    """The nearest everyday fraction, such as "three fifths"."""
+    names = {1 / 10: "a tenth", 1 / 5: "a fifth", 1 / 4: "a quarter", 1 / 3: "a third"}
+    names |= {2 / 5: "two fifths", 1 / 2: "half", 3 / 5: "three fifths", 2 / 3: "two thirds"}
+    names |= {3 / 4: "three quarters", 4 / 5: "four fifths", 9 / 10: "nine tenths"}
+    return names[min(names, key=lambda each: abs(each - share))]
+
+
 @dataclass(frozen=True)
 class Units:
     """How a table's values are written.

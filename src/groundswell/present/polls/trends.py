@@ -182,6 +182,9 @@ class TrendPlots(FitPlots):
         if first > last:
             raise InputError(f"since is after the last day, {last.date()}. Give an earlier date.")
         trend = trend[trend["date"] >= first]
+        names = [name for name in names if (trend["series"] == name).any()]
+        if not names:
+            raise InputError(f"{series} ended before {first.date()}. Give an earlier since.")
         polls, once = (rows[rows["end"] >= first] for rows in (self._residuals, self._polls(names)))
         allowing = bool(shared_error and fit.options.shared_error)
         return View(

@@ -49,13 +49,14 @@ class View:
     def caption(self, heading: str, bands: str, marked: list[str]) -> Caption:
         """Words that explain the bands and the marks."""
         marked = marked + ["diamonds are results"] * bool(len(self.results))
-        subtitle = f"Estimated share to {day(self.last)}, with {bands}."
+        end = "up to the result of" if (self.results["date"] == self.last).any() else "to"
+        subtitle = f"Estimated share {end} {day(self.last)}, with {bands}."
         subtitle += f" {joined(marked).capitalize()}." if marked else ""
         note = f"Intervals {'' if self.allowing else 'do not '}allow for error that all "
         note += "pollsters share. "
         note += "Election results correct the trend, so it can lie off the polls. " * self.corrected
         topic = joined(map(plain, self.tables))
-        topic = topic if len(self.tables) == 1 or len(topic) < 30 else ""
+        topic = topic if len(self.tables) == 1 or (len(self.tables) < 4 and len(topic) < 30) else ""
         return Caption(heading, subtitle, note + self.source, topic)
 
     def draw(self, ax: Axes, name: str, colour: str, share: str, scale: float = 1) -> Line2D:

@@ -19,7 +19,7 @@ from groundswell.present.figures.words import (
     prose,
 )
 from groundswell.present.polls import PollPlots
-from groundswell.present.polls.findings import RECENT_DAYS, findings
+from groundswell.present.polls.findings import RECENT_DAYS, findings, result_and_miss
 from groundswell.present.polls.subject import source
 from groundswell.present.report.page import (
     Page,
@@ -41,23 +41,25 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     first, last = tables["trend"]["date"].agg(["min", "max"])
     latest = tables["trend"][tables["trend"]["date"] == last].sort_values("mean", ascending=False)
     leader = latest["series"].iloc[0]
-    since = last - _RECENT if last - first > _LONG else None
+    since = _start_of_term(fit, last) if last - first > _LONG else None
     several, rivals = len(fit.series) > 1, tables["house_effects"]["pollster"].nunique() > 1
 
-    figures: dict[str, Any] = {"trend": plot.trend}
-    if since is not None:
-        figures["trend_recent"] = partial(plot.trend, since=since)
+    figures: dict[str, Any] = {"trend": partial(plot.trend, since=since)}
     if len(fit.series) > _MOST_IN_DETAIL:
-        figures["panels"] = plot.panels
+        figures["panels"] = partial(plot.panels, since=since)
     lower = [name.lower() for name in fit.series]
     for name in latest["series"][: 2 if "panels" in figures else _MOST_IN_DETAIL * several]:
         stem = safe_name(name.lower() if lower.count(name.lower()) == 1 else name)
         figures[f"series_{stem}"] = partial(plot.trend, name, since=since)
+    if since is not None:
+        figures["trend_history"] = plot.trend
     if rivals:
         figures["house_effects"] = plot.house_effects
     if rivals and "house_drift" in tables:
         figures["house_drift"] = partial(plot.house_drift, leader)
 
+    votes = result_and_miss(fit, tables)
+    latest = latest[~latest["series"].isin(votes.index)]
     names = ", ".join(map(plain, fit.series))
     checks = {f"Draws: {plain(name)}": str(each) for name, each in fit.diagnostics.items()}
     scales = "The sizes that the model learnt for steps, leans and noise."
@@ -66,10 +68,11 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
         if len(names) < 60
         else f"The polls, {first.year} to {last.year}",
         standfirst=source(fit.polls),
-        findings=findings(fit, level),
+        findings=findings(fit, tables, level),
         figures=figures,
         tables=[
-            _latest(fit, latest, level),
+            *([_result(votes, last)] if len(votes) else []),
+            *([_latest(fit, latest, level)] if len(latest) else []),
             _latest_polls(fit),
             *([_house_effects(fit, tables)] if rivals else []),
             *([_effects(tables["effects"])] if "effects" in tables else []),
@@ -95,6 +98,24 @@ def _account(result: PollFit) -> dict[str, str]:
     return {"Rows dropped": plain(account(result.dropped)), **notes}
 
 
+def _start_of_term(fit: PollFit, last: pd.Timestamp) -> pd.Timestamp:
+    """The last election that leaves a few months to show, or else two years back."""
+    ago = last - fit.results["date"]
+    dates = fit.results["date"][(ago > pd.Timedelta(days=RECENT_DAYS)) & (ago <= _LONG)]
+    return dates.max() if len(dates) else last - _RECENT
+
+
+def _result(votes: pd.DataFrame, date: pd.Timestamp) -> Table:
+    rows = [
+        [plain(row.Index), *map(PERCENT.share, (row.result, row.polls)), PERCENT.gap(row.miss)]
+        for row in votes.itertuples()
+    ]
+    note = "The final polls are the average of each pollster’s latest in the last two weeks."
+    return Table(
+        f"The election of {day(date)}", note, ["Series", "Result", "Final polls", "Miss"], rows
+    )
+
+
 def _latest(fit: PollFit, latest: pd.DataFrame, level: float) -> Table:
     today = latest["date"].iloc[0]
     columns = ["Series", "Estimate"]
@@ -111,11 +132,12 @@ def _latest(fit: PollFit, latest: pd.DataFrame, level: float) -> Table:
 def _latest_polls(fit: PollFit) -> Table:
     polls = fit.polls.sort_values("end", kind="stable")[::-1][:_LATEST_POLLS]
     rows = [
-        [plain(poll["pollster"]), day(poll["end"]), number(poll.get("sample_size"), 0)]
-        + [number(poll[name], 1) for name in fit.series]
+        [plain(poll["pollster"]), day(poll["end"])]
+        + [number(poll.get(name), 1) for name in fit.series]
+        + [number(poll.get("sample_size"), 0)]
         for poll in polls.to_dict("records")
     ]
-    columns = ["Pollster", "Ended", "Sample", *map(plain, fit.series)]
+    columns = ["Pollster", "Ended", *map(plain, fit.series), "Sample"]
     return Table("The latest polls", "Shares in percent.", columns, rows, 2)
 
 
@@ -125,11 +147,11 @@ def _house_effects(fit: PollFit, tables: Tables) -> Table:
     polls = tables["residuals"].groupby(["pollster", "series"], observed=True).size()
     polls = polls.groupby("pollster", observed=True).max().sort_values(ascending=False)
     rows = [
-        [plain(firm), number(size, 0), *(leans.get((firm, name), "–") for name in fit.series)]
+        [plain(firm), *(leans.get((firm, name), "–") for name in fit.series), number(size, 0)]
         for firm, size in polls.items()
     ]
     note = "Each pollster’s lean in percentage points, averaged over its polls."
-    return Table("House effects", note, ["Pollster", "Polls", *map(plain, fit.series)], rows)
+    return Table("House effects", note, ["Pollster", *map(plain, fit.series), "Polls"], rows)
 
 
 def _effects(effects: pd.DataFrame) -> Table:

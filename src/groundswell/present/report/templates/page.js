@@ -24,6 +24,9 @@ const fitTables = (room) => frames.forEach((frame) => frame.clientWidth && fitTa
 for (const event of ["resize", "afterprint"]) addEventListener(event, () => fitTables());
 for (const frame of frames) frame.closest("details").addEventListener("toggle", () => fitTable(frame));
 fitTables();
+for (const frame of document.querySelectorAll(".stacked:not(:has(a))")) {
+  if (frame.offsetHeight > 2 * innerHeight) frame.closest("details").open = false;
+}
 
 Promise.all([
   ...[...document.querySelectorAll("[data-readouts]")].map(async (chart) => {

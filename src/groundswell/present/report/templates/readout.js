@@ -46,7 +46,8 @@ function reading({ line, index }, chosen) {
     (column) => line[column]?.[index] ?? null,
   );
   const each = signed ? "" : suffix;
-  const bounds = lower === null ? "" : ` (${write(lower)}${each} to ${write(upper)}${each})`;
+  const isResult = lower === upper && line.x[index] in line.panel.days;
+  const bounds = lower === null ? "" : isResult ? ", the result" : ` (${write(lower)}${each} to ${write(upper)}${each})`;
   const rows = [[line.name || "Estimate", `${write(mean)}${suffix}${bounds}`]];
   if (chosen && observed !== null) {
     rows.push(["Observed", write(observed) + suffix + (people ? ` of ${Math.round(people).toLocaleString("en")}` : "")]);
