@@ -25,6 +25,7 @@ from groundswell.engine.timeseries import TimedTerm
 from groundswell.errors import InferenceError
 
 _CACHE_FLOATS = 2**17
+_SPARSE_BELOW = 0.1
 _SINGULAR = "The model's precision matrix is singular. Check any scales that were fixed by hand."
 
 
@@ -115,6 +116,8 @@ class GaussianSolver:
         self._banded = stacked[:rows]
         self._banded_transposed = self._banded.T.tocsr()
         self._border = np.hstack([np.empty((rows, 0)), *(_dense(_design(t)) for t in others)])
+        if np.count_nonzero(self._border) < _SPARSE_BELOW * self._border.size:
+            self._border = sparse.csr_array(self._border)
         self._border_innovations = None
         if any(term.innovations is not None for term in others):
             self._border_innovations = sparse.block_diag(list(map(_innovations, others))).toarray()
@@ -125,11 +128,10 @@ class GaussianSolver:
         )
         self._border_sums: tuple[Floats, Floats, Floats] | None = None
 
-    def with_likelihood(self, likelihood: Any) -> "GaussianSolver":
-        """A solver for the same terms under other values or noise, at no cost."""
+    def with_variances(self, model: Model) -> "GaussianSolver":
+        """A solver, at no cost, for a model that differs only in its noise and prior sds."""
         solver = copy.copy(self)
-        solver.model, solver._likelihood = Model(likelihood, self.model.terms), likelihood
-        solver.data = np.asarray(likelihood.values, float)
+        solver.model, solver._likelihood = model, cast(Gaussian, model.likelihood)
         return solver
 
     def log_marginal(self, values: Floats) -> Floats:
@@ -167,12 +169,29 @@ class GaussianSolver:
 
     def leave_one_out(self, values: Floats) -> tuple[Floats, Floats]:
         """Each row's linear predictor as the other rows predict it: its mean and variance."""
+        score, information = self.scores(values)
+        return self.data - score / information, np.maximum(1 / information - self.noise(values), 0)
+
+    def scores(self, values: Floats, term: Term | None = None) -> tuple[Floats, Floats]:
+        """How the data answer a shift in each row, and then in each of a term's innovations.
+
+        A shift d changes the log marginal likelihood by ``score d - information d² / 2``.
+        """
         factor, white = self._factor(values)
-        noise = self.noise(values)
-        leverage = factor.variances(self._banded, self._border) / noise
-        kept = np.maximum(1 - leverage, 1e-12)
-        residual = self.data - self._at_rows(factor.backward(white)[:, 0])
-        return self.data - residual / kept, noise * leverage / kept
+        variance, size = self.noise(values), self._banded.shape[1]
+        banded, border, wanted, sign = self._banded, _dense(self._border), self.data, 1.0
+        if term is not None:
+            place = sparse.eye_array(self._size, format="csr")[self.model.slices[term.name]]
+            steps = sparse.csr_array(_innovations(term) @ place)[:, self._order]
+            banded = sparse.vstack([banded, steps[:, :size]], format="csr")
+            border = np.vstack([border, steps[:, size:].toarray()])
+            prior = self.model.prior_sd(values[None])[0, self.model.slices[term.name]]
+            sign = np.r_[np.ones(len(wanted)), -np.ones(term.size)]
+            variance, wanted = np.r_[variance, prior**2], np.r_[wanted, np.zeros(term.size)]
+        mean = factor.backward(white)[:, 0]
+        misfit = wanted - banded @ mean[:size] - border @ mean[size:]
+        kept = np.maximum(1 - factor.variances(banded, border) / variance, 1e-12)
+        return sign * misfit / variance, kept / variance
 
     def gains(self, values: Floats, target: Floats) -> Floats:
         """How far the mean of ``target @ coefficients`` moves with a unit more in each row."""
@@ -220,16 +239,16 @@ class GaussianSolver:
         for k in range(len(weights)):
             band = self._assembler.factorise(entries[k])
             factor = None if band is None else Factor(band, nothing, nothing)
-            if band is not None and self._border.size:
+            if band is not None and len(self._border_index):
                 factor = self._bordered(band, weights[k, :rows], weights[k, rows:])
             yield factor, nothing if factor is None else factor.forward(right[k, :, None])
 
     def _bordered(self, band: Floats, noise: Floats, prior: Floats) -> Factor | None:
         # Where the noise has no unknown scale, these sums over rows serve every set.
         if self._border_sums is None or not np.array_equal(self._border_sums[0], noise):
-            root = np.sqrt(noise)[:, None]
-            scaled = root * self._border
-            self._border_sums = noise, self._banded_transposed @ (root * scaled), scaled.T @ scaled
+            scaled = self._border * noise[:, None]
+            sums = (_dense(each @ scaled) for each in (self._banded_transposed, self._border.T))
+            self._border_sums = noise, next(sums), next(sums)
         cross = band_solve(band, self._border_sums[1])
         corner = self._border_sums[2] - cross.T @ cross
         prior, innovations = prior[self._border_index], self._border_innovations

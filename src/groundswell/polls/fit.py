@@ -21,7 +21,6 @@ from groundswell.polls.dates import parse_date, show, to_dates
 from groundswell.polls.fitting import fit_model
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
-from groundswell.polls.outliers import discount_wild_polls
 from groundswell.polls.questions import PollQuestions
 from groundswell.polls.text import describe
 from groundswell.summaries import LEVEL, records, scale_table

@@ -15,7 +15,6 @@ from groundswell.polls.dates import to_dates
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
 from groundswell.polls.options import PollOptions
-from groundswell.polls.outliers import AtMode, discount_wild_polls
 from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.shares import Link, join_parts
 from groundswell.progress import progress

@@ -15,6 +15,7 @@ from groundswell.polls import validation
 from groundswell.polls.data import STALE_DAYS, PollData
 from groundswell.polls.dates import to_days
 from groundswell.polls.options import LEARN, PollOptions
+from groundswell.polls.withdrawals import final_days
 
 USUAL_SAMPLE = 1000
 AFTER_ELECTION = 14
@@ -107,6 +108,17 @@ class Layout:
         return firsts
 
     @cached_property
+    def final_days(self) -> dict[str, int]:
+        """The last day of each series that has been withdrawn."""
+        return final_days(self.data.polls, self.data.results, self.options)
+
+    @cached_property
+    def event_days(self) -> Ints:
+        """The first days after the declared events and the withdrawals."""
+        freed = [day + 1 for name, day in self.final_days.items() if name in self.options.parts]
+        return np.r_[to_days(list(self.options.events)), freed].astype(int)
+
+    @cached_property
     def last_day(self) -> int:
         until = [] if self.options.until is None else [to_days(self.options.until)]
         return int(max([self.published[-1], *self.result_days, *until]))
@@ -131,8 +143,9 @@ class Layout:
             past = past[(polls > 2) | (np.arange(len(past))[::-1] % 2 == 0)]
             past = np.r_[past[past < latest - _RECENT[-1]], latest - _RECENT]
         ahead = np.arange(latest, last, spacing)
-        votes = (self.elections[:, None] + np.array([-_WEEK // 2, 1])).ravel()
-        knots = np.unique(np.r_[fixed, past, ahead, votes if self.options.campaign else fixed])
+        votes = (self.elections[:, None] + np.array([-_WEEK // 2, 0, 1])).ravel()
+        votes = votes if self.options.campaign or self.options.jumps else fixed
+        knots = np.unique(np.r_[fixed, past, ahead, votes, self.event_days - 1, self.event_days])
         return knots[(knots >= first) & (knots <= last)]
 
     @cached_property
@@ -147,15 +160,31 @@ class Layout:
         return np.array(stale)
 
     @cached_property
-    def slow_knots(self) -> Ints:
-        """The fewer days on which house effects and the shared error have an unknown."""
+    def at_once(self) -> int:
+        """The most pollsters that are active at one time."""
         codes, names = self.pollsters
         first, last = np.full(len(names), self.last_day), np.full(len(names), self.knots[0])
         np.minimum.at(first, codes, self.published)
         np.maximum.at(last, codes, self.published)
-        at_once = ((first <= first[:, None]) & (last >= first[:, None])).sum(axis=1).max()
-        every = self.knots[:: max(_KNOTS_PER_DRIFT, at_once)]
+        return int(((first <= first[:, None]) & (last >= first[:, None])).sum(axis=1).max())
+
+    @cached_property
+    def slow_knots(self) -> Ints:
+        """The fewer days on which house effects have an unknown."""
+        every = self.knots[:: max(_KNOTS_PER_DRIFT, self.at_once)]
         return np.unique(np.r_[every, self.result_days, self.last_day])
+
+    @cached_property
+    def error_knots(self) -> Ints:
+        """Those of the shared error, which also changes between a result and the next poll."""
+        return np.union1d(self.slow_knots, self.fresh_starts)
+
+    @cached_property
+    def fresh_starts(self) -> Ints:
+        """The day of the first poll after each result, by when pollsters have seen their error."""
+        following = np.searchsorted(self.published, self.result_days, "right")
+        following = following[(following < len(self.published)) & self.options.jumps]
+        return self.published[following]
 
     @cached_property
     def elections(self) -> Ints:

@@ -23,6 +23,7 @@ from groundswell.engine.model import Model, Scale, Term
 from groundswell.engine.priors import Gamma, LogNormal, TruncatedNormal
 from groundswell.errors import InputError
 from groundswell.names import name_key
+from groundswell.polls import tails
 from groundswell.polls.layout import Layout
 from groundswell.polls.options import LEARN
 from groundswell.polls.process import process
@@ -38,12 +39,16 @@ AMPLITUDE = Scale("amplitude", LogNormal(0.5, 0.7))
 REVERTING_LENGTH = Scale("length_scale", Gamma(20, 1))
 REVERTING_AMPLITUDE = Scale("amplitude", TruncatedNormal(1, 5, 0.5, 20))
 
+ERRORS = ("lasting_error", "passing_error")
 EFFECT_SD = 2.0
+EVENT_SD, _AFTERMATH_SD, _UNMEASURED_SD = 4.0, 1.5, 8.0
 RESULT_SD = 0.02
 YEARS_BETWEEN_ELECTIONS = 4
 _START_SD, _LEVEL_SD = 5.0, 20.0
 _LASTING_MEMORY, _PASSING_MEMORY = 30 * 365, 365
+_LEAP = 3 * 365
 _LONE_DRIFT = 0.01
+_KNOTS_PER_CROWDED_FIRM = 3
 
 
 def _size(option: float | str, scale: Scale) -> ts.Size:
@@ -63,7 +68,7 @@ class SeriesModel:
 
     @cached_property
     def link(self) -> Link:
-        return Link(self.layout.options.bounded)
+        return Link(self.layout.options.bounded, self.name in self.layout.options.net)
 
     @cached_property
     def shares(self) -> Floats:
@@ -75,8 +80,8 @@ class SeriesModel:
     def observed(self) -> Floats:
         """Every row's share on the model's scale. A poll's 0 stands for all that rounds to it."""
         edge = np.r_[self.layout.rounding[self.name] / 4, np.zeros(len(self.layout.result_days))]
-        shares = np.clip(self.shares, edge, 100 - edge) if self.link.bounded else self.shares
-        return self.link.from_percent(shares)
+        inside = self.link.bounded and not self.link.net
+        return self.link.from_percent(np.clip(self.shares, edge, 100 - edge) if inside else self.shares)
 
     @cached_property
     def polls(self) -> Ints:
@@ -120,32 +125,55 @@ class SeriesModel:
         reading = self.layout.reading[:, -len(knots) :]
         terms = [self._walk(reading) if options.trend == "walk" else self._process(reading)]
         terms += [self._house(), *self._shared_error()]
+        if options.trend == "gp" and self.known_jumps.any():
+            sd = np.sqrt(self.known_jumps[self.known_jumps > 0])
+            terms.append(Term("jumps", reading, self._steps, spread=lambda values, xp: sd))
         if self.layout.effects[1]:
             indicators = sparse.csr_array(self.layout.effects[0])
             indicators.resize(len(self.shares), indicators.shape[1])
             terms.append(Term("effects", indicators, spread=lambda values, xp: EFFECT_SD))
         return {term.name: term for term in terms if term.size}
 
-    def model(self, extra: Floats | float = 0.0) -> Model:
-        """The engine's model, with ``extra`` variance for each poll used."""
+    def model(self, extra: Floats | float = 0.0, jumps: Floats | float = 0.0) -> Model:
+        """The engine's model, with more variance for each poll used and each step of the walk."""
         noise, scales = self.noise(self.used, self.fresh[self.fresh > 0], len(self.pins))
         fixed = np.r_[extra + np.zeros(len(self.used)), np.full(len(self.pins), RESULT_SD**2)]
         values = self.observed[self.rows] - self.offset
         likelihood = Gaussian(values, lambda values, xp: noise(values, xp) + fixed, scales)
-        return Model(likelihood, self._counted_terms)
+        trend, *others = self._counted_terms
+        if np.any(jumps):
+            sd = trend.sd
+            trend = replace(trend, spread=lambda values, xp: xp.sqrt(sd(values, xp) ** 2 + jumps))
+        return Model(likelihood, (trend, *others))
 
     @cached_property
     def _counted_terms(self) -> tuple[Term, ...]:
-        if len(self.rows) == len(self.shares):
-            return tuple(self.terms.values())
-        return tuple(replace(term, loading=term.loading[self.rows]) for term in self.terms.values())
+        terms = list(self.terms.values())
+        if len(self.rows) < len(self.shares):
+            terms = [replace(term, loading=term.loading[self.rows]) for term in terms]
+        return tuple(map(self._by_pollster, terms) if self._crowded else terms)
+
+    @cached_property
+    def _crowded(self) -> bool:
+        """Whether so many firms poll at once that ordering unknowns by firm beats by time."""
+        house, knots = self.terms.get("house"), len(self.knots)
+        if self.layout.options.trend != "walk" or not isinstance(house, ts.TimedTerm):
+            return False
+        return knots < _KNOTS_PER_CROWDED_FIRM * self.layout.at_once and house.size > 200
+
+    def _by_pollster(self, term: Term) -> Term:
+        """Given the trend the firms are independent, so they form a narrow band beside the rest."""
+        if term.name == "house":
+            return replace(term, times=np.arange(term.size))  # type: ignore[call-arg]
+        return Term(term.name, term.loading, term.basis, term.scales, term.spread, term.innovations)
 
     def sampling_variance(self, polls: Ints) -> Floats:
         """What a simple random sample of each poll's size would have."""
         if self.link.bounded:
             return 2500 / self.layout.sample_sizes[polls]
         share = np.clip(self.shares[polls], 1, 99)
-        return share * (100 - share) / self.layout.sample_sizes[polls]
+        spread = 100**2 - self.shares[polls] ** 2 + 1 if self.link.net else share * (100 - share)
+        return spread / self.layout.sample_sizes[polls]
 
     def noise(self, polls: Ints, fresh: Any = 1.0, pins: int = 0) -> tuple[Any, tuple[Scale, ...]]:
         """The formula for these polls' variances, followed by zeros, and its scales."""
@@ -154,7 +182,7 @@ class SeriesModel:
             return lambda values, xp: float(option) ** 2 * each, ()
         sampling = each * np.r_[self.sampling_variance(polls), np.zeros(pins)]
         half = self.layout.rounding[self.name][polls] * np.array([[-0.5], [0.5]])
-        low, high = self.link.from_percent(np.clip(self.shares[polls] + half, 0, 100))
+        low, high = self.link.from_percent(np.clip(self.shares[polls] + half, -100 * self.link.net, 100))
         rounding = np.r_[(high - low) ** 2 / 12, np.zeros(pins)]
         # Where all samples are alike, nothing can tell the design effect from the excess.
         alike = np.ptp(self.layout.sample_sizes[self.used]) == 0
@@ -175,6 +203,25 @@ class SeriesModel:
         return step**2 * (usual + ratio**2 * busy)
 
     @cached_property
+    def known_jumps(self) -> Floats:
+        """The variance of the jump to each knot, from an event or the aftermath of an election."""
+        layout, sd = self.layout, np.zeros(len(self.knots))
+        polled = layout.published[self.polls]
+        for day in layout.elections if layout.options.jumps else ():
+            # With no poll just before a result, a honeymoon cannot be told from a polling error.
+            unmeasured = polled[-1] > day and not ((polled <= day) & (polled > day - 90)).any()
+            sd[self.knots == day + 1] = _UNMEASURED_SD if unmeasured else _AFTERMATH_SD
+        events = np.isin(self.knots, layout.event_days)
+        sd[events] = np.maximum(sd[events], EVENT_SD)
+        sd[0] = 0
+        return sd**2
+
+    @cached_property
+    def _steps(self) -> Floats:
+        """(knots, known jumps): which knots each jump has moved."""
+        return (self.knots[:, None] >= self.knots[self.known_jumps > 0]).astype(float)
+
+    @cached_property
     def _days_between(self) -> tuple[Ints, Ints]:
         """Ordinary and campaign days up to each knot from the one before."""
         running = self.layout.campaign_days[-len(self.knots) :]
@@ -188,7 +235,7 @@ class SeriesModel:
             reading,
             self.knots,
             start_sd=_LEVEL_SD if self.link.bounded else _START_SD,
-            variance=self.step_variance,
+            variance=lambda values, xp: self.step_variance(values, xp) + self.known_jumps,
             scales=ts.learnt(_size(self.layout.options.step, STEP), ratio),
         )
 
@@ -201,11 +248,25 @@ class SeriesModel:
         level_sd = None if options.revert else _LEVEL_SD
         return process(reading, self.knots, times, options.kernel, length, amplitude, level_sd)
 
-    @property
-    def path(self) -> Any:
-        """The map from the trend's coefficients to its knots, or None where they are the same."""
-        term = self.terms["trend"]
-        return term.path if isinstance(term, ts.WindowedTerm) else term.basis
+    @cached_property
+    def level_maps(self) -> dict[str, Any]:
+        """For each term of the polled level, the map from its coefficients to the knots."""
+        trend = self.terms["trend"]
+        path = trend.path if isinstance(trend, ts.WindowedTerm) else trend.basis
+        maps = {"trend": sparse.eye_array(trend.size, format="csr") if path is None else path}
+        return maps | ({"jumps": self._steps} if "jumps" in self.terms else {})
+
+    def targets(self, days: Ints) -> tuple[Floats, Floats]:
+        """Dense maps from all the coefficients to the polled level and the shared error."""
+        reading = ts.interpolation(self.knots, days)
+        level = {name: reading @ each for name, each in self.level_maps.items()}
+        error = dict.fromkeys(ERRORS, ts.interpolation(self.layout.error_knots, days))
+
+        def joined(maps: dict[str, Any]) -> Floats:
+            blocks = (maps.get(name, (len(days), term.size)) for name, term in self.terms.items())
+            return sparse.hstack([sparse.csr_array(block) for block in blocks]).toarray()
+
+        return joined(level), joined(error)
 
     @cached_property
     def house_knots(self) -> Ints:
@@ -277,32 +338,45 @@ class SeriesModel:
         gaps = np.diff(knots, prepend=knots[0]) * np.where(compared, 1, _LONE_DRIFT)
         return np.interp(days, knots, np.cumsum(gaps))
 
-    def _shared_error(self) -> list[Term]:
-        """A part that lasts and a part that passes, whose sum has the carry-over asked for."""
-        options, knots = self.layout.options, self.layout.slow_knots
-        if not options.shared_error:
-            return []
-        memories = {"lasting_error": _LASTING_MEMORY, "passing_error": _PASSING_MEMORY}
-        slow, fast = (math.exp(-YEARS_BETWEEN_ELECTIONS * 365 / days) for days in memories.values())
-        lasting = float(np.clip((options.carry_over - fast) / (slow - fast), 0, 1))
-        loading = -ts.interpolation(knots, self.layout.result_days)
-        loading = sparse.vstack(
-            [sparse.csr_array((len(self.layout.published), len(knots))), loading], "csr"
+    @cached_property
+    def error_sd(self) -> float:
+        """The shared error's sd in the model's units, before the country's record is heard."""
+        option, angle = self.layout.options.shared_error, Link(True, self.link.net)
+        sd = tails.ERROR_SD if option == LEARN else float(option)
+        usual = angle.from_percent(self.shares[self.polls].mean())
+        return sd if self.link.bounded else sd * float(angle.slope(usual))
+
+    @cached_property
+    def _error_parts(self) -> list[tuple[str, float, float, Any]]:
+        """A part that lasts and a part that passes: name, share of the variance, memory, clock."""
+        memories = (_LASTING_MEMORY, _PASSING_MEMORY)
+        slow, fast = (math.exp(-YEARS_BETWEEN_ELECTIONS * 365 / days) for days in memories)
+        lasting = float(np.clip((self.layout.options.carry_over - fast) / (slow - fast), 0, 1))
+
+        def passing_clock(days: Ints) -> Ints:
+            # Pollsters change their ways once they have seen a result, which is worth years.
+            return days + _LEAP * np.searchsorted(self.layout.fresh_starts, days, "right")
+
+        clocks = (np.asarray, passing_clock)
+        parts = zip(ERRORS, (lasting, 1 - lasting), memories, clocks, strict=True)
+        return [part for part in parts if part[1] and self.error_sd]
+
+    def error_correlation(self, days: Ints, others: Ints) -> Floats:
+        """The prior correlation of the shared error between two sets of days."""
+        return sum(
+            share * np.exp(-np.abs(clock(days)[:, None] - clock(others)) / memory)
+            for _, share, memory, clock in self._error_parts
         )
-        sd = options.shared_error / (1 if self.link.bounded else self._points_per_angle())
+
+    def _shared_error(self) -> list[Term]:
+        knots = self.layout.error_knots
+        at_results = -ts.interpolation(knots, self.layout.result_days)
+        at_polls = sparse.csr_array((len(self.layout.published), len(knots)))
+        loading, sd = sparse.vstack([at_polls, at_results], "csr"), self.error_sd
         return [
-            ts.drifting(name, loading, [knots], sd=sd * math.sqrt(part), memory=memory)
-            for (name, memory), part in zip(memories.items(), (lasting, 1 - lasting), strict=True)
-            if part
+            ts.drifting(name, loading, [knots], sd=sd * share**0.5, memory=memory, clock=clock)
+            for name, share, memory, clock in self._error_parts
         ]
-
-    def _points_per_angle(self) -> float:
-        angle = Link(True)
-        return float(1 / angle.slope(angle.from_percent(self.shares[self.polls].mean())))
-
-    def error_reading(self) -> Any:
-        """Reads either part of the shared error at the trend's knots."""
-        return ts.interpolation(self.layout.slow_knots, self.knots)
 
     def design(self, rows: Ints) -> Floats:
         """The dense map from all the coefficients to these rows."""

@@ -1,6 +1,7 @@
 """The choices that define a poll model, and the presets that supply them."""
 
 import datetime
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -12,7 +13,7 @@ from groundswell.engine.arrays import Seed
 from groundswell.engine.inference import METHODS
 from groundswell.engine.timeseries import SMOOTHNESS
 from groundswell.errors import InputError
-from groundswell.names import name_key
+from groundswell.names import find_name, name_key
 from groundswell.options import checked, mapping, number, one_of, option, several, switch, whole
 from groundswell.polls.dates import parse_date, show
 
@@ -35,6 +36,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "fieldwork": False,
         "robust": False,
         "bounded": False,
+        "jumps": False,
+        "heavy_tails": False,
+        "correlation": "size",
+        "toward_results": False,
     },
 }
 _TREND_OF = {"step": "walk"} | dict.fromkeys(
@@ -55,6 +60,18 @@ def _dates(name: str, value: Any) -> list[str]:
     return sorted(several(f"the date for {name}", value, _date))
 
 
+def _events(name: str, value: Any) -> dict[str, str]:
+    labelled = value if isinstance(value, Mapping) else dict.fromkeys(names(value), "")
+    return dict(sorted((_date("An event's date", day), str(text)) for day, text in labelled.items()))
+
+
+def _mean_and_sd(name: str, value: Any) -> list[float]:
+    if len(pair := several(name, value)) != 2:
+        raise InputError(f"The prior of {name} is {value!r}. Give a mean and sd, such as (35, 3).")
+    mean = number(f"The prior mean of {name}", pair[0], -100, 100)
+    return [mean, number(f"The prior sd of {name}", pair[1], 0.01, 100)]
+
+
 def _effects(name: str, value: Any) -> dict[str, Any]:
     return dict(value) if isinstance(value, Mapping) else dict.fromkeys(names(value))
 
@@ -62,7 +79,10 @@ def _effects(name: str, value: Any) -> dict[str, Any]:
 class ModelOptions(TypedDict, total=False):
     """The keywords that `fit_polls` and `backtest` share. `fit_polls` explains them."""
 
-    parts: bool | Sequence[str] | None
+    parts: bool | Sequence[str] | Sequence[Sequence[str]] | None
+    net: str | Sequence[str] | None
+    events: Mapping[Date, str] | Date | Sequence[Date] | None
+    withdrawn: Mapping[str, Date] | None
     trend: str | None
     preset: str | None
     aliases: Mapping[str, str] | None
@@ -83,7 +103,11 @@ class ModelOptions(TypedDict, total=False):
     house_sd: Size | None
     drift: float | None
     zero_sum: bool | None
-    shared_error: float | None
+    jumps: bool | None
+    heavy_tails: bool | None
+    correlation: str | None
+    toward_results: bool | None
+    shared_error: Size | None
     carry_over: float | None
     unit: str | None
     draws: int | None
@@ -92,11 +116,19 @@ class ModelOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class PollOptions:
-    """Every option of `fit_polls`, with the preset's values filled in. Dates are ISO text."""
+    """Every option of `fit_polls`, with the preset's values filled in. Dates are ISO text.
+
+    ``parts`` is the first set of series that share a vote, and ``other_parts`` any further sets.
+    """
 
     series: tuple[str, ...]
     preset: str = "default"
     parts: Any = True
+    other_parts: tuple[tuple[str, ...], ...] = ()
+    net: tuple[str, ...] = option((), several)
+    events: Mapping[str, str] = option({}, _events)
+    withdrawn: Mapping[str, str] = option({}, mapping, '{"Walker": "2015-09-21"}', _date)
+    prior: Mapping[str, Any] = option({}, mapping, '{"ALP": (35, 3)}', _mean_and_sd)
     until: str | None = option(None, _date)
     elections: Any = option(None, several, _date)
     trend: str = option("walk", one_of, ("walk", "gp"))
@@ -114,7 +146,11 @@ class PollOptions:
     drift: float = option(600, number, 0, 1e5)
     zero_sum: bool = option(False, switch)
     reference: tuple[str, ...] = option((), several)
-    shared_error: float = option(1.9, number, 0, 20)
+    jumps: bool = option(True, switch)
+    heavy_tails: bool = option(True, switch)
+    correlation: str = option(LEARN, one_of, (LEARN, "size"))
+    toward_results: bool = option(True, switch)
+    shared_error: float | str = option(LEARN, number, 0, 20, LEARN)
     carry_over: float = option(0.4, number, 0, 0.95)
     aliases: Mapping[str, str] = option({}, mapping, '{"Morgan": "Roy Morgan"}')
     method_changes: Mapping[str, Any] = option({}, mapping, '{"Essential": "2023-10-24"}', _dates)
@@ -132,14 +168,27 @@ class PollOptions:
         return parts if len(parts) > 1 else []
 
     def plain(self) -> dict[str, Any]:
-        """The options as JSON can hold them. A seed that was a generator becomes None."""
-        return vars(self) | {"seed": int(self.seed) if isinstance(self.seed, Integral) else None}
+        """The keywords of `fit_polls`, as JSON can hold them. A generator's seed becomes None."""
+        plain = vars(self) | {"seed": int(self.seed) if isinstance(self.seed, Integral) else None}
+        if others := plain.pop("other_parts"):
+            plain["parts"] = [list(each) for each in (self.parts, *others)]
+        return plain
+
+
+def sets_of_parts(parts: Any) -> list[tuple[str, ...]]:
+    """One list of names, or several, as at least one set."""
+    listed = several("parts", parts)
+    nested = any(several("parts", each) != (each,) for each in listed)
+    return [names(each) for each in (listed if nested else [listed])]
 
 
 def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
     """Check the options that were given (None means not given), and fill in the rest."""
     if series is None or not names(series):
         raise InputError("Name at least one series: a column of the polls, such as a party.")
+    if isinstance(given.get("until"), str) and name_key(given["until"]) == "today":
+        elections = () if given.get("elections") is None else given["elections"]
+        given = {**given, "until": datetime.date.today(), "elections": elections}
     options = checked(PollOptions, {**given, "series": names(series)}, PRESETS)
     for name, trend in _TREND_OF.items():
         if given.get(name) is not None and trend != options.trend:
@@ -148,8 +197,25 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
     if isinstance(parts, bool | np.bool_):
         parts = options.series if parts else ()
     spelt = {name_key(name): name for name in options.series}
-    parts = names(n if n in options.series else spelt.get(name_key(n), n) for n in names(parts))
-    if "date" in (*options.series, *parts):
+    sets = [
+        names(name if name in options.series else spelt.get(name_key(name), name) for name in each)
+        for each in sets_of_parts(parts)
+    ]
+    for name, count in Counter(name for each in sets for name in each).items():
+        if count > 1:
+            raise InputError(f"{name} is in {count} sets of parts. List it in only one.")
+    if "date" in (*options.series, *(name for each in sets for name in each)):
         raise InputError("A series cannot be named 'date', as results are dated. Rename it.")
-    elections = names(options.until or ()) if options.elections is None else options.elections
-    return replace(options, parts=parts, elections=elections)
+
+    def series_in(option: str, name: str) -> str:
+        return find_name(name, options.series, f"series for {option} named")
+
+    return replace(
+        options,
+        parts=sets[0],
+        other_parts=tuple(sets[1:]),
+        net=tuple(series_in("net", name) for name in options.net),
+        withdrawn={series_in("withdrawn", name): day for name, day in options.withdrawn.items()},
+        prior={series_in("the prior", name): each for name, each in options.prior.items()},
+        elections=names(options.until or ()) if options.elections is None else options.elections,
+    )

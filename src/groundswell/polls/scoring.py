@@ -4,7 +4,6 @@ import numpy as np
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.polls.model import SeriesModel
-from groundswell.polls.outliers import discount_wild_polls
 
 AVERAGE_DAYS = 14
 

@@ -14,13 +14,18 @@ class Link:
     """The scale on which a series is modelled.
 
     A bounded share p becomes the angle 100 asin(sqrt(p / 100)). There a poll's sampling variance
-    is 2500 / n whatever the share, and one unit is one point near 50%.
+    is 2500 / n whatever the share, and one unit is one point near 50%. A ``net`` figure x, from
+    -100 to 100, is treated as the share 50 + x / 2.
     """
 
     bounded: bool
+    net: bool = False
 
     def from_percent(self, share: Floats) -> Floats:
-        return 100 * np.arcsin(np.sqrt(share / 100)) if self.bounded else share
+        if not self.bounded:
+            return share
+        part = 0.5 + share / 200 if self.net else share / 100
+        return 100 * np.arcsin(np.sqrt(np.clip(part, 0, 1)))
 
     def to_percent(self, level: Floats) -> Floats:
         if not self.bounded:
@@ -28,11 +33,13 @@ class Link:
         share = np.clip(level * 0.01, 0, np.pi / 2)
         np.square(np.sin(share, out=share), out=share)
         share *= 100
-        return share
+        return 2 * share - 100 if self.net else share
 
     def slope(self, level: Floats) -> Floats:
         """Points to a unit of the scale."""
-        return np.maximum(np.sin(level / 50), 0.02) if self.bounded else np.ones_like(level)
+        if not self.bounded:
+            return np.ones_like(level)
+        return np.maximum(np.sin(level / 50), 0.02) * (1 + self.net)
 
 
 def join_parts(levels: Floats, parts: list[int], link: Link, stale: Floats) -> None:

@@ -1,0 +1,196 @@
+"""Telling a jump in opinion from a wild poll.
+
+Either is extra variance: on a step of the walk, or on one poll. Given the rest of a Gaussian model,
+the evidence for each has a closed form, so every day and every poll can be tried at once. A real
+shock shows in several polls, and often in several series. A typing error shows in one poll.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.gaussian import GaussianSolver
+from groundswell.engine.mode import find_mode
+from groundswell.polls.model import SeriesModel
+
+WILD, _WILD_AFTER_JUMP = 3.0, 5.0
+ROUNDS = 6
+DAYS_BETWEEN_JUMPS = 200
+
+# How far a shock moves each series: the possible sds, and their chances.
+_SIZES = np.array([0, 1.5, 3, 6, 25.0])
+_CHANCES = np.array([0.5, 0.25, 0.17, 0.075, 0.005])
+# A jump must explain the polls this much better, in log likelihood, than any one wild poll does.
+_MARGIN = 1.0
+_REACH = 14
+_AFTERSHOCK, _AFTERSHOCK_DAYS, _LARGEST_AFTERSHOCK = 0.5, 10, 16
+
+
+class Scores(NamedTuple):
+    """`GaussianSolver.scores` as (series, polls) and (series, knots), with 0 for no value."""
+
+    poll: Floats
+    poll_information: Floats
+    step: Floats
+    step_information: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Shocks:
+    """Extra variance, as ``wild`` (series, polls) and ``jumps`` (series, knots).
+
+    ``published`` has each poll's last day, in order, and ``knots`` the day that ends each step.
+    """
+
+    published: Ints
+    knots: Ints
+    wild: Floats
+    jumps: Floats
+
+    @classmethod
+    def none(cls, series: int, published: Ints, knots: Ints) -> "Shocks":
+        return cls(published, knots, *(np.zeros((series, len(at))) for at in (published, knots)))
+
+    def revise(self, scores: Scores, *, jumps: bool, robust: bool) -> Floats:
+        """Add the jumps and wild polls that the scores show. Returns how far each series changed.
+
+        The change is the largest gain in log likelihood, and 0 where nothing changed.
+        """
+        changed, undecided = np.zeros(len(self.wild)), np.zeros(len(self.published), bool)
+        if jumps:
+            changed, undecided = self._add_jumps(scores)
+        return np.maximum(changed, self._discount(scores, undecided)) if robust else changed
+
+    def _add_jumps(self, scores: Scores) -> tuple[Floats, Floats]:
+        """Also returns the polls that should not be called wild until the next round."""
+        gains, sizes = _evidence(scores.step, scores.step_information)
+        rivals = _evidence(scores.poll, scores.poll_information)[0].sum(axis=0)
+        gain, gaps = gains.sum(axis=0), np.diff(self.knots, prepend=self.knots[0] - 1)
+        log_odds = gain + np.log(gaps / DAYS_BETWEEN_JUMPS)
+        changed, undecided = np.zeros(len(gains)), np.zeros(len(rivals), bool)
+        free = log_odds > -np.log(2 * _REACH)
+        while free.any():
+            best = np.flatnonzero(free)[log_odds[free].argmax()]
+            polls, first, last = self._around(best)
+            near = (self.knots >= first) & (self.knots <= last)
+            free &= ~near
+            chance = np.exp(log_odds[near] - log_odds[best])
+            if log_odds[best] + np.log(chance.sum()) < 0 or chance.max() > 1:
+                continue
+            undecided[polls] = True
+            backed = self._backed(scores, best, polls)
+            if backed or gain[best] > rivals[polls].max() + _MARGIN:
+                # The jump is spread over the days on which it may have come.
+                chance[chance < 0.1] = 0
+                self.jumps[:, near] += sizes[:, best, None] * chance / chance.sum()
+                self.jumps[:] += self._aftershocks(best, sizes[:, best])
+                self.wild[:, polls] = 0
+                changed = np.maximum(changed, np.maximum(gains[:, best], 1e-3))
+            else:
+                undecided[polls.start + rivals[polls].argmax()] = False
+        return changed, undecided
+
+    def _backed(self, scores: Scores, knot: int, polls: slice) -> bool:
+        """Whether a later poll, already set aside as wild, points the same way as a jump."""
+        later = self.published[polls] >= self.knots[knot]
+        step = scores.step[:, knot] / np.sqrt(scores.step_information[:, knot] + 1e-12)
+        agrees = np.sign(scores.poll[:, polls]) * step[:, None] > 2
+        return bool((agrees & later & (self.wild[:, polls] > 0)).any())
+
+    def _aftershocks(self, knot: int, sizes: Floats) -> Floats:
+        """News takes a while to sink in, so opinion stays restless after a jump."""
+        since = np.clip(self.knots - self.knots[knot], 0, 3 * _AFTERSHOCK_DAYS)
+        shares = np.diff(1 - np.exp(-since / _AFTERSHOCK_DAYS), prepend=0)
+        return _AFTERSHOCK * np.minimum(sizes, _LARGEST_AFTERSHOCK)[:, None] * shares
+
+    def _after_jump(self) -> Floats:
+        """(series, polls): which polls ended soon after a jump, when surprises are less suspect."""
+        running = np.cumsum(np.pad(self.jumps, ((0, 0), (1, 0))), axis=1)
+        now, before = (
+            np.searchsorted(self.knots, self.published - lag, "right") for lag in (0, _REACH)
+        )
+        return running[:, now] - running[:, before] > _SIZES[1] ** 2
+
+    def _around(self, knot: int) -> tuple[slice, int, int]:
+        """The polls near a step, at least three on each side, and the days that they span."""
+        day = self.knots[knot]
+        low, middle, high = np.searchsorted(self.published, day + _REACH * np.array([-1, 0, 1]))
+        polls = slice(max(min(low, middle - 3), 0), max(high, middle + 3))
+        days = self.published[polls]
+        return polls, min(days[0], day - _REACH), max(days[-1], day + _REACH)
+
+    def _discount(self, scores: Scores, undecided: Floats) -> Floats:
+        """Widen each poll that lies z sds from the others, for z over `WILD`, by (z / WILD)⁶.
+
+        Its pull then falls as z⁻⁵: the wilder it is, the less it counts.
+        """
+        information = np.maximum(scores.poll_information, 1e-12)
+        variance = np.maximum(1 / information - self.wild, 1e-12)
+        limit = np.where(self._after_jump(), _WILD_AFTER_JUMP, WILD)
+        excess = np.minimum((scores.poll / information / limit) ** 2 / variance, 300)
+        # A very wild poll makes its neighbours look wild, so the worst go first.
+        new = np.where((self.wild == 0) & ~undecided, excess, 0)
+        chosen = (excess > 1) & ((self.wild > 0) | (new > new.max(axis=1, keepdims=True) / 3))
+        wanted = np.where(chosen, variance * (excess**3 - 1), 0)
+        moved = ~np.isclose(wanted + variance, self.wild + variance, rtol=0.1)
+        self.wild[moved.any(axis=1)] = wanted[moved.any(axis=1)]
+        return np.where(moved, np.maximum(WILD**2 * (new - 1) / 2, 1e-3), 0).max(axis=1)
+
+
+def _evidence(score: Floats, information: Floats) -> tuple[Floats, Floats]:
+    """The log Bayes factor of a shock in each place, and its expected square if there is one."""
+    variance = _SIZES[:, None, None] ** 2
+    left = variance / (1 + variance * information)
+    logs = (score**2 * left - np.log1p(variance * information)) / 2
+    peak = logs.max(axis=0)
+    weights = _CHANCES[:, None, None] * np.exp(logs - peak)
+    total = weights.sum(axis=0)
+    return peak + np.log(total), (weights * ((score * left) ** 2 + left)).sum(axis=0) / total
+
+
+@dataclass(frozen=True, eq=False)
+class AtMode:
+    """A series' solver with its shocks in place, the scales' mode, and its jumps' variances."""
+
+    solver: GaussianSolver
+    scales: Floats
+    jumps: Floats
+
+
+def find_shocks(series: list[SeriesModel], ignored: Floats | float = 0.0) -> list[AtMode]:
+    """Find the scales' modes, the jumps and the wild polls of series that share a layout.
+
+    ``ignored`` is variance to add to each of the layout's polls regardless.
+    """
+    layout, options = series[0].layout, series[0].layout.options
+    shocks = Shocks.none(len(series), layout.published, layout.knots)
+    scores = Scores(*map(np.zeros_like, (shocks.wild, shocks.wild, shocks.jumps, shocks.jumps)))
+    jumping = options.jumps and options.trend == "walk"
+
+    def refit(k: int, last: AtMode | None, with_scales: bool) -> AtMode:
+        jumps = shocks.jumps[k, -len(series[k].knots) :].copy()
+        model = series[k].model((shocks.wild[k] + ignored)[series[k].used], jumps)
+        solver = last.solver.with_variances(model) if last else GaussianSolver(model)
+        if last and not with_scales:
+            return AtMode(solver, last.scales, jumps)
+        start = last.scales if last else None
+        return AtMode(solver, find_mode(model, solver.log_marginal, start).scales, jumps)
+
+    found = [refit(k, None, True) for k in range(len(series))]
+    changed = np.ones(len(series))
+    for round_ in range(ROUNDS if jumping or options.robust else 0):
+        for k in np.flatnonzero(changed):
+            solver, used, steps = found[k].solver, series[k].used, len(series[k].knots) - 1
+            both = solver.scores(found[k].scales, solver.model.terms[0] if jumping else None)
+            for values, polls, knots in zip(both, scores[:2], scores[2:], strict=True):
+                polls[k, used] = values[: len(used)]
+                if jumping and steps:
+                    knots[k, -steps:] = values[-steps:]
+        changed = shocks.revise(scores, jumps=jumping, robust=options.robust)
+        if not changed.any():
+            break
+        for k in np.flatnonzero(changed):
+            found[k] = refit(k, found[k], round_ < 3 and changed[k] > 1 + len(series[k].used) / 100)
+    return found
