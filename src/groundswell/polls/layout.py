@@ -121,13 +121,19 @@ class Layout:
     @cached_property
     def last_day(self) -> int:
         until = [] if self.options.until is None else [to_days(self.options.until)]
-        return int(max([self.published[-1], *self.result_days, *until]))
+        return int(max([self.last_seen, *until]))
+
+    @cached_property
+    def last_seen(self) -> int:
+        """The day of the last poll or result. All after it is a forecast."""
+        return int(max([self.published[-1], *self.result_days]))
 
     @cached_property
     def knots(self) -> Ints:
         """The days on which the trend has an unknown. It is a straight line between them."""
         first, last, latest = min(self.first_days.values()), self.last_day, self.published[-1]
         fixed = np.r_[last, self.result_days, list(self.first_days.values())]
+        fixed = np.r_[fixed, list(self.final_days.values())].astype(int)
         spacing = int(np.clip((latest - first) // 60, 1, _WEEK))
         if self.options.trend == "gp" and self.options.length_scale != LEARN:
             spacing = int(np.clip(float(self.options.length_scale) // 6, 1, spacing))

@@ -65,6 +65,12 @@ class SeriesModel:
 
     layout: Layout
     name: str
+    partner: str | None = None
+
+    @property
+    def members(self) -> list[str]:
+        """The columns that add up to this series: its own, and any partner's."""
+        return [self.name] if self.partner is None else [self.name, self.partner]
 
     @cached_property
     def link(self) -> Link:
@@ -74,7 +80,7 @@ class SeriesModel:
     def shares(self) -> Floats:
         """Every row's share, in percent."""
         data = self.layout.data
-        return np.r_[data.polls[self.name].to_numpy(), data.results[self.name].to_numpy()]
+        return sum(np.r_[data.polls[name], data.results[name]] for name in self.members)
 
     @cached_property
     def observed(self) -> Floats:
@@ -110,7 +116,8 @@ class SeriesModel:
 
     @cached_property
     def knots(self) -> Ints:
-        return self.layout.knots[self.layout.knots >= self.layout.first_days[self.name]]
+        first = max(self.layout.first_days[name] for name in self.members)
+        return self.layout.knots[self.layout.knots >= first]
 
     @cached_property
     def offset(self) -> float:

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groundswell.engine.arrays import Floats
-
-_BLOCK = 2**17
+from groundswell.engine.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -42,45 +40,21 @@ class Link:
         return np.maximum(np.sin(level / 50), 0.02) * (1 + self.net)
 
 
-def join_parts(levels: Floats, parts: list[int], link: Link, stale: Floats) -> None:
-    """Turn these rows of (series, days, draws) levels into percentages of one vote, in place.
-
-    Each part keeps its own mean and sd, and takes on the correlation that the shares of a sample
-    have: what one party gains, the others lose in proportion to their size. A part is NaN on days
-    before it appears. Where it is ``stale`` (series, days), it is the first to give way.
-    """
-    step = max(1, _BLOCK // (len(parts) * levels.shape[2]))
-    for first in range(0, levels.shape[1], step):
-        block = levels[parts, first : first + step].transpose(1, 0, 2)
-        mean = block.mean(axis=2)
-        absent = np.isnan(mean)
-        deviations = block - mean[..., None]
-        deviations[absent] = mean[absent] = 0
-        sd = np.sqrt(np.vecdot(deviations, deviations) / levels.shape[2]) + 1e-6
-        size = np.clip(link.to_percent(mean) / 100, 0, 0.999)
-        size /= np.maximum(size.sum(axis=1, keepdims=True), 1)
-        # With u = sqrt(size), this squares to the multinomial I - u u'.
-        root, rest = np.sqrt(size), np.maximum(1 - size.sum(axis=1), 0)[:, None, None]
-        mixing = np.eye(len(parts), dtype=levels.dtype)
-        mixing = mixing - root[:, :, None] * root[:, None, :] / (1 + np.sqrt(rest))
-        mixing *= (sd / np.sqrt(1 - size))[:, :, None] / sd[:, None, :]
-        block = link.to_percent(mixing @ deviations + mean[..., None]).transpose(1, 0, 2)
-        block[absent.T] = np.nan
-        doubt = (sd * link.slope(mean)).T * np.where(stale[parts, first : first + step], 100, 1)
-        levels[parts, first : first + step] = cap(block, doubt)
-
-
-def cap(shares: Floats, sd: Floats) -> Floats:
-    """Where (parts, days, draws) shares pass 100, take the excess from the least certain."""
+def add_up(shares: Floats, total: Floats | float, sd: Floats) -> Floats:
+    """Make (parts, days, draws) shares add up to a total, moving mostly those of the largest sd."""
     absent = np.isnan(shares[..., 0])
     shares[absent] = 0
-    # A shade under 100, so that rounding in single precision cannot pass it.
-    ceiling = np.float32(100 - 1e-4)
-    excess = np.maximum(shares.sum(axis=0) - ceiling, 0)
-    if excess.any():
-        doubt = np.where(absent, 0, sd**2 + 1e-12).astype(shares.dtype)
-        shares -= excess * (doubt / doubt.sum(axis=0).clip(1e-12))[..., None]
-        np.maximum(shares, 0, out=shares)
-        shares *= ceiling / np.maximum(shares.sum(axis=0), ceiling)
+    doubt = np.where(absent, 0, sd**2 + 1e-12).astype(shares.dtype)
+    shares += (total - shares.sum(axis=0)) * (doubt / doubt.sum(axis=0).clip(1e-12))[..., None]
+    np.maximum(shares, 0, out=shares)
+    shares *= total / np.maximum(shares.sum(axis=0), 1e-9)
     shares[absent] = np.nan
     return shares
+
+
+def cap(shares: Floats, sd: Floats, whole: Mask | bool = False) -> Floats:
+    """Keep (parts, days, draws) shares within 100, and at 100 on the days that are ``whole``."""
+    # A shade under 100, so that rounding in single precision cannot pass it.
+    ceiling, total = np.float32(100 - 5e-5), np.nansum(shares, axis=0)
+    wanted = np.where(np.reshape(whole, (-1, 1)), ceiling, np.minimum(total, ceiling))
+    return shares if (wanted == total).all() else add_up(shares, wanted, sd)

@@ -5,7 +5,8 @@ the evidence for each has a closed form, so every day and every poll can be trie
 shock shows in several polls, and often in several series. A typing error shows in one poll.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class Shocks:
     knots: Ints
     wild: Floats
     jumps: Floats
+    found: list[tuple[int, int]] = field(default_factory=list)
 
     @classmethod
     def none(cls, series: int, published: Ints, knots: Ints) -> "Shocks":
@@ -70,6 +72,7 @@ class Shocks:
         gain, gaps = gains.sum(axis=0), np.diff(self.knots, prepend=self.knots[0] - 1)
         log_odds = gain + np.log(gaps / DAYS_BETWEEN_JUMPS)
         changed, undecided = np.zeros(len(gains)), np.zeros(len(rivals), bool)
+        log_odds[0] = -np.inf
         free = log_odds > -np.log(2 * _REACH)
         while free.any():
             best = np.flatnonzero(free)[log_odds[free].argmax()]
@@ -87,6 +90,8 @@ class Shocks:
                 self.jumps[:, near] += sizes[:, best, None] * chance / chance.sum()
                 self.jumps[:] += self._aftershocks(best, sizes[:, best])
                 self.wild[:, polls] = 0
+                steps = np.flatnonzero(near)[chance > 0]
+                self.found.append((int(self.knots[steps[0] - 1]), int(self.knots[steps[-1]])))
                 changed = np.maximum(changed, np.maximum(gains[:, best], 1e-3))
             else:
                 undecided[polls.start + rivals[polls].argmax()] = False
@@ -152,11 +157,52 @@ def _evidence(score: Floats, information: Floats) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class AtMode:
-    """A series' solver with its shocks in place, the scales' mode, and its jumps' variances."""
+    """A series with its shocks in place, and its scales at their mode.
 
+    ``jumps`` has the variance that was added to each step, and ``jump_days`` the days between
+    which each jump in any series was found.
+    """
+
+    series: SeriesModel
     solver: GaussianSolver
     scales: Floats
     jumps: Floats
+    jump_days: list[tuple[int, int]]
+
+    @cached_property
+    def scores(self) -> tuple[Floats, Floats]:
+        """`GaussianSolver.scores` of the rows and then, if it may jump, of the walk's steps."""
+        walk = self.solver.model.terms[0] if _may_jump(self.series) else None
+        return self.solver.scores(self.scales, walk)
+
+    @cached_property
+    def mean(self) -> dict[str, Floats]:
+        """Each term's coefficients."""
+        mean = self.solver.mean(self.scales)
+        return {name: mean[place] for name, place in self.solver.model.slices.items()}
+
+    @cached_property
+    def level(self) -> Floats:
+        """The polled level at the series' knots."""
+        maps = self.series.level_maps
+        return self.series.offset + sum(maps[name] @ self.mean[name] for name in maps)
+
+    @cached_property
+    def past_errors(self) -> tuple[Floats, Floats]:
+        """The mean and variance of the error at each result, or NaN if polls did not measure it."""
+        series, days = self.series, self.series.layout.result_days
+        mean, variance = np.full((2, len(days)), np.nan)
+        if len(series.pins) and series.error_sd:
+            which = series.pins - len(series.layout.published)
+            found, covariance = self.solver.moments(self.scales, series.targets(days[which])[1])
+            measured = np.diag(covariance) < series.error_sd**2 / 2
+            mean[which[measured]] = found[measured]
+            variance[which[measured]] = np.diag(covariance)[measured]
+        return mean, variance
+
+
+def _may_jump(series: SeriesModel) -> bool:
+    return series.layout.options.jumps and series.layout.options.trend == "walk"
 
 
 def find_shocks(series: list[SeriesModel], ignored: Floats | float = 0.0) -> list[AtMode]:
@@ -167,24 +213,23 @@ def find_shocks(series: list[SeriesModel], ignored: Floats | float = 0.0) -> lis
     layout, options = series[0].layout, series[0].layout.options
     shocks = Shocks.none(len(series), layout.published, layout.knots)
     scores = Scores(*map(np.zeros_like, (shocks.wild, shocks.wild, shocks.jumps, shocks.jumps)))
-    jumping = options.jumps and options.trend == "walk"
+    jumping = _may_jump(series[0])
 
     def refit(k: int, last: AtMode | None, with_scales: bool) -> AtMode:
         jumps = shocks.jumps[k, -len(series[k].knots) :].copy()
         model = series[k].model((shocks.wild[k] + ignored)[series[k].used], jumps)
         solver = last.solver.with_variances(model) if last else GaussianSolver(model)
-        if last and not with_scales:
-            return AtMode(solver, last.scales, jumps)
-        start = last.scales if last else None
-        return AtMode(solver, find_mode(model, solver.log_marginal, start).scales, jumps)
+        scales = last.scales if last else None
+        if scales is None or with_scales:
+            scales = find_mode(model, solver.log_marginal, scales).scales
+        return AtMode(series[k], solver, scales, jumps, shocks.found)
 
     found = [refit(k, None, True) for k in range(len(series))]
     changed = np.ones(len(series))
     for round_ in range(ROUNDS if jumping or options.robust else 0):
         for k in np.flatnonzero(changed):
-            solver, used, steps = found[k].solver, series[k].used, len(series[k].knots) - 1
-            both = solver.scores(found[k].scales, solver.model.terms[0] if jumping else None)
-            for values, polls, knots in zip(both, scores[:2], scores[2:], strict=True):
+            used, steps = series[k].used, len(series[k].knots) - 1
+            for values, polls, knots in zip(found[k].scores, scores[:2], scores[2:], strict=True):
                 polls[k, used] = values[: len(used)]
                 if jumping and steps:
                     knots[k, -steps:] = values[-steps:]
