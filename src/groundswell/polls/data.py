@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from groundswell.engine.arrays import Floats, Mask
 from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.polls import validation
 from groundswell.polls.dates import show, to_days
 from groundswell.polls.options import PollOptions
 from groundswell.polls.undecided import without_undecided
+from groundswell.polls.withdrawals import final_days, without_withdrawn
+from groundswell.readers.frames import as_frame
 
 STALE_DAYS = 90
 
 _RESULT_BEFORE_POLLS, _RESULT_AFTER_POLLS = 365, 120
 _AROUND, _NEVER_ZERO = "43D", 4
+_LASTING_DAYS = 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class PollData:
 
 def clean(polls: Any, results: Any, options: PollOptions) -> PollData:
     """Check both tables."""
+    polls, results = as_frame(polls), as_frame(results)
     checked, dropped = validation.clean_polls(polls, options)
     validation.check_pollsters(checked)
     votes = validation.clean_results(results, options, checked)
@@ -73,13 +78,14 @@ def select(data: PollData, options: PollOptions) -> PollData:
 def prepare(data: PollData, options: PollOptions) -> PollData:
     """Select the rows, put polls and results on one footing, and drop the spare columns."""
     data = select(data, options)
-    polls, blanked = _without_false_zeros(data.polls, options)
+    polls, withdrawn = without_withdrawn(data.polls, options)
+    polls, blanked = _without_false_zeros(polls, options)
     polls, results, rescaled = without_undecided(polls, data.results, options)
     return replace(
         data,
         polls=polls[[*validation.FIXED_COLUMNS, *options.series, *options.effects]],
         results=results[["date", *options.series]],
-        notes=(*data.notes, *blanked, *rescaled, *_no_longer_polled(polls, options)),
+        notes=(*data.notes, *withdrawn, *blanked, *rescaled, *_no_longer_polled(polls, results, options)),
     )
 
 
@@ -90,11 +96,11 @@ def _without_false_zeros(
     notes = []
     for name in validation.share_columns(options) if options.robust else ():
         share = polls[name].to_numpy()
-        if not (share == 0).any():
+        if not (share == 0).any() or name in options.net:
             continue
         positive = pd.Series(np.where(share > 0, share, np.nan), index=polls["end"])
         around = positive.rolling(_AROUND, center=True).median().to_numpy()
-        if (false := (share == 0) & (around >= _NEVER_ZERO)).any():
+        if (false := (share == 0) & (around >= _NEVER_ZERO) & ~_collapsed(polls, share)).any():
             polls = polls.assign(**{name: np.where(false, np.nan, share)})
             notes.append(
                 f"A 0 for {name} is read as not asked in {false.sum():,} of the polls, as those "
@@ -103,11 +109,41 @@ def _without_false_zeros(
     return polls, notes
 
 
-def _no_longer_polled(polls: pd.DataFrame, options: PollOptions) -> list[str]:
-    end = to_days(polls["end"])
-    last = {name: end[polls[name].notna().to_numpy()][-1] for name in options.series}
-    return [
-        f"{name} was last polled on {show(day)}. Its later values are only a projection."
-        for name, day in last.items()
-        if end[-1] - day > STALE_DAYS
-    ]
+def _collapsed(polls: pd.DataFrame, share: Floats) -> Mask:
+    """The polls in a lasting run of zeros by several firms that used to give the party more."""
+    end, firms = to_days(polls["end"]), polls["pollster"].to_numpy()
+    large = share >= _NEVER_ZERO
+    runs, collapsed = np.cumsum(large), np.zeros(len(share), bool)
+    for run in np.unique(runs[share == 0]):
+        zeros = (runs == run) & (share == 0)
+        changed = set(firms[zeros]) & set(firms[large & (runs <= run)])
+        lasting = not (large & (runs > run) & (end < end[zeros][0] + _LASTING_DAYS)).any()
+        collapsed |= zeros & (lasting and len(changed) > 1)
+    return collapsed
+
+
+def _no_longer_polled(polls: pd.DataFrame, results: pd.DataFrame, options: PollOptions) -> list[str]:
+    end, final, notes = to_days(polls["end"]), final_days(polls, results, options), []
+    for name in (name for name in options.series if name not in options.withdrawn):
+        last = end[polls[name].notna().to_numpy()][-1]
+        if name in final:
+            notes.append(f"{name} ends on {show(final[name])}, as polls stopped asking about it.")
+        elif end[-1] - last > STALE_DAYS:
+            notes.append(
+                f"{name} was last polled on {show(last)}. Its later values are only a projection."
+            )
+    return notes
+
+
+def check_dates(data: PollData, options: PollOptions) -> None:
+    """Refuse an event, or a prior, for a day that the fit does not estimate."""
+    seen = np.r_[to_days(data.polls["start"]), to_days(data.polls["end"]), to_days(data.results["date"])]
+    first, last = show(seen.min()), options.until or show(seen.max())
+    for date in options.events:
+        if not first < date <= last:
+            raise InputError(
+                f"The event on {date} is outside the fit, which runs from {first} to {last}. "
+                "Correct its date, or leave it out."
+            )
+    if options.prior and (options.until is None or to_days(last) in to_days(data.results["date"])):
+        raise InputError("A prior is for a coming election. Give its day as until (--until).")

@@ -8,21 +8,23 @@ import pandas as pd
 from scipy import sparse
 
 from groundswell.engine.arrays import Floats
-from groundswell.engine.inference import DRAWS, generator, infer, one_thread
+from groundswell.engine.inference import DRAWS, check_options, generator, infer, one_thread
 from groundswell.engine.posterior import Diagnostics, Posterior
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates
 from groundswell.polls.layout import Layout
-from groundswell.polls.model import SeriesModel
+from groundswell.polls.model import ERRORS, STEP, SeriesModel
 from groundswell.polls.options import PollOptions
 from groundswell.polls.posterior import PollPosterior
-from groundswell.polls.shares import Link, join_parts
+from groundswell.polls.shocks import AtMode
+from groundswell.polls.joint import Joint
+from groundswell.polls.derived import with_derived
+from groundswell.polls.correlation import roots
 from groundswell.progress import progress
 
 _FEWEST_DEFAULT_DRAWS = 1000
 _DEFAULT_VALUES = 2_000_000
 _DRAWS_PER_ESS, _LEAST_ESS = 20, 200
-_ERRORS = ("lasting_error", "passing_error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,47 +42,48 @@ class _Series:
 
 
 def fit_model(data: PollData, options: PollOptions) -> PollPosterior:
-    """Fit every series, and join those that are parts of one vote."""
+    """Fit every series, and join their draws."""
     layout, rng = Layout(data, options), generator(options.seed)
-    knots, draws = layout.knots, options.draws
+    knots, draws, count = layout.knots, options.draws, len(options.series)
     if draws is None:
-        affordable = _DEFAULT_VALUES // (len(knots) * len(options.series)) // 1000 * 1000
+        affordable = _DEFAULT_VALUES // (len(knots) * count) // 1000 * 1000
         draws = int(np.clip(affordable, _FEWEST_DEFAULT_DRAWS, DRAWS))
+    check_options(options.method, draws)
     fitted: list[_Series] = []
-    levels: list[Floats] = []
+    steps = []
     with one_thread():
-        for k, name in enumerate(progress(list(options.series), "series")):
-            series = SeriesModel(layout, name)
-            at_mode = discount_wild_polls(series)
+        joint = Joint.at_mode(layout)
+        polled = np.empty((len(joint.fitted), len(knots), draws), np.float32)
+        error = np.zeros((len(polled), len(layout.error_knots), draws), np.float32)
+        for k, at_mode in enumerate(progress(joint.fitted, "series")):
             posterior = infer(
                 at_mode.solver.model,
                 method=options.method,
                 draws=draws,
                 seed=rng,
-                min_ess=max(draws / _DRAWS_PER_ESS, _LEAST_ESS) if isinstance(draws, int) else None,
+                min_ess=max(draws / _DRAWS_PER_ESS, _LEAST_ESS),
                 start=at_mode.scales,
             )
-            found = _levels(series, posterior)
-            shape = (len(options.series), len(knots), found[0].shape[1])
-            levels = levels or [np.full(shape, np.nan, np.float32) for _ in found]
-            for target, level in zip(levels, found, strict=True):
-                target[k, -len(level) :] = level
-            fitted.append(_in_points(series, at_mode, posterior, found[0].mean(axis=1)))
-        link, parts = Link(options.bounded), options.joined
-        for level in levels:
-            for k in set(range(len(level))) - set(parts):
-                level[k] = link.to_percent(level[k])
-            if parts:
-                join_parts(level, parts, link, layout.stale)
+            level = _level(at_mode.series, posterior)
+            polled[k, -len(level) :], polled[k, : -len(level)] = level, level[0]
+            for name in posterior.coefficients.keys() & ERRORS:
+                error[k] += posterior.coefficients[name].T
+            steps.append(posterior.scales.get(STEP.name, np.array(np.nan)))
+            if k < count:
+                faster = joint.movement_factor(k, joint.step_at_mode(k))
+                fitted.append(_in_points(at_mode, posterior, float(faster)))
+        today = joint.sizes(polled[:, -1:].mean(axis=2), np.array([layout.last_seen]))
+        mixing = roots(joint.correlations.of_movement(today)[0, :count, :count])
+        opinion, polled = joint.combine(polled, error if options.shared_error else None, steps, rng)
 
     residuals = _stack([each.residuals for each in fitted])
     polls = data.polls.iloc[residuals.pop("poll")]
     about = polls[["pollster", "start", "end", "sample_size"]].reset_index(drop=True)
     about.insert(0, "row", polls.index.to_flat_index())
-    return PollPosterior(
+    found = PollPosterior(
         days=knots,
-        opinion=levels[-1],
-        polled=levels[0],
+        opinion=opinion,
+        polled=polled,
         wander=np.stack([each.wander for each in fitted]),
         wander_seed=int(rng.integers(2**31)),
         pollsters=layout.pollsters[1],
@@ -92,38 +95,39 @@ def fit_model(data: PollData, options: PollOptions) -> PollPosterior:
         scales={name: each.scales for name, each in zip(options.series, fitted, strict=True)},
         priors={name: prior for each in fitted for name, prior in each.priors.items()},
         diagnostics={name: e.diagnostics for name, e in zip(options.series, fitted, strict=True)},
+        wander_mixing=mixing,
+        votes=joint.votes,
+        tied=[*map(list, joint.pairs), *joint.wholes],
+        jump_days=sorted(joint.fitted[0].jump_days),
     )
+    return with_derived(found, data.polls, options)
 
 
 def _stack(tables: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame({name: np.concatenate([t[name] for t in tables]) for name in tables[0]})
 
 
-def _levels(series: SeriesModel, posterior: Posterior) -> list[Floats]:
-    """(knots, draws) of the polled level and, if there is a shared error, of opinion."""
-    draws = posterior.coefficients
-    basis, polled = series.path, draws["trend"].T.astype(np.float32, copy=False)
-    polled = polled.copy(order="C") if basis is None else basis.astype(np.float32) @ polled
-    polled += series.offset
-    errors = [draws[name] for name in _ERRORS if name in draws]
-    if not errors:
-        return [polled]
-    error = np.ascontiguousarray(np.sum(errors, axis=0).T, np.float32)
-    return [polled, polled - series.error_reading().astype(np.float32) @ error]
+def _level(series: SeriesModel, posterior: Posterior) -> Floats:
+    """(knots, draws) of the polled level."""
+    return np.float32(series.offset) + sum(
+        reading.astype(np.float32) @ np.ascontiguousarray(posterior.coefficients[name].T, np.float32)
+        for name, reading in series.level_maps.items()
+    )
 
 
-def _in_points(
-    series: SeriesModel, at_mode: AtMode, posterior: Posterior, level: Floats
-) -> _Series:
-    layout, draws = series.layout, posterior.coefficients
+def _in_points(at_mode: AtMode, posterior: Posterior, faster: float) -> _Series:
+    """``faster`` multiplies the walk's steps after the last poll."""
+    series, layout, draws = at_mode.series, at_mode.series.layout, posterior.coefficients
     count, (codes, names) = len(draws["trend"]), layout.pollsters
-    slope = series.link.slope(level)
+    slope = series.link.slope(at_mode.level)
     slopes = np.interp(layout.published[series.polls], series.knots, slope)
 
     wander = np.zeros(len(layout.knots), np.float32)
     if layout.options.trend == "walk":
-        variance = series.step_variance(at_mode.solver.model.named(at_mode.scales))
-        daily = np.sqrt(variance[1:] / np.diff(series.knots)) * slope[1:]
+        model = at_mode.solver.model
+        sd = model.terms[0].sd(model.named(at_mode.scales)) * slope
+        sd *= np.where(series.knots > layout.last_seen, faster, 1)
+        daily = sd[1:] / np.sqrt(np.diff(series.knots))
         wander[len(wander) - len(daily) :] = daily
 
     polled = np.bincount(codes[series.polls], minlength=len(names))
@@ -139,7 +143,7 @@ def _in_points(
         house=house.astype(np.float32, copy=False),
         effects=(draws.get("effects", np.empty((count, 0))).T * slopes.mean()).astype(np.float32),
         drift=_drift(series, coefficients, slope),
-        residuals=_residuals(series, at_mode, slopes, slope[-1]),
+        residuals=_residuals(at_mode, slopes, slope[-1]),
         scales=posterior.scales,
         priors={scale.name: str(scale.prior) for scale in at_mode.solver.model.scales},
         diagnostics=posterior.diagnostics,
@@ -171,26 +175,22 @@ def _drift(series: SeriesModel, coefficients: Floats, slope: Floats) -> dict[str
 
 
 def _residuals(
-    series: SeriesModel, at_mode: AtMode, slopes: Floats, last_slope: float
+    at_mode: AtMode, slopes: Floats, last_slope: float
 ) -> dict[str, Any]:
     """Each poll against what the others expect of it, with the scales at their mode."""
-    solver, scales, polls = at_mode.solver, at_mode.scales, series.polls
-    model, used, count = solver.model, series.fresh > 0, len(series.used)
-    mean = solver.mean(scales)
-    parts = {name: t.at_rows(mean[model.slices[name]])[polls] for name, t in series.terms.items()}
+    series, solver, scales = at_mode.series, at_mode.solver, at_mode.scales
+    polls, used, count = series.polls, series.fresh > 0, len(series.used)
+    parts = {name: term.at_rows(at_mode.mean[name])[polls] for name, term in series.terms.items()}
     expected, doubt = np.sum(list(parts.values()), axis=0), np.zeros(len(polls))
-    lean = expected - parts["trend"]
-    expected[used], doubt[used] = (each[:count] for each in solver.leave_one_out(scales))
+    lean = expected - sum(parts[name] for name in series.level_maps)
+    score, information = (each[:count] for each in at_mode.scores)
+    expected[used] = solver.data[:count] - score / information
+    doubt[used] = np.maximum(1 / information - solver.noise(scales)[:count], 0)
     expected += series.offset
     miss = series.observed[polls] - expected
-    noise = series.noise(polls)[0](model.named(scales), np)
+    noise = series.noise(polls)[0](solver.model.named(scales), np)
 
-    today = np.zeros(len(mean))
-    for name in series.terms:
-        if name == "trend" and series.path is not None:
-            today[model.slices[name]] = (series.knots == series.knots[-1]) @ series.path
-        elif name in ("trend", *_ERRORS):
-            today[model.slices[name].stop - 1] = 1 if name == "trend" else -1
+    today = np.subtract(*series.targets(series.knots[-1:]))[0]
     weight, pull = np.zeros((2, len(polls)))
     weight[used] = noise[used] / solver.noise(scales)[:count]
     pull[used] = solver.gains(scales, today)[:count] * miss[used] * last_slope

@@ -16,6 +16,7 @@ from groundswell.polls.data import STALE_DAYS, PollData
 from groundswell.polls.dates import to_days
 from groundswell.polls.options import LEARN, PollOptions
 from groundswell.polls.withdrawals import final_days
+from groundswell.readers.poll_table import NO_POLLSTER
 
 USUAL_SAMPLE = 1000
 AFTER_ELECTION = 14
@@ -222,7 +223,8 @@ class Layout:
         rows = np.column_stack(
             [np.arange(len(polls)), *(each[polls] for each in (self.pollsters[0], *self.span))]
         )
-        for k, firm, start, end in rows[_in_runs(*rows.T[1:])][::-1].tolist():
+        named = np.array(self.pollsters[1], object)[rows[:, 1]] != NO_POLLSTER
+        for k, firm, start, end in rows[_in_runs(*rows.T[1:]) & named][::-1].tolist():
             length, shared = end - start + 1, 0
             kept = later[firm] = [other for other in later.get(firm, ()) if other[0] <= end]
             for other in kept:

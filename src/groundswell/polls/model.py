@@ -346,11 +346,23 @@ class SeriesModel:
         return np.interp(days, knots, np.cumsum(gaps))
 
     @cached_property
+    def last_result(self) -> float:
+        """On the model's scale, or NaN if the series has none at the latest election."""
+        return float(self.observed[-1]) if len(self.layout.result_days) else math.nan
+
+    @property
+    def new(self) -> bool:
+        """Whether it did not stand at the latest election."""
+        return len(self.layout.result_days) > 0 and math.isnan(self.last_result)
+
+    @cached_property
     def error_sd(self) -> float:
         """The shared error's sd in the model's units, before the country's record is heard."""
         option, angle = self.layout.options.shared_error, Link(True, self.link.net)
-        sd = tails.ERROR_SD if option == LEARN else float(option)
-        usual = angle.from_percent(self.shares[self.polls].mean())
+        usual = angle.from_percent(self.shares[self.polls[-10:]].mean())
+        days = self.layout.published[self.used]
+        in_year = int((days > days[-1] - 365).sum())
+        sd = tails.error_sd(float(usual), in_year, self.new) if option == LEARN else float(option)
         return sd if self.link.bounded else sd * float(angle.slope(usual))
 
     @cached_property
@@ -370,10 +382,17 @@ class SeriesModel:
 
     def error_correlation(self, days: Ints, others: Ints) -> Floats:
         """The prior correlation of the shared error between two sets of days."""
-        return sum(
-            share * np.exp(-np.abs(clock(days)[:, None] - clock(others)) / memory)
-            for _, share, memory, clock in self._error_parts
-        )
+        correlation = np.zeros((len(days), len(others)))
+        for _, share, memory, clock in self._error_parts:
+            correlation += share * np.exp(-np.abs(clock(days)[:, None] - clock(others)) / memory)
+        return correlation
+
+    def error_from_results(self, days: Ints) -> tuple[Ints, Floats]:
+        """Which results pin this series, and the weight of each one's error on each day."""
+        which = self.pins - len(self.layout.published)
+        pinned = self.layout.result_days[which]
+        among, between = (self.error_correlation(pinned, each) for each in (pinned, days))
+        return which, np.linalg.solve(among, between).T
 
     def _shared_error(self) -> list[Term]:
         knots = self.layout.error_knots

@@ -42,6 +42,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "toward_results": False,
     },
 }
+_NOT_SERIES = ("date", "pollster", "start", "end", "sample_size")
 _TREND_OF = {"step": "walk"} | dict.fromkeys(
     ("kernel", "length_scale", "amplitude", "revert"), "gp"
 )
@@ -70,6 +71,21 @@ def _mean_and_sd(name: str, value: Any) -> list[float]:
         raise InputError(f"The prior of {name} is {value!r}. Give a mean and sd, such as (35, 3).")
     mean = number(f"The prior mean of {name}", pair[0], -100, 100)
     return [mean, number(f"The prior sd of {name}", pair[1], 0.01, 100)]
+
+
+def _weights(name: str, value: Any) -> dict[str, list[float]]:
+    """Each series' weight and that weight's sd."""
+    given = value if isinstance(value, Mapping) else dict.fromkeys(names(value), 1)
+    weights = {}
+    for series, weight in given.items():
+        what, pair = f"The weight of {series} in {name}", several(name, weight)
+        if len(pair) not in (1, 2):
+            raise InputError(f"{what} is {weight!r}. Give a number, or (number, sd).")
+        sd = number(f"{what} has an sd that", pair[1], 0, 1) if pair[1:] else 0.0
+        weights[series] = [number(what, pair[0], -10, 10), sd]
+    if not weights:
+        raise InputError(f"{name} is made of no series. Give at least one, with its weight.")
+    return weights
 
 
 def _effects(name: str, value: Any) -> dict[str, Any]:
@@ -151,12 +167,14 @@ class PollOptions:
     correlation: str = option(LEARN, one_of, (LEARN, "size"))
     toward_results: bool = option(True, switch)
     shared_error: float | str = option(LEARN, number, 0, 20, LEARN)
-    carry_over: float = option(0.4, number, 0, 0.95)
+    carry_over: float = option(0.25, number, 0, 0.95)
     aliases: Mapping[str, str] = option({}, mapping, '{"Morgan": "Roy Morgan"}')
     method_changes: Mapping[str, Any] = option({}, mapping, '{"Essential": "2023-10-24"}', _dates)
     effects: Mapping[str, Any] = option({}, _effects)
     undecided: str = "auto"
     unit: str | None = option(None, one_of, ("percent", "fraction"))
+    derived: Mapping[str, Any] = option({}, mapping, '{"2PP": {"ALP": 1, "GRN": 0.86}}', _weights)
+    history: bool = option(False, switch)
     method: str = option("exact", one_of, METHODS)
     draws: int | None = option(None, whole)
     seed: Any = 0
@@ -166,6 +184,37 @@ class PollOptions:
         """The positions of the series that share one vote."""
         parts = [k for k, name in enumerate(self.series) if name in self.parts]
         return parts if len(parts) > 1 else []
+
+    @property
+    def every_parts(self) -> tuple[tuple[str, ...], ...]:
+        return (self.parts, *self.other_parts)
+
+    @property
+    def every_series(self) -> tuple[str, ...]:
+        """The fitted series, and then the derived ones."""
+        return (*self.series, *self.derived)
+
+    @property
+    def signed(self) -> tuple[str, ...]:
+        """The series that may be negative."""
+        signed = list(self.net)
+        for name, weights in self.derived.items():
+            signed += [name] * any(w < 0 or part in signed for part, (w, _) in weights.items())
+        return tuple(signed)
+
+    def deriving(self, derived: Mapping[str, Any]) -> "PollOptions":
+        """With more derived series, each of which may use those before it."""
+        found = dict(self.derived)
+        for name, value in derived.items():
+            known = (*self.series, *found)
+            taken = map(name_key, (*known, *self.effects, *_NOT_SERIES))
+            if not isinstance(name, str) or not name.strip() or name_key(name) in taken:
+                raise InputError(f"A derived series cannot be named {name!r}. Give a new name.")
+            found[name] = {
+                find_name(series, known, f"series to derive {name} from named"): weight
+                for series, weight in _weights(name, value).items()
+            }
+        return replace(self, derived=found)
 
     def plain(self) -> dict[str, Any]:
         """The keywords of `fit_polls`, as JSON can hold them. A generator's seed becomes None."""
@@ -218,4 +267,5 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
         withdrawn={series_in("withdrawn", name): day for name, day in options.withdrawn.items()},
         prior={series_in("the prior", name): each for name, each in options.prior.items()},
         elections=names(options.until or ()) if options.elections is None else options.elections,
-    )
+        derived={},
+    ).deriving(options.derived)

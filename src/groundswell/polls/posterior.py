@@ -10,8 +10,9 @@ import pandas as pd
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.posterior import Diagnostics
 from groundswell.engine.timeseries import locate
+from groundswell.polls.derived import with_derived_draws
 from groundswell.polls.options import PollOptions
-from groundswell.polls.shares import cap
+from groundswell.polls.shares import add_up, cap
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,13 @@ class PollPosterior:
         (series, days, draws) shares, with and without the error that all pollsters share. They are
         one array where the model has no such error.
     wander
-        (series, days): the daily sd of the walk on its way to each knot.
+        (fitted series, days): the daily sd of the walk on its way to each knot.
+    wander_mixing
+        A square root of the correlation of those steps.
+    votes, tied
+        The positions of each vote's parts, and of each group whose total barely moves.
+    jump_days
+        For each jump that was found, the days between which it came.
     house, effects
         (series, pollsters, draws) and (series, levels, draws).
     drift, residuals
@@ -47,12 +54,17 @@ class PollPosterior:
     scales: Mapping[str, Mapping[str, Floats]]
     priors: Mapping[str, str]
     diagnostics: Mapping[str, Diagnostics]
+    wander_mixing: Floats
+    votes: list[list[int]]
+    tied: list[list[int]]
+    jump_days: list[tuple[int, int]]
 
     def on_days(
         self, days: Ints, options: PollOptions, shared_error: bool, picks: Any = slice(None)
     ) -> Floats:
         """(series, days, draws) shares on any days, with a Brownian bridge between two knots."""
-        held = self.opinion if shared_error else self.polled
+        held = (self.opinion if shared_error else self.polled)[: len(options.series)]
+        lowest = -100 * np.isin(options.series, options.net).astype(np.float32)[:, None, None]
         before, after, weight = locate(self.days, days)
         shares = np.empty((len(held), len(days), held[0, 0, picks].size), np.float32)
         for knot in np.unique(before):
@@ -67,10 +79,14 @@ class PollPosterior:
             gap = self.days[knot + 1] - self.days[knot]
             walk = rng.standard_normal((len(held), gap, shares.shape[2]), np.float32).cumsum(axis=1)
             bridge = walk[:, days[here] - self.days[knot] - 1] - part * walk[:, -1:]
-            filled = start + part * (end - start) + self.wander[:, knot + 1, None, None] * bridge
+            bridge = np.tensordot(self.wander_mixing.astype(np.float32), bridge, 1)
+            straight, sd = start + part * (end - start), self.wander[:, knot + 1, None]
+            filled = straight + sd[..., None] * bridge
             if options.bounded:
-                filled = np.clip(filled, 0, 100)
-            if parts := options.joined:
-                filled[parts] = cap(filled[parts], filled[parts].std(axis=2))
+                filled = np.clip(filled, lowest, 100)
+            for group in self.tied:
+                filled[group] = add_up(filled[group], np.nansum(straight[group], axis=0), sd[group])
+            for vote in self.votes:
+                filled[vote] = cap(filled[vote], filled[vote].std(axis=2))
             shares[:, here] = filled
-        return shares
+        return with_derived_draws(shares, options, self.wander_seed, picks, held.shape[2])

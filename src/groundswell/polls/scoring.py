@@ -4,6 +4,7 @@ import numpy as np
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.polls.model import SeriesModel
+from groundswell.polls.shocks import find_shocks
 
 AVERAGE_DAYS = 14
 
@@ -15,7 +16,8 @@ def predict_next(series: SeriesModel, held: Ints, ignored: Ints) -> tuple[Floats
 
     The scales come from the polls before all the held ones. ``ignored`` polls play no part.
     """
-    at_mode = discount_wild_polls(series, _UNSEEN * np.isin(series.used, np.r_[held, ignored]))
+    unseen = np.isin(np.arange(len(series.layout.published)), np.r_[held, ignored])
+    (at_mode,) = find_shocks([series], _UNSEEN * unseen)
     mean, covariance = at_mode.solver.moments(at_mode.scales, series.design(held))
     noise = series.noise(held)[0](at_mode.solver.model.named(at_mode.scales), np)
     # Row i of the Cholesky factor splits poll i into the news that each earlier poll brought.

@@ -21,16 +21,16 @@ def daily(
     """Summarise each series' (knots, draws), and fill in the days between the knots."""
     days, columns = [], []
     for held in draws:
-        known = int(np.isnan(held[:, 0]).sum())
-        days.append(np.arange(knots[known], knots[-1] + 1) if known < len(knots) else knots[:0])
-        if len(days[-1]):
-            summary = summarise(held[known:], level)
-            columns.append([np.interp(days[-1], knots[known:], summary[c]) for c in COLUMNS])
+        known = np.flatnonzero(np.isfinite(held[:, 0]))
+        days.append(np.arange(knots[known[0]], knots[known[-1]] + 1) if len(known) else knots[:0])
+        if len(known):
+            summary = summarise(held[known], level)
+            columns.append([np.interp(days[-1], knots[known], summary[c]) for c in COLUMNS])
     labels = {
         "date": to_dates(np.concatenate(days)),
         "series": pd.Index(series).repeat(list(map(len, days))),
     }
-    return pd.DataFrame(labels | dict(zip(COLUMNS, np.hstack(columns), strict=True)))
+    return pd.DataFrame(labels | dict(zip(COLUMNS, np.hstack([np.empty((len(COLUMNS), 0)), *columns]), strict=True)))
 
 
 def by_label(
@@ -52,7 +52,7 @@ def herding(residuals: pd.DataFrame) -> pd.DataFrame:
     """A chi-squared test of too little scatter, for each pollster and for all together."""
     from scipy.special import chdtr
 
-    counted = residuals[residuals["weight"] > _DISCOUNTED]
+    counted = residuals[(residuals["weight"] > _DISCOUNTED) & residuals["z"].notna()]
     both = pd.concat([counted.assign(pollster=ALL_POLLSTERS), counted], ignore_index=True)
     squares = (both["sampling_z"] ** 2).groupby([both["series"], both["pollster"]])
     table = squares.agg(polls="count", total="sum").reset_index()
@@ -64,7 +64,7 @@ def herding(residuals: pd.DataFrame) -> pd.DataFrame:
 
 def weight_notes(residuals: pd.DataFrame) -> tuple[str, ...]:
     """Say which polls count for less than their size."""
-    notes = []
+    notes, residuals = [], residuals[residuals["z"].notna()]
     weight, keys = residuals["weight"], ["row", "pollster", "end"]
     if repeated := len(residuals.loc[weight == 0, keys].drop_duplicates()):
         notes.append(

@@ -1,1 +1,59 @@
-ERROR_SD = 1.9
+"""How far polls miss, and how far opinion moves, as measured at elections in many countries.
+
+Sizes are in the units of `Link`: points, for a share near 50%. docs/validation.md says how they
+were chosen.
+"""
+
+import numpy as np
+
+from groundswell.engine.arrays import Floats
+
+DEGREES = 6
+"""Of the Student t distributions of the shared error and of future movement."""
+
+ERROR_SD = 2.5
+RECORD_WEIGHT = 12
+"""How many of a country's own errors count for as much as `ERROR_SD` does."""
+
+NEW_PARTY_ERROR, NEW_PARTY_MOVEMENT = 1.25, 1.6
+LATE_SWING, LATE_SWING_DAYS, LATE_SWING_FADE = 0.2, 14, 60
+"""The share of the last days' movement that goes on to a near election, and how near."""
+
+_SMALL_BELOW, _SMALLEST, _SIZE_POWER = 50, 15, 0.35
+_USUAL_POLLS, _FEWEST_POLLS, _MOST_POLLS, _THIN_POWER = 30, 3, 200, 0.06
+_USUAL_STEP, _USUAL_FUTURE_STEP, _STEP_POWER = 0.17, 0.26, 0.35
+_MOST_PULL, _PULL_DAYS = 0.23, 200
+
+
+def error_sd(level: float, polls_in_year: int, new: bool) -> float:
+    """The shared error's sd for a party at this level, before its country's record is heard."""
+    size = np.clip(min(level, 50 * np.pi - level), _SMALLEST, _SMALL_BELOW) / _SMALL_BELOW
+    thin = _USUAL_POLLS / np.clip(polls_in_year, _FEWEST_POLLS, _MOST_POLLS)
+    return float(ERROR_SD * size**_SIZE_POWER * thin**_THIN_POWER * NEW_PARTY_ERROR**new)
+
+
+def record(squares: Floats) -> float:
+    """What the squares of a country's standardised past errors multiply that sd by."""
+    return float(np.sqrt((RECORD_WEIGHT + squares.sum()) / (RECORD_WEIGHT + squares.size)))
+
+
+def future_step(step: Floats) -> Floats:
+    """The daily sd on the way to an election. A calm past promises little, so it is shrunk."""
+    return _USUAL_FUTURE_STEP * (step / _USUAL_STEP) ** _STEP_POWER
+
+
+def pull(days: Floats) -> Floats:
+    """The share of its gap to the last result that a party closes in so many days."""
+    return _MOST_PULL * -np.expm1(-days / _PULL_DAYS)
+
+
+def heavy(rng: np.random.Generator, count: int) -> Floats:
+    """Factors that turn normal draws into Student t ones of the same sd.
+
+    They cover their distribution evenly, and neighbours share one, as antithetic pairs should.
+    """
+    from scipy.special import chdtri
+
+    pairs = (count + 1) // 2
+    chances = (rng.permutation(pairs) + 0.5) / pairs
+    return np.sqrt((DEGREES - 2) / chdtri(DEGREES, chances)).repeat(2)[:count].astype(np.float32)

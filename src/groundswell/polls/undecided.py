@@ -19,6 +19,7 @@ Matched = tuple[pd.DataFrame, pd.DataFrame, list[str]]
 _NEAR_ELECTION = 60
 _WHOLE_VOTE = (95, 101.5)
 _GAP, _ROUNDING = 4.0, 2.5
+_FEWEST_FIRMS, _MOST_OF_VOTE, _FIRM_SHORT, _NEAREST, _SMALL_PARTY = 3, 60, 0.88, 9, 5
 _UNDECIDED = re.compile(r"und(ec(ided)?s?)?|dk|do ?n ?o?t knows?|unsure|not sure|uncertain")
 _KEEP = 'undecided="keep" stops this.'
 
@@ -26,10 +27,13 @@ _KEEP = 'undecided="keep" stops this.'
 def without_undecided(polls: pd.DataFrame, results: pd.DataFrame, options: PollOptions) -> Matched:
     """The polls and results as the ``undecided`` option wants them, and notes on what was done."""
     parts = list(options.parts)
-    if options.undecided == "keep" or (options.undecided == "auto" and not len(results)):
+    if options.undecided == "keep":
         return polls, results, []
     if options.undecided == "auto":
-        polls, notes = _matched_to_results(polls, results, options)
+        polls, notes = _matched_to_other_firms(polls, options)
+        if len(results) and not set(options.net) >= set(options.series):
+            polls, more = _matched_to_results(polls, results, options)
+            notes += more
         for note in notes:
             warnings.warn(note, stacklevel=4)
         return polls, results, notes
@@ -83,6 +87,43 @@ def _without_column(polls: pd.DataFrame, name: str, columns: list[str]) -> tuple
     return _scaled(polls, columns, 100 / (100 - undecided * ~already)), note
 
 
+def _matched_to_other_firms(
+    polls: pd.DataFrame, options: PollOptions
+) -> tuple[pd.DataFrame, list[str]]:
+    """Rescale a firm whose every party falls well short of what the other firms give it."""
+    firms, columns = polls["pollster"].to_numpy(), list(options.parts)
+    if not columns or not options.robust or len(set(firms)) < _FEWEST_FIRMS:
+        return polls, []
+    others = polls.drop(columns=["sample_size", *options.net]).select_dtypes("number")
+    wider = [name for name in others if not _UNDECIDED.fullmatch(words(str(name))) or name in columns]
+    if len(columns) == 1 and np.median(_totals(polls, wider)) <= _WHOLE_VOTE[1]:
+        columns = wider
+    totals, days, notes = _totals(polls, columns), to_days(polls["end"]), []
+    if len(columns) == 1 or np.percentile(totals, 75) < _MOST_OF_VOTE:
+        return polls, []
+    by_firm = pd.Series(totals).groupby(firms).median()
+    factor = np.ones(len(polls))
+    for firm in by_firm.index[by_firm < _FIRM_SHORT * by_firm.median()]:
+        own = firms == firm
+        gaps = (np.abs(days[~own] - day) for day in days[own])
+        usual = np.array([np.median(totals[~own][np.argsort(gap)[:_NEAREST]]) for gap in gaps])
+        shares = polls[columns].to_numpy()
+        short = [
+            np.nanmedian(share[own] / np.interp(days[own], days[rest], share[rest]).clip(0.1))
+            for share in shares.T
+            if (rest := ~own & np.isfinite(share)).any() and (share[own] > _SMALL_PARTY).any()
+        ]
+        # One low party is a slip or a lean. Undecided voters lower them all.
+        if np.median(totals[own] / usual) < _FIRM_SHORT and sum(each < 0.93 for each in short) > 1:
+            factor[own] = np.maximum(usual / np.maximum(totals[own], 1e-9), 1)
+            notes.append(
+                f"{firm}'s shares add up to about {by_firm[firm]:.0f}% and other pollsters' to "
+                f"{np.median(usual):.0f}%, so it seems to leave undecided voters in. Its polls "
+                f"are rescaled to match; {_KEEP}"
+            )
+    return _scaled(polls, columns, factor) if notes else polls, notes
+
+
 def _matched_to_results(
     polls: pd.DataFrame, results: pd.DataFrame, options: PollOptions
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -94,7 +135,7 @@ def _matched_to_results(
             break
     else:
         columns = list(options.parts) or asked
-        if name := _undecided_column(polls, asked):
+        if name := _undecided_column(polls, [*asked, *results]):
             polls, note = _without_column(polls, name, columns)
             return polls, [f"{note} Results have no undecided voters; {_KEEP}"]
     totals = _totals(polls, columns)
@@ -127,7 +168,10 @@ def _matched_to_results(
 
 
 def _undecided_column(polls: pd.DataFrame, asked: list[str]) -> str | None:
-    """A column named like "Undecided" that brings most of its polls up to 100."""
+    """A column named like "Undecided" that brings most of its polls up to 100.
+
+    One that is fitted or that has a result is a party, as Hungary's DK is.
+    """
     for name in polls.select_dtypes("number"):
         if name not in asked and _UNDECIDED.fullmatch(words(str(name))):
             given = polls[polls[name] > _ROUNDING]

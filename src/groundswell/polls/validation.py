@@ -1,6 +1,7 @@
 """Checking a user's polls and results, and putting them in one form."""
 
 from collections.abc import Callable, Collection, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def _refuse_faults(rows: pd.Index, faults: dict[int, str], what: str) -> None:
 
 def share_columns(options: PollOptions) -> list[str]:
     """The series, then any further parts of the vote."""
-    return list(dict.fromkeys([*options.series, *options.parts]))
+    return list(dict.fromkeys([*options.series, *chain(*options.every_parts)]))
 
 
 def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[str, int]]:
