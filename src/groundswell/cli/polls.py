@@ -30,17 +30,20 @@ _SIZES = {
     "amplitude": "the GP's amplitude",
     "noise": "sd of every poll's noise",
     "house_sd": "sd of the house effects",
+    "shared_error": "sd of the error all pollsters share, in points at 50%%",
 }
 _NUMBERS = {
     "campaign": ("DAYS", "how long before an election opinion moves faster (default: 45)"),
     "drift": ("DAYS", "how long a house effect lasts; 0 keeps it constant (default: 600)"),
-    "shared_error": ("POINTS", "sd of the error all pollsters share, at 50%% (default: 1.9)"),
-    "carry_over": ("SHARE", "how much of that error lasts to the next election (default: 0.4)"),
+    "carry_over": ("SHARE", "how much of that error lasts to the next election (default: 0.25)"),
 }
 _SWITCHES = {
     "revert": "let the GP return to the mean",
     "fieldwork": "read polls over their fieldwork, and count trackers' samples once",
     "robust": "give wild polls less weight",
+    "jumps": "look for jumps in opinion",
+    "heavy_tails": "give errors and forecasts the tails and sizes measured at elections",
+    "toward_results": "lean a forecast towards the last result",
     "bounded": "keep shares within 0 to 100",
     "zero_sum": "make house effects sum to zero where no result anchors them",
 }
@@ -49,12 +52,31 @@ _SWITCHES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser, needs_results=False)
     group = parser.add_argument_group("dates")
-    group.add_argument("--until", metavar="DATE", help="the last day, taken as an election day")
+    group.add_argument(
+        "--until", metavar="DATE", help="the last day, taken as an election day; or 'today'"
+    )
     group.add_argument(
         "--elections",
         nargs="*",
         metavar="DATE",
         help="coming election days, if not --until; give no date where there is no election",
+    )
+    group.add_argument(
+        "--history",
+        action="store_true",
+        default=None,
+        help="add the estimate as it stood on each day",
+    )
+    group = parser.add_argument_group("what you know")
+    group.add_argument(
+        "--prior", action="append", metavar="SERIES=MEAN,SD", help="your own prior for --until"
+    )
+    group.add_argument(
+        "--derive",
+        action="append",
+        nargs="+",
+        metavar=("NAME", "SERIES[=WEIGHT[,SD]]"),
+        help="add a weighted sum of series, as: --derive 2PP ALP GRN=0.86,0.03",
     )
     add_fit_options(parser)
 
@@ -77,11 +99,20 @@ def add_model_options(parser: argparse.ArgumentParser, *, needs_results: bool) -
     group.add_argument(
         "--parts",
         nargs="+",
+        action="append",
         metavar="SERIES",
-        help="the series that are parts of one vote (default: all)",
+        help="the series that are parts of one vote (default: all); repeat it for several votes",
+    )
+    group.add_argument("--no-parts", action="store_true", help="none of them are")
+    group.add_argument("--net", nargs="+", metavar="SERIES", help="differences, from -100 to 100")
+    group.add_argument(
+        "--event",
+        action="append",
+        metavar="DATE[=LABEL]",
+        help="a day when opinion may have jumped",
     )
     group.add_argument(
-        "--no-parts", dest="parts", action="store_const", const=False, help="none of them are"
+        "--withdrawn", action="append", metavar="SERIES=DATE", help="a candidate's last day"
     )
     group.add_argument(
         "--undecided",
@@ -107,6 +138,9 @@ def add_model_options(parser: argparse.ArgumentParser, *, needs_results: bool) -
     group = parser.add_argument_group("the model")
     group.add_argument("--preset", choices=["default", "classic"], help="classic is Palmer's model")
     group.add_argument("--trend", choices=["walk", "gp"], help="(default: walk)")
+    group.add_argument(
+        "--correlation", choices=["learn", "size"], help="of the series (default: learn)"
+    )
     group.add_argument("--kernel", help="expquad (the default), matern52, matern32 or matern12")
     for name, text in _SIZES.items():
         group.add_argument(_flag(name), type=size, metavar="SIZE", help=f"{text}, or 'learn'")
@@ -131,14 +165,28 @@ def _pairs(entries: list[str] | None, flag: str, example: str) -> list[tuple[str
     return pairs
 
 
+def _numbers(entries: list[str], flag: str, example: str) -> dict[str, list[float]]:
+    pairs = _pairs(entries, flag, example)
+    try:
+        return {name: list(map(float, text.split(","))) for name, text in pairs}
+    except ValueError:
+        raise InputError(f"{flag} takes numbers, as in {example}: {' '.join(entries)}.") from None
+
+
 def model_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     """Read the files, and gather the keywords that `fit_polls` and `backtest` share."""
     from groundswell.names import name_key
     from groundswell.readers.polls import read_polls, read_results
 
-    plain = ("parts", "undecided", "reference", "preset", "trend", "kernel")
+    plain = ("parts", "undecided", "reference", "preset", "trend", "kernel", "net", "correlation")
     inputs = given(arguments, "series", "method", "draws", "seed")
     inputs |= given(arguments, *plain, *_SIZES, *_NUMBERS, *_SWITCHES)
+    if arguments.no_parts:
+        inputs["parts"] = False
+    if arguments.event:
+        inputs["events"] = dict(entry.partition("=")[::2] for entry in arguments.event)
+    if arguments.withdrawn:
+        inputs["withdrawn"] = dict(_pairs(arguments.withdrawn, "--withdrawn", "Walker=2015-09-21"))
     inputs["aliases"] = dict(_pairs(arguments.alias, "--alias", "Morgan='Roy Morgan'"))
     changes = inputs["method_changes"] = {}
     for firm, date in _pairs(arguments.method_change, "--method-change", "Essential=2023-10-24"):

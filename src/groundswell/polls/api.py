@@ -6,10 +6,10 @@ from typing import Any, Unpack, overload
 import pandas as pd
 
 from groundswell.options import name_options
-from groundswell.polls.data import clean, prepare
+from groundswell.polls.data import check_dates, clean, net_series, prepare
 from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
-from groundswell.polls.options import Date, ModelOptions, resolve
+from groundswell.polls.options import Date, FitOptions, resolve
 from groundswell.polls.regions.fit import RegionalFit, fit_by_region
 from groundswell.polls.regions.options import AllOptions, by_region
 
@@ -23,7 +23,7 @@ def fit_polls(
     until: Date | None = None,
     elections: Date | Sequence[Date] | None = None,
     method: str = "exact",
-    **options: Unpack[ModelOptions],
+    **options: Unpack[FitOptions],
 ) -> PollFit: ...
 @overload
 def fit_polls(
@@ -54,12 +54,25 @@ def fit_polls(
         have missed before. A blank or zero means that the party did not stand.
     until
         The last day to estimate. Later polls and results are left out. It is taken as an election
-        day, with a campaign before it, unless ``elections`` says otherwise.
+        day, with a campaign before it, unless ``elections`` says otherwise. ``"today"`` implies
+        no election.
     elections
         Coming election days, or ``[]`` for none. Those of the results always count.
     parts
         Which series are parts of one vote, and so add up to at most 100: all (the default), none
-        (False), or a list.
+        (False), a list, or a list of lists for several votes.
+    net
+        Series that are differences, from -100 to 100. By default, those that look it.
+    events
+        Days on which opinion may have jumped, as ``{"2017-01-24": "New leader"}``. Figures mark them.
+    withdrawn
+        The last day of each candidate who stopped running, as ``{"Walker": "2015-09-21"}``.
+    prior
+        Your own mean and sd for the day ``until``, as ``{"ALP": (35, 3)}``.
+    derived
+        Further series, as ``{name: weights}``. See `PollFit.derive`.
+    history
+        Whether the tables and the report include `PollFit.history`.
     trend
         ``"walk"`` for a random walk (the default), or ``"gp"`` for a smooth Gaussian process.
     preset
@@ -89,7 +102,13 @@ def fit_polls(
     drift, zero_sum
         How many days house effects last (600; 0 is for ever), and whether they sum to zero.
     shared_error, carry_over
-        The sd of the error that all pollsters share (1.9), and its correlation over four years.
+        The sd of the error that all pollsters share, learnt by default from the country's record,
+        and its correlation over four years (0.25).
+    jumps, heavy_tails, toward_results
+        False stops looking for jumps, giving errors and forecasts the tails and sizes measured at
+        elections, or leaning a forecast towards the last result.
+    correlation
+        ``"learn"`` how the series move together, or take it from their ``"size"`` alone.
     unit
         ``"percent"`` or ``"fraction"``, for a table with no share above 1.
     region, national, votes
@@ -116,8 +135,11 @@ def fit_polls(
     given = {"until": until, "elections": elections, "method": method, **options}
     if by_region(given):
         return fit_by_region(polls, series, results, given)
+    if given.get("net") is None:
+        given["net"] = net_series(polls, series)
     chosen = resolve(series, given)
     data = prepare(clean(polls, results, chosen), chosen)
+    check_dates(data, chosen)
     return PollFit(data, chosen, fit_model(data, chosen))
 
 

@@ -70,7 +70,9 @@ class Correlations:
         """Parts of one vote whose total is much steadier than their sizes would suggest."""
         ends = np.array([each.level[-1] for each in self.fitted])
         links = [each.series.link for each in self.fitted]
-        sizes = np.array([link.to_percent(end[None])[0] for link, end in zip(links, ends, strict=True)])
+        sizes = np.array(
+            [link.to_percent(end[None])[0] for link, end in zip(links, ends, strict=True)]
+        )
         slopes = np.array([link.slope(end) for link, end in zip(links, ends, strict=True)])
         sd = slopes * np.sqrt(np.nansum(self._increments[0] ** 2, axis=1)) + 1e-9
         rule, learnt = np.tanh(self._rule(sizes[None]))[0], self.of_movement(sizes[None])[0]
@@ -111,7 +113,9 @@ class Correlations:
         for k, each in enumerate(self.fitted):
             score, information = (values[: len(each.series.used)] for values in each.scores)
             surprises[k, each.series.used] = score / np.sqrt(information)
-        return Sample.of(surprises[:, published > published[-1] - 365 * _YEARS_SEEN], self._learning)
+        return Sample.of(
+            surprises[:, published > published[-1] - 365 * _YEARS_SEEN], self._learning
+        )
 
     @cached_property
     def _increments(self) -> tuple[Floats, float]:
@@ -161,7 +165,10 @@ def roots(correlation: Floats) -> Floats:
 
 def correlate(draws: Floats, correlation: Floats) -> None:
     """Mix independent (series, days, draws) in place, so that each keeps its mean and sd."""
-    mixing, step = roots(correlation).astype(draws.dtype), 1 + 2**17 // (len(draws) * draws.shape[2])
+    mixing, step = (
+        roots(correlation).astype(draws.dtype),
+        1 + 2**17 // (len(draws) * draws.shape[2]),
+    )
     for first in range(0, draws.shape[1] * (len(draws) > 1), step):
         days = slice(first, first + step)
         mean = draws[:, days].mean(axis=2, keepdims=True)

@@ -9,12 +9,13 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats, Mask
 from groundswell.errors import InputError, listing
-from groundswell.names import find_name
+from groundswell.names import find_name, name_key
 from groundswell.polls import validation
 from groundswell.polls.dates import show, to_days
-from groundswell.polls.options import PollOptions
+from groundswell.polls.options import PollOptions, names
 from groundswell.polls.undecided import without_undecided
 from groundswell.polls.withdrawals import final_days, without_withdrawn
+from groundswell.readers.cells import words
 from groundswell.readers.frames import as_frame
 
 STALE_DAYS = 90
@@ -22,6 +23,7 @@ STALE_DAYS = 90
 _RESULT_BEFORE_POLLS, _RESULT_AFTER_POLLS = 365, 120
 _AROUND, _NEVER_ZERO = "43D", 4
 _LASTING_DAYS = 21
+_DIFFERENCES = {"lead", "margin", "spread", "balance"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,24 @@ class PollData:
     results: pd.DataFrame
     dropped: Mapping[str, int]
     notes: tuple[str, ...] = ()
+
+
+def net_series(polls: Any, series: Any) -> list[str]:
+    """The series that are named as net figures, or are negative too often for that to be a slip."""
+    polls, found = as_frame(polls), []
+    columns = (
+        {name_key(n): each for n, each in polls.items()} if isinstance(polls, pd.DataFrame) else {}
+    )
+    for name in (name for name in names(series) if name_key(name) in columns):
+        values, named = (
+            pd.to_numeric(columns[name_key(name)], errors="coerce"),
+            words(str(name)).split(),
+        )
+        negative = values[values < 0]
+        often = negative.nunique() > 2 and len(negative) > values.count() / 20
+        if often or "net" in named or (len(negative) and _DIFFERENCES.intersection(named)):
+            found.append(name)
+    return found
 
 
 def clean(polls: Any, results: Any, options: PollOptions) -> PollData:
@@ -85,7 +105,13 @@ def prepare(data: PollData, options: PollOptions) -> PollData:
         data,
         polls=polls[[*validation.FIXED_COLUMNS, *options.series, *options.effects]],
         results=results[["date", *options.series]],
-        notes=(*data.notes, *withdrawn, *blanked, *rescaled, *_no_longer_polled(polls, results, options)),
+        notes=(
+            *data.notes,
+            *withdrawn,
+            *blanked,
+            *rescaled,
+            *_no_longer_polled(polls, results, options),
+        ),
     )
 
 
@@ -122,7 +148,9 @@ def _collapsed(polls: pd.DataFrame, share: Floats) -> Mask:
     return collapsed
 
 
-def _no_longer_polled(polls: pd.DataFrame, results: pd.DataFrame, options: PollOptions) -> list[str]:
+def _no_longer_polled(
+    polls: pd.DataFrame, results: pd.DataFrame, options: PollOptions
+) -> list[str]:
     end, final, notes = to_days(polls["end"]), final_days(polls, results, options), []
     for name in (name for name in options.series if name not in options.withdrawn):
         last = end[polls[name].notna().to_numpy()][-1]
@@ -137,7 +165,9 @@ def _no_longer_polled(polls: pd.DataFrame, results: pd.DataFrame, options: PollO
 
 def check_dates(data: PollData, options: PollOptions) -> None:
     """Refuse an event, or a prior, for a day that the fit does not estimate."""
-    seen = np.r_[to_days(data.polls["start"]), to_days(data.polls["end"]), to_days(data.results["date"])]
+    seen = np.r_[
+        to_days(data.polls["start"]), to_days(data.polls["end"]), to_days(data.results["date"])
+    ]
     first, last = show(seen.min()), options.until or show(seen.max())
     for date in options.events:
         if not first < date <= last:

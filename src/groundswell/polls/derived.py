@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 
 def with_derived_draws(
-    draws: Floats, options: PollOptions, seed: int | None = None, picks: Any = slice(None), count: int = 0
+    draws: Floats,
+    options: PollOptions,
+    seed: int | None = None,
+    picks: Any = slice(None),
+    count: int = 0,
 ) -> Floats:
     """Add a row for each derived series to the fitted rows of (series, ..., draws).
 
@@ -49,7 +53,9 @@ def with_derived_results(results: pd.DataFrame, options: PollOptions) -> pd.Data
     return results.assign(**dict(zip(options.derived, shares[len(options.series) :], strict=True)))
 
 
-def with_derived(found: "PollPosterior", polls: pd.DataFrame, options: PollOptions) -> "PollPosterior":
+def with_derived(
+    found: "PollPosterior", polls: pd.DataFrame, options: PollOptions
+) -> "PollPosterior":
     """The posterior with the derived series that the options list."""
     if not options.derived:
         return found
@@ -59,7 +65,9 @@ def with_derived(found: "PollPosterior", polls: pd.DataFrame, options: PollOptio
     residuals = found.residuals[found.residuals["series"].isin(options.series)]
     polls = with_derived_polls(polls, options)
     for name, weights in options.derived.items():
-        residuals = pd.concat([residuals, _residuals(residuals, polls, name, weights)], ignore_index=True)
+        residuals = pd.concat(
+            [residuals, _residuals(residuals, polls, name, weights)], ignore_index=True
+        )
     return replace(
         found,
         opinion=opinion,
@@ -81,6 +89,9 @@ def _residuals(
         totals[given] += weight * rows[summed].to_numpy()
         least[given] = np.minimum(least[given], rows["weight"])
     table = polls[["pollster", "start", "end", "sample_size"]].assign(
-        row=polls.index.to_flat_index(), series=name, weight=least, **dict(zip(summed, totals.T, strict=True))
+        row=polls.index.to_flat_index(),
+        series=name,
+        weight=least,
+        **dict(zip(summed, totals.T, strict=True)),
     )
     return table[polls[name].notna().to_numpy()]

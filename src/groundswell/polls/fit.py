@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,18 +12,29 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.inference import one_thread
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Diagnostics
-from groundswell.polls import saved, tabulate
+from groundswell.errors import InputError
+from groundswell.options import several
+from groundswell.polls import history, saved, tabulate
 from groundswell.polls.data import select
-from groundswell.polls.dates import parse_date, show, to_dates
+from groundswell.polls.dates import parse_date, show, to_dates, to_days
+from groundswell.polls.derived import (
+    with_derived,
+    with_derived_draws,
+    with_derived_polls,
+    with_derived_results,
+)
 from groundswell.polls.fitting import fit_model
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import SeriesModel
+from groundswell.polls.options import Weights
 from groundswell.polls.questions import PollQuestions
+from groundswell.polls.shocks import find_shocks
 from groundswell.polls.text import describe
-from groundswell.summaries import LEVEL, records, scale_table
+from groundswell.summaries import LEVEL, records, scale_table, tails
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -41,12 +52,12 @@ class PollFit(PollQuestions):
     @property
     def polls(self) -> pd.DataFrame:
         """The polls as they were fitted, under the index of the table given."""
-        return self.data.polls.copy()
+        return with_derived_polls(self.data.polls, self.options)
 
     @property
     def results(self) -> pd.DataFrame:
         """The election results that were used."""
-        return self.data.results.copy()
+        return with_derived_results(self.data.results, self.options)
 
     @property
     def dropped(self) -> dict[str, int]:
@@ -105,7 +116,7 @@ class PollFit(PollQuestions):
         """The learnt scales, indexed by name: ``series, mean, sd, lower, upper, ess``."""
         parts = {
             name: scale_table(self.posterior.scales[name], self.diagnostics[name], level)
-            for name in self.series
+            for name in self.options.series
         }
         return pd.concat(parts, names=["series"]).reset_index("series")
 
@@ -137,26 +148,101 @@ class PollFit(PollQuestions):
             table = table[table["end"] >= to_dates(parse_date(since, "since"))]
         return tabulate.herding(table)
 
+    def jumps(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """``start, end, event, series, mean, sd, lower, upper``: the move across each jump.
+
+        Declared events have their label. For a jump that the polls show, ``event`` is missing.
+        """
+        found, knots = self.posterior, self.posterior.days
+        events = {int(to_days(date)): label for date, label in self.options.events.items()}
+        spans = [
+            (day - 1, day, text) for day, text in events.items() if knots[0] < day <= knots[-1]
+        ]
+        spans += [
+            (first, last, None)
+            for first, last in found.jump_days
+            if not any(first < day <= last for day in events)
+        ]
+        labels = pd.DataFrame(
+            sorted(spans, key=lambda span: span[:2]), columns=["start", "end", "event"]
+        )
+        before, after = (
+            found.polled[:, np.searchsorted(knots, labels[at])] for at in ("start", "end")
+        )
+        labels = labels.assign(start=to_dates(labels["start"]), end=to_dates(labels["end"]))
+        table = tabulate.by_label(labels, self.series, after - before, level)
+        return table.sort_values("start", kind="stable", ignore_index=True)
+
+    def derive(self, name: str, weights: Weights) -> PollFit:
+        """A fit with one more series: a weighted sum of the others, in every draw.
+
+        ``weights`` is ``{"ALP": 1, "GRN": 0.86}`` for preference flows, ``{"approve": 1,
+        "disapprove": -1}`` for a net figure, or a list for a bloc. An uncertain weight is a mean
+        and sd, as ``"GRN": (0.86, 0.03)``.
+        """
+        options = self.options.deriving({name: weights})
+        return PollFit(self.data, options, with_derived(self.posterior, self.data.polls, options))
+
     def as_of(self, date: Any) -> PollFit:
         """The fit as it would have stood on a past date, from what had been published by then."""
-        known = [day.date().isoformat() for day in self.data.results["date"]]
+        day, until = show(parse_date(date, "date")), self.options.until
+        if until is not None and day > until and f"ended after {until}" in self.dropped:
+            raise InputError(
+                f"date is {day}, and this fit left out the polls after {until}. "
+                "Give an earlier date, or refit with a later until."
+            )
+        known = [voted.date().isoformat() for voted in self.data.results["date"]]
         options = replace(
             self.options,
-            until=show(parse_date(date, "date")),
+            until=day,
             elections=(*self.options.elections, *known),
+            prior=self.options.prior if day == until else {},
         )
         data = select(self.data, options)
         return PollFit(data, options, fit_model(data, options))
+
+    def history(
+        self, since: Any = None, *, on: Any = None, level: float = LEVEL, shared_error: bool = True
+    ) -> pd.DataFrame:
+        """The estimate as it stood on each day, from no later poll, in the columns of `trend`.
+
+        With ``on``, each row is instead that day's forecast for the date ``on``.
+        """
+        tails(level)
+        first, last = (
+            self._day(since, "since") if since else self.posterior.days[0],
+            self._day(on, "on"),
+        )
+        runs = self._as_it_stood(np.arange(min(first, last), last + 1), on, shared_error)
+        parts = [tabulate.daily(days, self.series, shares, level) for days, shares in runs]
+        table = pd.concat(parts or [self.latest()[:0]])
+        order = np.argsort(pd.Index(self.series).get_indexer(table["series"]), kind="stable")
+        return table.iloc[order].reset_index(drop=True)
+
+    def history_draws(self, dates: Any, *, on: Any = None, shared_error: bool = True) -> Floats:
+        """The (series, dates, draws) behind `history`, with NaN where there was no estimate yet."""
+        wanted = np.array([self._day(date) for date in several("dates", dates)])
+        days = np.unique(wanted[wanted <= self._day(on, "on")])
+        found = np.full((len(self.series), len(wanted), history.DRAWS), np.nan, np.float32)
+        for run, shares in self._as_it_stood(days, on, shared_error) if len(days) else ():
+            here = np.isin(wanted, run)
+            found[:, here] = shares[:, np.searchsorted(run, wanted[here])]
+        return found
+
+    def _as_it_stood(
+        self, days: Ints, on: Any, shared_error: bool
+    ) -> Iterator[tuple[Ints, Floats]]:
+        target, seed = None if on is None else self._day(on, "on"), self.posterior.wander_seed
+        for run, shares in history.as_it_stood(self.data, self.options, days, target, shared_error):
+            yield run, with_derived_draws(shares, self.options, seed, count=history.DRAWS)
 
     @cached_property
     def models(self) -> dict[str, Model]:
         """The engine's model of each series, on the scale that docs/poll-model.md describes."""
         layout = Layout(self.data, self.options)
         with one_thread():
-            return {
-                name: discount_wild_polls(SeriesModel(layout, name)).solver.model
-                for name in self.series
-            }
+            fitted = find_shocks([SeriesModel(layout, name) for name in self.options.series])
+        return {each.series.name: each.solver.model for each in fitted}
 
     def to_pymc(self) -> Any:
         """The same model in PyMC. With several series, names start with the series' own."""
@@ -164,7 +250,7 @@ class PollFit(PollQuestions):
 
         exported = None
         for name, model in self.models.items():
-            prefix = f"{name}_".replace("/", "_") if len(self.series) > 1 else ""
+            prefix = f"{name}_".replace("/", "_") if len(self.models) > 1 else ""
             exported = to_pymc(model, prefix=prefix, into=exported)
         return exported
 
@@ -186,7 +272,10 @@ class PollFit(PollQuestions):
             "residuals": self.residuals(),
             "herding": self.herding(),
             "effects": self.effects(level=level),
+            "jumps": self.jumps(level=level),
         }
+        if self.options.history:
+            found["history"] = self.history(level=level)
         if self.options.shared_error:
             found["polled"] = self.trend(level=level, shared_error=False)
         if self.options.drift:
@@ -201,6 +290,7 @@ class PollFit(PollQuestions):
             "latest": records(self.latest(level=level)),
             "house_effects": records(self.house_effects(level=level)),
             "effects": records(self.effects(level=level)),
+            "jumps": records(self.jumps(level=level)),
             "scales": records(self.summary(level=level).reset_index()),
             "polls": len(self.data.polls),
             "results": len(self.data.results),

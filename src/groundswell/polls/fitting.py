@@ -10,16 +10,16 @@ from scipy import sparse
 from groundswell.engine.arrays import Floats
 from groundswell.engine.inference import DRAWS, check_options, generator, infer, one_thread
 from groundswell.engine.posterior import Diagnostics, Posterior
+from groundswell.polls.correlation import roots
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates
+from groundswell.polls.derived import with_derived
+from groundswell.polls.joint import Joint
 from groundswell.polls.layout import Layout
 from groundswell.polls.model import ERRORS, STEP, SeriesModel
 from groundswell.polls.options import PollOptions
 from groundswell.polls.posterior import PollPosterior
 from groundswell.polls.shocks import AtMode
-from groundswell.polls.joint import Joint
-from groundswell.polls.derived import with_derived
-from groundswell.polls.correlation import roots
 from groundswell.progress import progress
 
 _FEWEST_DEFAULT_DRAWS = 1000
@@ -110,7 +110,8 @@ def _stack(tables: list[dict[str, Any]]) -> pd.DataFrame:
 def _level(series: SeriesModel, posterior: Posterior) -> Floats:
     """(knots, draws) of the polled level."""
     return np.float32(series.offset) + sum(
-        reading.astype(np.float32) @ np.ascontiguousarray(posterior.coefficients[name].T, np.float32)
+        reading.astype(np.float32)
+        @ np.ascontiguousarray(posterior.coefficients[name].T, np.float32)
         for name, reading in series.level_maps.items()
     )
 
@@ -174,9 +175,7 @@ def _drift(series: SeriesModel, coefficients: Floats, slope: Floats) -> dict[str
     }
 
 
-def _residuals(
-    at_mode: AtMode, slopes: Floats, last_slope: float
-) -> dict[str, Any]:
+def _residuals(at_mode: AtMode, slopes: Floats, last_slope: float) -> dict[str, Any]:
     """Each poll against what the others expect of it, with the scales at their mode."""
     series, solver, scales = at_mode.series, at_mode.solver, at_mode.scales
     polls, used, count = series.polls, series.fresh > 0, len(series.used)
@@ -203,7 +202,8 @@ def _residuals(
         "expected": predicted,
         "residual": share - predicted,
         "z": miss / np.sqrt(noise + doubt),
-        "sampling_z": miss / np.sqrt(series.sampling_variance(polls) + doubt),
+        "sampling_z": miss
+        / np.sqrt(series.sampling_variance(share, series.layout.sample_sizes[polls]) + doubt),
         "weight": weight,
         "pull": pull,
     }

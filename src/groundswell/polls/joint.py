@@ -77,7 +77,9 @@ class Joint:
         """(days, fitted) shares from mean levels, with NaN before a series begins or once it ends."""
         sizes = np.empty(levels.shape[::-1])
         for k, each in enumerate(self.fitted):
-            final = min(self.layout.final_days.get(name, days.max()) for name in each.series.members)
+            final = min(
+                self.layout.final_days.get(name, days.max()) for name in each.series.members
+            )
             running = (days >= each.series.knots[0]) & (days <= final)
             sizes[:, k] = np.where(running, each.series.link.to_percent(levels[k]), np.nan)
         return sizes
@@ -116,7 +118,9 @@ class Joint:
         """How much faster than its past a series may move on the way to an election."""
         if self.election is None or not self.layout.options.heavy_tails or np.isnan(step).any():
             return 1.0
-        return tails.future_step(step) / step * tails.NEW_PARTY_MOVEMENT ** self.fitted[k].series.new
+        return (
+            tails.future_step(step) / step * tails.NEW_PARTY_MOVEMENT ** self.fitted[k].series.new
+        )
 
     def step_at_mode(self, k: int) -> Floats:
         """A series' learnt step, or NaN if it has none."""

@@ -87,7 +87,9 @@ class SeriesModel:
         """Every row's share on the model's scale. A poll's 0 stands for all that rounds to it."""
         edge = np.r_[self.layout.rounding[self.name] / 4, np.zeros(len(self.layout.result_days))]
         inside = self.link.bounded and not self.link.net
-        return self.link.from_percent(np.clip(self.shares, edge, 100 - edge) if inside else self.shares)
+        return self.link.from_percent(
+            np.clip(self.shares, edge, 100 - edge) if inside else self.shares
+        )
 
     @cached_property
     def polls(self) -> Ints:
@@ -174,23 +176,37 @@ class SeriesModel:
             return replace(term, times=np.arange(term.size))  # type: ignore[call-arg]
         return Term(term.name, term.loading, term.basis, term.scales, term.spread, term.innovations)
 
-    def sampling_variance(self, polls: Ints) -> Floats:
-        """What a simple random sample of each poll's size would have."""
+    def sampling_variance(self, shares: Floats, sizes: Floats) -> Floats:
+        """What simple random samples of these sizes would have."""
         if self.link.bounded:
-            return 2500 / self.layout.sample_sizes[polls]
-        share = np.clip(self.shares[polls], 1, 99)
-        spread = 100**2 - self.shares[polls] ** 2 + 1 if self.link.net else share * (100 - share)
-        return spread / self.layout.sample_sizes[polls]
+            return 2500 / sizes
+        share = np.clip(50 + shares / 2 if self.link.net else shares, 1, 99)
+        return (1 + self.link.net) ** 2 * share * (100 - share) / sizes
+
+    def noise_of(self, shares: Floats, sizes: Floats, values: Mapping[str, Any]) -> Floats:
+        """The variance of polls that the model has not seen, given its scales."""
+        if (option := self.layout.options.noise) != LEARN:
+            return np.full(len(sizes), float(option) ** 2)
+        excess = values.get(EXCESS.name, EXCESS.prior.typical)
+        rounding = self._rounding(shares, np.median(self.layout.rounding[self.name]))
+        simple = self.sampling_variance(shares, sizes) + excess**2
+        return values[DESIGN_EFFECT.name] * simple + rounding
+
+    def _rounding(self, shares: Floats, steps: Any) -> Floats:
+        """The variance that rounding adds."""
+        edges = np.clip(shares + steps * np.array([[-0.5], [0.5]]), -100 * self.link.net, 100)
+        low, high = self.link.from_percent(edges)
+        return (high - low) ** 2 / 12
 
     def noise(self, polls: Ints, fresh: Any = 1.0, pins: int = 0) -> tuple[Any, tuple[Scale, ...]]:
         """The formula for these polls' variances, followed by zeros, and its scales."""
         each = np.r_[np.ones(len(polls)) / fresh, np.zeros(pins)]
         if (option := self.layout.options.noise) != LEARN:
             return lambda values, xp: float(option) ** 2 * each, ()
-        sampling = each * np.r_[self.sampling_variance(polls), np.zeros(pins)]
-        half = self.layout.rounding[self.name][polls] * np.array([[-0.5], [0.5]])
-        low, high = self.link.from_percent(np.clip(self.shares[polls] + half, -100 * self.link.net, 100))
-        rounding = np.r_[(high - low) ** 2 / 12, np.zeros(pins)]
+        shares, sizes = self.shares[polls], self.layout.sample_sizes[polls]
+        sampling = each * np.r_[self.sampling_variance(shares, sizes), np.zeros(pins)]
+        rounding = self._rounding(shares, self.layout.rounding[self.name][polls])
+        rounding = np.r_[rounding, np.zeros(pins)]
         # Where all samples are alike, nothing can tell the design effect from the excess.
         alike = np.ptp(self.layout.sample_sizes[self.used]) == 0
         excess: ts.Size = EXCESS.prior.typical if alike else EXCESS

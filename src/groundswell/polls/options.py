@@ -19,6 +19,7 @@ from groundswell.polls.dates import parse_date, show
 
 LEARN = "learn"
 Date = str | datetime.date | np.datetime64
+Weights = Mapping[str, float | tuple[float, float]] | Sequence[str]
 Size = float | Literal["learn"]
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -63,7 +64,9 @@ def _dates(name: str, value: Any) -> list[str]:
 
 def _events(name: str, value: Any) -> dict[str, str]:
     labelled = value if isinstance(value, Mapping) else dict.fromkeys(names(value), "")
-    return dict(sorted((_date("An event's date", day), str(text)) for day, text in labelled.items()))
+    return dict(
+        sorted((_date("An event's date", day), str(text)) for day, text in labelled.items())
+    )
 
 
 def _mean_and_sd(name: str, value: Any) -> list[float]:
@@ -128,6 +131,14 @@ class ModelOptions(TypedDict, total=False):
     unit: str | None
     draws: int | None
     seed: Seed
+
+
+class FitOptions(ModelOptions, total=False):
+    """Those, and the keywords that only `fit_polls` takes."""
+
+    prior: Mapping[str, tuple[float, float]] | None
+    derived: Mapping[str, Weights] | None
+    history: bool | None
 
 
 @dataclass(frozen=True)
@@ -244,7 +255,8 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
             raise InputError(f'{name} applies only to trend="{trend}". Set that, or drop {name}.')
     parts = options.parts
     if isinstance(parts, bool | np.bool_):
-        parts = options.series if parts else ()
+        nets = set(map(name_key, options.net))
+        parts = [name for name in options.series if parts and name_key(name) not in nets]
     spelt = {name_key(name): name for name in options.series}
     sets = [
         names(name if name in options.series else spelt.get(name_key(name), name) for name in each)

@@ -33,7 +33,8 @@ class PollQuestions:
 
     @property
     def series(self) -> tuple[str, ...]:
-        return self.options.series
+        """The fitted series, and then any derived ones."""
+        return self.options.every_series
 
     def draws_on(self, date: Any = None, *, shared_error: bool = True) -> pd.DataFrame:
         """Every draw for one day, one column a series, for questions of your own."""
@@ -59,8 +60,11 @@ class PollQuestions:
         if second is not None:
             behind = self._side(draws, second)
             return _answer(ahead - behind, 0, f"{ahead.name} over {behind.name}", level)
-        vote = [self.series[k] for k in self.options.joined] or list(self.series)
-        rivals = draws[vote].drop(columns=self._names(first), errors="ignore").dropna(axis=1)
+        votes = [[self.series[k] for k in vote] for vote in self.posterior.votes]
+        own = [vote for vote in votes if self._names(first)[0] in vote]
+        vote = [*own, *votes, list(self.options.series)][0]
+        members = [m for name in self._names(first) for m in self.options.derived.get(name, [name])]
+        rivals = draws[vote].drop(columns=members, errors="ignore").dropna(axis=1)
         if rivals.empty:
             raise InputError(f"The fit has no other series for {ahead.name} to lead. Fit two.")
         return _answer(ahead - rivals.max(axis=1), 0, f"{ahead.name} over the largest other", level)
@@ -75,7 +79,7 @@ class PollQuestions:
         shared_error: bool = True,
     ) -> pd.Series:
         """The share of a party or coalition, and the ``chance`` that it passes a threshold."""
-        number("threshold", threshold, 0, 100)
+        number("threshold", threshold, -100 if self.options.signed else 0, 100)
         total = self._side(self.draws_on(date, shared_error=shared_error), side)
         return _answer(total, threshold, f"{total.name} above {threshold:g}%", level)
 
@@ -144,7 +148,10 @@ class PollQuestions:
         """The draws of a party's or a coalition's share, under its name."""
         members = draws[self._names(side)]
         for name in members.columns[members.iloc[0].isna()]:
-            raise InputError(f"{name} had not been polled by that date. Choose a later one.")
+            raise InputError(
+                f"{name} was not running on that date: it had withdrawn, or had yet to be polled. "
+                "Choose a date within its trend."
+            )
         return members.sum(axis=1).rename(" + ".join(map(str, members)))
 
 

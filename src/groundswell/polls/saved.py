@@ -9,7 +9,7 @@ import numpy as np
 from groundswell.engine.posterior import Diagnostics
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates, to_days
-from groundswell.polls.options import PollOptions
+from groundswell.polls.options import PollOptions, sets_of_parts
 from groundswell.polls.posterior import PollPosterior
 from groundswell.store.netcdf import Arrays, dataset_to_frame, frame_to_arrays, write_fit
 
@@ -25,8 +25,21 @@ _OPTIONS = (
     "noise fieldwork robust bounded house_sd drift zero_sum reference shared_error carry_over "
     "aliases method_changes effects undecided unit method draws seed"
 )
+# Those that version 1 lacks, with the values that describe its model.
+_SINCE_VERSION_2: dict[str, Any] = {
+    "net": [],
+    "events": {},
+    "withdrawn": {},
+    "prior": {},
+    "derived": {},
+    "history": False,
+    "jumps": False,
+    "heavy_tails": False,
+    "correlation": "size",
+    "toward_results": False,
+}
 _CHECKS = ("sampler", "ess", "pareto_k", "r_hat", "tail_ess", "divergences", "chains")
-_FIELDS = {name: name for name in _OPTIONS.split()}
+_FIELDS = {name: name for name in [*_OPTIONS.split(), *_SINCE_VERSION_2]}
 
 
 def draws(fit: "PollQuestions") -> Arrays:
@@ -51,7 +64,9 @@ def draws(fit: "PollQuestions") -> Arrays:
         for name, (draws, along) in arrays.items()
     }
     for scale in found.priors:
-        draws = [found.scales[name].get(scale, np.full(count, np.nan)) for name in fit.series]
+        draws = [
+            found.scales.get(name, {}).get(scale, np.full(count, np.nan)) for name in fit.series
+        ]
         variables[scale] = (("chain", "draw", "series"), np.transpose(draws)[None])
     return Arrays(variables, coordinates)
 
@@ -80,7 +95,11 @@ def contents(fit: "PollQuestions") -> tuple[dict[str, Arrays], dict[str, Any]]:
         "wander_seed": found.wander_seed,
         "levels": found.levels,
         "priors": found.priors,
-        "scales": [list(found.scales[name]) for name in fit.series],
+        "scales": [list(each) for each in found.scales.values()],
+        "wander_mixing": found.wander_mixing,
+        "votes": found.votes,
+        "tied": found.tied,
+        "jump_days": found.jump_days,
         "diagnostics": [
             {check: getattr(each, check) for check in _CHECKS}
             for each in found.diagnostics.values()
@@ -93,9 +112,11 @@ def read(
     groups: Mapping[str, "xr.Dataset"], specification: Mapping[str, Any]
 ) -> tuple[PollData, PollOptions, PollPosterior]:
     """The parts of the fit that `save` wrote."""
-    stored = {field: specification["options"][name] for name, field in _FIELDS.items()}
+    written = _SINCE_VERSION_2 | specification["options"]
+    stored = {field: written[name] for name, field in _FIELDS.items()}
     stored |= {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
-    options = PollOptions(**stored)
+    parts, *others = sets_of_parts(stored.pop("parts"))
+    options = PollOptions(parts=parts, other_parts=tuple(others), **stored)
     draws = groups["posterior"].isel(chain=0)
     polls, results, residuals, drift = (
         dataset_to_frame(groups[name]) for name in ("polls", "results", "residuals", "house_drift")
@@ -126,6 +147,10 @@ def read(
             name: Diagnostics(*(each[check] for check in _CHECKS))
             for name, each in zip(options.series, specification["diagnostics"], strict=True)
         },
+        wander_mixing=np.array(specification.get("wander_mixing", np.eye(len(options.series)))),
+        votes=specification.get("votes", [options.joined] if options.joined else []),
+        tied=specification.get("tied", []),
+        jump_days=[tuple(days) for days in specification.get("jump_days", [])],
     )
     data = PollData(polls, results, specification["dropped"], tuple(specification["notes"]))
     return data, options, posterior

@@ -30,7 +30,9 @@ def daily(
         "date": to_dates(np.concatenate(days)),
         "series": pd.Index(series).repeat(list(map(len, days))),
     }
-    return pd.DataFrame(labels | dict(zip(COLUMNS, np.hstack([np.empty((len(COLUMNS), 0)), *columns]), strict=True)))
+    return pd.DataFrame(
+        labels | dict(zip(COLUMNS, np.hstack([np.empty((len(COLUMNS), 0)), *columns]), strict=True))
+    )
 
 
 def by_label(

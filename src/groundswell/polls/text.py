@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from groundswell.errors import listing
 from groundswell.polls.dates import show
-from groundswell.polls.options import LEARN, PollOptions
+from groundswell.polls.options import LEARN
 
 if TYPE_CHECKING:
     from groundswell.polls.fit import PollFit
 
-_MOST_POLLSTERS_SHOWN = 12
+_MOST_POLLSTERS_SHOWN, _MOST_JUMPS_SHOWN = 12, 6
 
 MODELS = ("groundswell", "classic walk", "simple average")
 
 
-def model_lines(options: PollOptions) -> dict[str, str]:
+def model_lines(fit: PollFit) -> dict[str, str]:
     """Each part of the model in a phrase."""
+    options = fit.options
 
     def size(value: float | str) -> str:
         return "learnt" if value == LEARN else f"{value:g}"
 
     if options.trend == "walk":
-        trend = f"random walk, daily step {size(options.step)}"
+        trend = f"random walk, daily step {size(options.step)}" + ", with jumps" * options.jumps
     else:
         trend = (
             f"Gaussian process ({options.kernel}, {'' if options.revert else 'not '}reverting to "
@@ -34,6 +36,8 @@ def model_lines(options: PollOptions) -> dict[str, str]:
             f"amplitude {size(options.amplitude)}"
         )
     noise = "from sample size, a design effect and an excess"
+    if fit.data.polls["sample_size"].isna().all():
+        noise = "learnt, and alike for every poll, as none gives its sample size"
     house = f"drifting over {options.drift:g} days" if options.drift else "constant"
     lines = {
         "Trend": trend,
@@ -44,15 +48,36 @@ def model_lines(options: PollOptions) -> dict[str, str]:
     if options.reference:
         lines["House effects"] += f", zero at the average of {listing(options.reference)}"
     if options.shared_error:
+        sd = "sized by party, polling and past elections"
+        if options.shared_error != LEARN:
+            sd = f"sd {options.shared_error:g} points at 50%"
         lines["Shared error"] = (
-            f"sd {options.shared_error:g} points at 50%, of which {options.carry_over:g} carries "
-            "over between elections"
+            f"{'heavy-tailed, ' * options.heavy_tails}{sd}, of which {options.carry_over:g} "
+            "carries over between elections"
         )
     if options.campaign and options.elections:
         lines["Campaign"] = f"the {options.campaign} days before {listing(options.elections)}"
-    if len(options.parts) > 1:
-        lines["One vote"] = listing(options.parts)
+    if votes := [listing(parts) for parts in options.every_parts if len(parts) > 1]:
+        lines["One vote"] = "; ".join(votes)
+    if options.correlation == LEARN and len(options.series) > 1:
+        lines["Correlation"] = "learnt from how the series move and err together"
+    listed = {
+        "Events": [f"{date} {label}".strip() for date, label in options.events.items()],
+        "Withdrawn": [f"{name} on {date}" for name, date in options.withdrawn.items()],
+        "Your prior": [f"{name} {mean:g} ± {sd:g}" for name, (mean, sd) in options.prior.items()],
+        "Derived": [f"{name} = {formula(weights)}" for name, weights in options.derived.items()],
+    }
+    lines |= {part: "; ".join(entries) for part, entries in listed.items() if entries}
     return lines
+
+
+def formula(weights: Mapping[str, Sequence[float]]) -> str:
+    """A derived series as a sum."""
+    terms = []
+    for name, (weight, sd) in weights.items():
+        size = f"({abs(weight):g} ± {sd:g}) " if sd else f"{abs(weight):g} " * (abs(weight) != 1)
+        terms.append(f"{'-' if weight < 0 else '+'} {size}{name}")
+    return " ".join(terms).removeprefix("+ ")
 
 
 def horizon(days: int) -> str:
@@ -88,16 +113,21 @@ def describe(fit: PollFit, level: float) -> str:
             house.rename_axis(index="pollster", columns=None).reset_index(allow_duplicates=True), 1
         ),
     ]
+    if len(jumps := fit.jumps(level=level)):
+        largest = jumps.loc[jumps["mean"].abs().groupby(jumps["start"]).idxmax()]
+        title = "Jumps, and the series that moved most, in points"
+        title += f" (the last {_MOST_JUMPS_SHOWN})" * (len(largest) > _MOST_JUMPS_SHOWN)
+        blocks.append(f"{title}\n" + plain_table(largest[-_MOST_JUMPS_SHOWN:].fillna(""), 1))
     if found.levels:
         blocks.append("Other effects, in points\n" + plain_table(fit.effects(level=level), 1))
-    lines = model_lines(fit.options)
+    lines = model_lines(fit)
     blocks.append(
         f"Model ({fit.options.preset})\n"
         + "\n".join(f"  {part + ':':15}{text}" for part, text in lines.items())
     )
     if found.priors:
         means = fit.summary().set_index("series", append=True)["mean"].unstack()
-        means = means.reindex(index=list(found.priors), columns=list(fit.series))
+        means = means.reindex(index=list(found.priors), columns=list(fit.options.series))
         means.insert(0, "prior", list(found.priors.values()), allow_duplicates=True)
         means = means.rename_axis(index="scale", columns=None).reset_index(allow_duplicates=True)
         blocks.append("Scales\n" + plain_table(means, 2))

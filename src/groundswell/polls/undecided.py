@@ -95,7 +95,9 @@ def _matched_to_other_firms(
     if not columns or not options.robust or len(set(firms)) < _FEWEST_FIRMS:
         return polls, []
     others = polls.drop(columns=["sample_size", *options.net]).select_dtypes("number")
-    wider = [name for name in others if not _UNDECIDED.fullmatch(words(str(name))) or name in columns]
+    wider = [
+        name for name in others if not _UNDECIDED.fullmatch(words(str(name))) or name in columns
+    ]
     if len(columns) == 1 and np.median(_totals(polls, wider)) <= _WHOLE_VOTE[1]:
         columns = wider
     totals, days, notes = _totals(polls, columns), to_days(polls["end"]), []

@@ -84,14 +84,17 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
         **dict(zip([*shares, *undecided], values.T, strict=True)),
         **{name: _labels(polls[name]) for name in options.effects},
     }
-    _refuse_faults(polls.index, impossible_rows(columns, [*shares, *undecided]), "polls")
+    _refuse_faults(
+        polls.index, impossible_rows(columns, [*shares, *undecided], options.net), "polls"
+    )
     start, end = to_days(start), to_days(end)
     _check_span(polls.index, end)
     named = set(columns)
     others = _other_shares(polls, named)
     if options.unit is None and "unit" not in polls.attrs:
         every_share = np.column_stack([values, *others.values()])
-        _refuse_fractions(polls.index, maybe_fractions(every_share)[:, : len(shares)], "polls")
+        doubtful = maybe_fractions(every_share)[:, : len(shares)] & ~np.isin(shares, options.net)
+        _refuse_fractions(polls.index, doubtful, "polls")
     _check_total(polls.index, values, options, "polls")
     columns["pollster"] = _pollsters(columns["pollster"], start, options)
     # Sorting on the shares too makes the fit independent of the order of the rows.
@@ -135,11 +138,11 @@ def result_rows(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.D
     days = _dates(results, "date", "results")
     refuse(results.index, np.isnat(days), "results", lambda i: "has no date. Give one.")
     values = _shares(results, shares, "results", None)
-    faults = impossible_shares(dict(zip(shares, values.T, strict=True)), shares)
+    faults = impossible_shares(dict(zip(shares, values.T, strict=True)), shares, options.net)
     _refuse_faults(results.index, faults, "results")
     if options.unit == "fraction" and not (values > 1).any():
         values *= 100
-    elif options.unit != "percent":
+    elif options.unit != "percent" and not options.net:
         # A small result is judged beside the nearest poll, if that is within a year.
         gaps = np.abs(to_days(days)[:, None] - np.unique(to_days(polls["end"])))
         for at in np.flatnonzero(~(values > 1).any(axis=1) & (gaps.min(axis=1) <= 365)):
@@ -152,7 +155,7 @@ def result_rows(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.D
         name: share for name, share in _other_shares(results, shares).items() if name in polls
     }
     table = pd.DataFrame(dict(zip(shares, values.T, strict=True)) | others, index=results.index)
-    table = table.where(table > 0)
+    table = table.where((table > 0) | table.columns.isin(options.net))
     table.insert(0, "date", days)
     return table
 
@@ -234,10 +237,15 @@ def _refuse_fractions(rows: pd.Index, doubtful: Any, what: str) -> None:
 
 
 def _check_total(rows: pd.Index, values: Floats, options: PollOptions, what: str) -> None:
-    parts = options.parts
-    if len(parts) < 2 or not len(rows):
-        return
-    totals = np.nansum(values[:, list(map(share_columns(options).index, parts))], axis=1)
+    for parts in options.every_parts:
+        if len(parts) > 1 and len(rows):
+            _check_vote(
+                rows, values[:, list(map(share_columns(options).index, parts))], parts, what
+            )
+
+
+def _check_vote(rows: pd.Index, values: Floats, parts: Collection[str], what: str) -> None:
+    totals = np.nansum(values, axis=1)
     limit = _HIGHEST_USUAL_TOTAL if np.median(totals) > _HIGHEST_USUAL_TOTAL else _HIGHEST_TOTAL
     refuse(
         rows,

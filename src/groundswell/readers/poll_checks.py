@@ -1,6 +1,6 @@
 """What makes a poll impossible, whether it comes from a file or from a data frame."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,25 @@ import numpy as np
 from groundswell.readers import limits
 
 
-def impossible_shares(table: Mapping[str, Any], series: Iterable[str]) -> dict[int, str]:
+def impossible_shares(
+    table: Mapping[str, Any], series: Iterable[str], net: Collection[str] = ()
+) -> dict[int, str]:
     """The positions of the rows with a share outside 0 to 100, and what is wrong with each."""
     faults = {}
     for name in series:
-        shares = np.asarray(table[name])
-        for at in np.flatnonzero((shares < 0) | (shares > 100)):
-            faults[int(at)] = f"{name} has {shares[at]:g}%. Give a share from 0 to 100"
+        shares, least = np.asarray(table[name]), -100 * (name in net)
+        for at in np.flatnonzero((shares < least) | (shares > 100)):
+            faults[int(at)] = f"{name} has {shares[at]:g}%. Give a share from {least} to 100"
     return faults
 
 
-def impossible_rows(polls: Mapping[str, Any], series: Iterable[str]) -> dict[int, str]:
+def impossible_rows(
+    polls: Mapping[str, Any], series: Iterable[str], net: Collection[str] = ()
+) -> dict[int, str]:
     """The positions of the polls that cannot be fitted, and what is wrong with each."""
     start, end = (np.asarray(polls[name], "datetime64[D]") for name in ("start", "end"))
     days, size = (end - start).astype(float), np.asarray(polls["sample_size"])
-    faults = impossible_shares(polls, series)
+    faults = impossible_shares(polls, series, net)
     for bad, fault in (
         (
             (size < limits.SMALLEST_SAMPLE) | (size > limits.LARGEST_SAMPLE),
