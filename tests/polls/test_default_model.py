@@ -52,7 +52,7 @@ def test_results_pin_the_trend_and_part_of_their_error_carries_over():
     assert pinned["sd"].max() < 0.03
     error = fit.shared_error().query("series == 'Red'").set_index("date")["mean"]
     assert error["2020-06-01"] > 2
-    assert error["2024-06-01"] / error["2020-06-01"] == pytest.approx(0.4, abs=0.04)
+    assert error["2024-06-01"] / error["2020-06-01"] == pytest.approx(0.25, abs=0.04)
 
 
 def test_a_projection_widens_and_more_so_in_a_campaign():

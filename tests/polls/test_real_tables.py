@@ -47,7 +47,8 @@ def test_a_dead_party_takes_nothing_from_the_living():
     alone = quick(polls, ["A", "B"]).latest()["mean"]
     np.testing.assert_allclose(fit.latest()["mean"][:2], alone, atol=0.3)
     assert fit.draws_on().sum(axis=1).max() <= 100
-    assert any("C was last polled" in note for note in fit.notes)
+    assert fit.latest()["series"].tolist() == ["A", "B"]
+    assert any("polls stopped asking" in note for note in fit.notes)
 
 
 def test_an_impossible_zero_is_missing_and_a_possible_one_is_not():

@@ -4,6 +4,7 @@ examples:
   groundswell polls polls.csv ALP LNP GRN --out polls
   groundswell polls polls.csv ALP LNP --results elections.csv --until 2025-05-03
   groundswell polls polls.csv ALP LNP GRN ALP_2pp --parts ALP LNP GRN
+  groundswell polls polls.csv ALP LNP GRN --event 2015-09-14=Turnbull --derive Left ALP GRN
   groundswell polls polls.csv ALP_2pp --preset classic --trend gp
   groundswell polls polls.csv S M SD V MP --seats 349 --rule sainte-lague --threshold 4
   groundswell polls polls.csv dem rep --results results.csv --region state --national US \\
@@ -214,7 +215,12 @@ def run(arguments: argparse.Namespace) -> None:
     from groundswell.polls.api import fit_polls
 
     seats = seat_request(arguments)
-    inputs = model_inputs(arguments) | given(arguments, "until", "elections")
+    inputs = model_inputs(arguments) | given(arguments, "until", "elections", "history")
+    if arguments.prior:
+        inputs["prior"] = _numbers(arguments.prior, "--prior", "ALP=35,3")
+    for name, *terms in arguments.derive or ():
+        weighted = [term if "=" in term else f"{term}=1" for term in terms]
+        inputs.setdefault("derived", {})[name] = _numbers(weighted, "--derive", "GRN=0.86")
     fit = arguments.script.call(
         "fit", fit_polls, inputs.pop("polls"), inputs.pop("series"), **inputs
     )

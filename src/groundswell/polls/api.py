@@ -1,6 +1,6 @@
 """One call from a table of polls to a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack, overload
 
 import pandas as pd
@@ -9,7 +9,7 @@ from groundswell.options import name_options
 from groundswell.polls.data import check_dates, clean, net_series, prepare
 from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
-from groundswell.polls.options import Date, FitOptions, resolve
+from groundswell.polls.options import Date, ModelOptions, Weights, resolve
 from groundswell.polls.regions.fit import RegionalFit, fit_by_region
 from groundswell.polls.regions.options import AllOptions, by_region
 
@@ -22,8 +22,11 @@ def fit_polls(
     results: pd.DataFrame | None = None,
     until: Date | None = None,
     elections: Date | Sequence[Date] | None = None,
+    prior: Mapping[str, tuple[float, float]] | None = None,
+    derived: Mapping[str, Weights] | None = None,
+    history: bool | None = None,
     method: str = "exact",
-    **options: Unpack[FitOptions],
+    **options: Unpack[ModelOptions],
 ) -> PollFit: ...
 @overload
 def fit_polls(
@@ -36,6 +39,9 @@ def fit_polls(
     results: pd.DataFrame | None = None,
     until: Date | None = None,
     elections: Date | Sequence[Date] | None = None,
+    prior: Mapping[str, tuple[float, float]] | None = None,
+    derived: Mapping[str, Weights] | None = None,
+    history: bool | None = None,
     method: str = "exact",
     **options: Any,
 ) -> PollFit | RegionalFit:
@@ -64,7 +70,7 @@ def fit_polls(
     net
         Series that are differences, from -100 to 100. By default, those that look it.
     events
-        Days on which opinion may have jumped, as ``{"2017-01-24": "New leader"}``. Figures mark them.
+        Days on which opinion may have jumped, as ``{"2017-01-24": "New leader"}``.
     withdrawn
         The last day of each candidate who stopped running, as ``{"Walker": "2015-09-21"}``.
     prior
@@ -133,6 +139,7 @@ def fit_polls(
     ['date', 'series', 'mean', 'sd', 'lower', 'upper']
     """
     given = {"until": until, "elections": elections, "method": method, **options}
+    given |= {"prior": prior, "derived": derived, "history": history}
     if by_region(given):
         return fit_by_region(polls, series, results, given)
     if given.get("net") is None:

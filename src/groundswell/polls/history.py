@@ -188,7 +188,7 @@ class _Update:
 
 
 def _unseen(fitted: AtMode, polls: pd.DataFrame, shares: Floats) -> tuple[Floats, Floats]:
-    """For polls that the refit lacked: their map from its coefficients, and their own covariance."""
+    """For polls that came later: their map from its coefficients, and their own covariance."""
     series, model, layout = fitted.series, fitted.solver.model, fitted.series.layout
     values, options = model.named(fitted.scales), layout.options
     start, end = to_days(polls["start"]), to_days(polls["end"])

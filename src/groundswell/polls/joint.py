@@ -74,7 +74,7 @@ class Joint:
         return int(ahead.min()) if len(ahead) else None
 
     def sizes(self, levels: Floats, days: Ints) -> Floats:
-        """(days, fitted) shares from mean levels, with NaN before a series begins or once it ends."""
+        """(days, fitted) shares from mean levels, with NaN where a series is not running."""
         sizes = np.empty(levels.shape[::-1])
         for k, each in enumerate(self.fitted):
             final = min(
@@ -128,7 +128,7 @@ class Joint:
         return np.array(each.solver.model.named(each.scales).get(STEP.name, np.nan))
 
     def drift(self, opinion: Floats, swing: Floats, seen: Ints | int, days: Ints) -> Floats:
-        """The expected movement to ``days``, from the (fitted, days) opinion and swing when ``seen``.
+        """The expected movement to ``days``, from the opinion and the swing when last ``seen``.
 
         Before an election parties drift back towards their last results, and a late swing goes on.
         """
@@ -144,7 +144,7 @@ class Joint:
         return drift + swing * going_on * np.minimum(ahead / left, 1)
 
     def add_prior(self, opinion: Floats, polled: Floats) -> None:
-        """Update the draws by the user's prior for the last of their days, as a Kalman filter would."""
+        """Update the draws by the user's prior for their last day, as a Kalman filter would."""
         for k, each in enumerate(self.fitted[: len(self.layout.options.series)]):
             if each.series.name not in self.layout.options.prior:
                 continue

@@ -133,14 +133,6 @@ class ModelOptions(TypedDict, total=False):
     seed: Seed
 
 
-class FitOptions(ModelOptions, total=False):
-    """Those, and the keywords that only `fit_polls` takes."""
-
-    prior: Mapping[str, tuple[float, float]] | None
-    derived: Mapping[str, Weights] | None
-    history: bool | None
-
-
 @dataclass(frozen=True)
 class PollOptions:
     """Every option of `fit_polls`, with the preset's values filled in. Dates are ISO text.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from groundswell.errors import listing
 from groundswell.polls.dates import show
-from groundswell.polls.options import LEARN
+from groundswell.polls.options import LEARN, PollOptions
 
 if TYPE_CHECKING:
     from groundswell.polls.fit import PollFit
@@ -20,9 +20,8 @@ _MOST_POLLSTERS_SHOWN, _MOST_JUMPS_SHOWN = 12, 6
 MODELS = ("groundswell", "classic walk", "simple average")
 
 
-def model_lines(fit: PollFit) -> dict[str, str]:
-    """Each part of the model in a phrase."""
-    options = fit.options
+def model_lines(options: PollOptions, sized: bool = True) -> dict[str, str]:
+    """Each part of the model in a phrase. ``sized`` is whether any poll has a sample size."""
 
     def size(value: float | str) -> str:
         return "learnt" if value == LEARN else f"{value:g}"
@@ -36,7 +35,7 @@ def model_lines(fit: PollFit) -> dict[str, str]:
             f"amplitude {size(options.amplitude)}"
         )
     noise = "from sample size, a design effect and an excess"
-    if fit.data.polls["sample_size"].isna().all():
+    if not sized:
         noise = "learnt, and alike for every poll, as none gives its sample size"
     house = f"drifting over {options.drift:g} days" if options.drift else "constant"
     lines = {
@@ -120,7 +119,7 @@ def describe(fit: PollFit, level: float) -> str:
         blocks.append(f"{title}\n" + plain_table(largest[-_MOST_JUMPS_SHOWN:].fillna(""), 1))
     if found.levels:
         blocks.append("Other effects, in points\n" + plain_table(fit.effects(level=level), 1))
-    lines = model_lines(fit)
+    lines = model_lines(fit.options, polls["sample_size"].notna().any())
     blocks.append(
         f"Model ({fit.options.preset})\n"
         + "\n".join(f"  {part + ':':15}{text}" for part, text in lines.items())
