@@ -1,13 +1,13 @@
 """Weights, bands and top codes against the GSS's own figures.
 
-Run: python -m studies.survey_design [weights] [bands] [top_codes] [percentages]
+Run: python -m studies.survey_design [weights] [bands] [top_codes] [percentages] [german_votes]
 """
 
 import sys
 
 import numpy as np
 import pandas as pd
-from studies.common import gss, show
+from studies.common import gss, shared, show
 
 import groundswell as gs
 from groundswell.cohorts.items import ITEMS
@@ -104,6 +104,24 @@ def percentages() -> pd.DataFrame:
     return coarsened({"with sizes": published(trials="size"), "learnt noise": published()})
 
 
+def german_votes() -> pd.DataFrame:
+    """Each party's fitted share of all voters against the published total, in points.
+
+    Without its total rows, the table does not show that voters are older than the population.
+    """
+    table = gs.read_survey(shared("data/surveys/german_votes_by_age_band.csv"))
+    table, (year, _, age, *parties) = table[table["geschlecht"] == "Summe"], table.columns
+    rows = []
+    for party in parties:
+        results, row = table[table[age] == "Summe"].set_index(year)[party], {"party": party}
+        for name, some in {"with totals": table, "without": table[table[age] != "Summe"]}.items():
+            fit = gs.fit_cohorts(some, party, percent=True, year=year, age=age, draws=1000)
+            misses = 100 * fit.population_trend().set_index("year")["mean"] - results
+            row |= {f"{name}: mean miss": misses.abs().mean(), f"{name}: worst": misses.abs().max()}
+        rows.append(row)
+    return pd.DataFrame(rows).round(2)
+
+
 if __name__ == "__main__":
-    for study in sys.argv[1:] or ["weights", "bands", "top_codes", "percentages"]:
+    for study in sys.argv[1:] or ["weights", "bands", "top_codes", "percentages", "german_votes"]:
         show(globals()[study]())

@@ -165,11 +165,23 @@ def test_banded_fits_are_saved_whole(people, published, quick, tmp_path):
             pd.testing.assert_frame_equal(one, other)
 
 
-def test_the_german_table_gives_the_election_results(shared):
+def test_totals_set_the_mix_of_ages_where_there_are_no_sizes(published, quick):
+    old = published["age"].map(dict(zip(BANDS, [10, 20, 35, 35], strict=True)))
+    totals = (published["share"] * old / 100).groupby(published["year"]).sum()
+    table = pd.concat([published, totals.reset_index(name="share").assign(age="All")])
+    misses = [
+        100 * quick(rows, "share", percent=True).population_trend().set_index("year")["mean"]
+        - totals
+        for rows in (table, published)
+    ]
+    assert abs(misses[0].mean()) < 0.5 and misses[1].mean() > 5
+
+
+@pytest.mark.parametrize("party", ["spd", "grüne"])
+def test_the_german_table_gives_the_election_results(shared, party):
     table = gs.read_survey(shared / "data/surveys/german_votes_by_age_band.csv")
     table, (year, _, age) = table[table["geschlecht"] == "Summe"], table.columns[:3]
-    results = table[table[age] == "Summe"].set_index(year)["spd"]
-    trend = gs.fit_cohorts(table, "SPD", percent=True, year=year, age=age).population_trend()
-    np.testing.assert_allclose(
-        100 * trend.set_index("year")["mean"][results.index], results, atol=2
-    )
+    results = table[table[age] == "Summe"].set_index(year)[party].dropna()
+    fit = gs.fit_cohorts(table, party, percent=True, year=year, age=age, method="laplace")
+    trend = fit.population_trend().set_index("year")["mean"]
+    np.testing.assert_allclose(100 * trend[results.index], results, atol=1)

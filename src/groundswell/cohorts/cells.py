@@ -71,6 +71,14 @@ class Cells:
         """The grid year less the year of birth."""
         return self.year - self.cohort
 
+    @property
+    def sd(self) -> float:
+        """Of one answer: a numeric item's own, or else that of an even split."""
+        if self.mean is None or self.variance is None:
+            return 0.5
+        between = (self.mean - np.average(self.mean, weights=self.trials)) ** 2
+        return float(np.sqrt(np.average(self.variance + between, weights=self.trials)))
+
     def take(self, chosen: Any) -> "Cells":
         """The cells at a mask or at indices."""
         arrays = (getattr(self, each.name) for each in fields(self))
@@ -256,6 +264,9 @@ def _collapse(
     kish = trials = (
         weight if specification.published else weight**2 / total(rows.weight**2 * inflation)
     )
+    if bare := specification.percent and not specification.trials:
+        # Each percentage is one trial, and several of one band do not add to its people.
+        kish = trials = total(rows.answer.astype(float))
     if specification.weighting == "wave" and specification.weight:
         at = rows.group[member], year[member], year[member] - rows.cohort[member]
         trials = wave_trials(*at, people, weight, kish)
@@ -264,7 +275,7 @@ def _collapse(
     if specification.numeric:
         mean = total(rows.weight * rows.score) / weight
         variance = total(rows.weight * (rows.score - mean[cell]) ** 2) / weight
-    cells = Cells(
+    return Cells(
         group=rows.group[member],
         cohort=rows.cohort[member],
         earliest=rows.earliest[member],
@@ -272,18 +283,12 @@ def _collapse(
         year=year[member],
         level=level[member],
         respondents=people,
-        weight=weight,
+        weight=weight / trials if bare else weight,
         counts=sums.reshape(-1, answers) * (trials / weight)[:, None],
         kish=kish,
         mean=mean,
         variance=variance,
     )
-    if specification.percent and not specification.trials:
-        # With no sizes, a band has the weight that its ages have in a usual population.
-        owner, cohort, _ = cells.members
-        usual = np.bincount(owner, people_at(cells.year[owner] - cohort))
-        cells = replace(cells, weight=usual.astype(float))
-    return cells
 
 
 def _check_size(specification: Specification, rows: Rows, year: Ints) -> None:

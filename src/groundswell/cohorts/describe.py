@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts.estimates import CohortEstimates
+from groundswell.cohorts.modes import LEAST_EFFECT
 from groundswell.cohorts.questions import TrendTables
 from groundswell.errors import account
 from groundswell.privacy import publishable
@@ -68,13 +69,19 @@ def heading(fit: CohortEstimates) -> str:
 
 
 def mode_effect(fit: TrendTables, adjusted: TrendTables) -> str:
-    """The change and its split without and with mode, for the answer that mode moves most."""
+    """The change and its split without and with mode, for the answer that mode moves most.
+
+    It is empty if mode moves neither by a point, or by as much of a numeric item's sd.
+    """
     splits, outcome = [fit.decompose(), adjusted.decompose()], fit.tally.outcome
     total, within = (
         np.array([split.loc[split["part"] == part, "mean"] for split in splits])
         for part in ("total", "within_cohorts")
     )
-    most = int(np.abs(within[0] - within[1]).argmax())
+    moves = np.abs([within[0] - within[1], total[0] - total[1]]).max(axis=0)
+    if moves.max() < LEAST_EFFECT * fit.tally.cells.sd:
+        return ""
+    most = int(moves.argmax())
     answer = f" in the share answering {outcome.labels[most]}" if outcome.categories else ""
     form = "{:+.2f}" if fit.specification.numeric else "{:+.1f} points"
     size = 1 if fit.specification.numeric else 100

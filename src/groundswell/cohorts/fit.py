@@ -65,12 +65,8 @@ class CohortFit(BacktestTables, EffectTables, CheckTables):
 
     def mode_findings(self) -> list[str]:
         """What a change of mode does to the findings, and who was asked in other columns."""
-        notes = list(self.tally.mode_notes)
-        return (
-            [describe.mode_effect(self, self.mode_adjusted), *notes]
-            if self.mode_adjusted
-            else notes
-        )
+        effect = self.mode_adjusted and describe.mode_effect(self, self.mode_adjusted)
+        return [*([effect] if effect else []), *self.tally.mode_notes]
 
     def facts(self) -> dict[str, str]:
         """The model, priors, answers counted, rows used and dropped, and diagnostics, in words."""

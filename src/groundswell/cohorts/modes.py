@@ -18,7 +18,7 @@ _MODE_COLUMNS = ("mode", "intmode", "interview_mode", "survey_mode", "vcf0017")
 _WEB_SUFFIXES = ("v", "nv", "g")
 # A mode matters if it moves a year's mean by this many of the item's sds (one point, for an even
 # split), and by this many standard errors.
-_LEAST_EFFECT, _LEAST_Z = 0.02, 2.5
+LEAST_EFFECT, _LEAST_Z = 0.02, 2.5
 # Or if this share of a wave is in a mode that no survey lets us compare with the others.
 _LEAST_HIDDEN = 0.05
 _MOST_MODES = 12
@@ -113,7 +113,7 @@ def _may_matter(rows: Rows, level: Ints, specification: Specification) -> bool:
         return True
     effect = np.abs(mix @ covariance @ (contrasts.T * size) @ _standardised(rows, cell))
     error = np.sqrt(np.einsum("wi,ij,wj->w", mix, covariance, mix).clip(0))
-    return bool(((effect > _LEAST_EFFECT) & (effect > _LEAST_Z * error[:, None])).any())
+    return bool(((effect > LEAST_EFFECT) & (effect > _LEAST_Z * error[:, None])).any())
 
 
 def _standardised(rows: Rows, cell: Ints) -> Floats:

@@ -209,7 +209,8 @@ def _no_and_yes(column: Coded, specification: Specification, year: Floats) -> li
         raise InputError(
             f"Say which answers of {column.name!r} count as yes, with yes=[...] (--yes); give "
             "their order with ordered=[...] (--ordered); list them with categories=[...] "
-            "(--categories); or fit their mean with numeric=True (--numeric). "
+            "(--categories); or fit their mean with numeric=True (--numeric). If they are "
+            "published percentages, pass percent=True (--percent). "
             f"Its answers are: {answers}." + also * bool(strays)
         )
     yes = list(dict.fromkeys(yes))

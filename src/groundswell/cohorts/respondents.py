@@ -18,7 +18,7 @@ from groundswell.cohorts.outcome import (
     counted_outcome,
     introduced,
 )
-from groundswell.cohorts.published import read_published
+from groundswell.cohorts.published import band_sizes, read_published
 from groundswell.cohorts.specification import Specification
 from groundswell.cohorts.weight_column import choose_weight
 from groundswell.cohorts.year_column import age_or_birth_column, survey_years
@@ -139,6 +139,9 @@ class Screened:
         self._outcome = introduced(self._outcome, columns, specification)
         self._ages = with_top_code(ages, self.year, self._people, specification.top_code)
         self._notes = (*notes, *self._ages.notes)
+        if specification.percent and not specification.trials:
+            self._weight, note = band_sizes(self.year, self._ages, self._score)
+            self._score, self._notes = self._score * self._weight, (*self._notes, note)
         self._levels = tuple(map(columns.coded, specification.adjust))
         self._strata, self._clusters = (
             columns.coded(name) if name else None

@@ -20,9 +20,6 @@ from groundswell.summaries import normal_reach
 
 _AXES = {"cohort": "By year of birth", "year": "By survey year", "age": "By age"}
 _RANK_BINS = 10
-_CELL = (
-    f"A cell is one year of birth in one survey, and has a dot if it holds {FEWEST_SHOWN} people."
-)
 
 
 class CheckPlots(SurveyPlots):
@@ -30,13 +27,17 @@ class CheckPlots(SurveyPlots):
 
     def coverage(self, ax: Any = None) -> Any:
         """How many respondents each cohort has in each year."""
-        cells = self._fit.cells
-        cells = cells.drop_duplicates(list(self._fit.tally.keys()))
-        sizes = cells.groupby(["cohort", "year"], as_index=False)["respondents"].sum()
+        tally = self._fit.tally
+        # A band's people are spread over its birth years. A top code's stay where they are listed.
+        cells, counted = tally.points if tally.banded else tally.cells, self._has_sizes
+        values = cells.respondents if counted else tally.cells.trials[tally.cells.members[0]]
+        sizes = pd.DataFrame({"cohort": cells.cohort, "year": cells.year, "respondents": values})
+        sizes = sizes.groupby(["cohort", "year"], as_index=False).sum()
+        what = "respondents" if counted else "percentages"
         caption = self._subject().caption(
             "where the data are",
-            "Respondents by year of birth and survey year. Blank cells have none in the fit, so "
-            "their estimates rest on their neighbours.",
+            f"{what.capitalize()} by year of birth and survey year. Blank cells have none in the "
+            "fit, so their estimates rest on their neighbours.",
         )
         panels = self._open(ax, caption, height=4.2)
         blues = ListedColormap(colormaps["Blues"](np.linspace(0.2, 1, 64)))
@@ -45,8 +46,8 @@ class CheckPlots(SurveyPlots):
         people = sizes["respondents"]
         return panels.done(
             f"Map of {count(len(sizes), 'cell')}, holding from {people.min():,.0f} to "
-            f"{people.max():,.0f} respondents each, with a median of {people.median():,.0f}.",
-            sizes,
+            f"{people.max():,.0f} {what} each, with a median of {people.median():,.0f}.",
+            sizes.rename(columns={"respondents": what}),
         )
 
     def predictive_check(
@@ -60,7 +61,7 @@ class CheckPlots(SurveyPlots):
             "model against data",
             f"{subject.share} in each cell. If the model is right, dots scatter about the "
             "diagonal, and the bars are level or a little higher in the middle.",
-            f"{_CELL} Larger dots hold more people.",
+            self._cell_note + " Larger dots hold more people." * self._has_sizes,
         )
         panels = self._open(ax, caption, height=3.2, count=2)
         left, right = panels.axes
@@ -133,20 +134,25 @@ class CheckPlots(SurveyPlots):
         caption = subject.caption(
             "how far cells are smoothed",
             f"{subject.share}: each cell’s estimate minus its observed share, in points.",
-            _CELL,
+            self._cell_note,
         )
         panels = self._open(ax, caption, height=2.9)
         ax, (size, alpha) = panels.ax, marks.dot_style(len(table))
-        marks.dots(ax, table["trials"], table["mean"] - table["observed"], BLUE, size, alpha=alpha)
+        along = table["trials"] if self._has_sizes else table["year"]
+        marks.dots(ax, along, table["mean"] - table["observed"], BLUE, size, alpha=alpha)
         marks.gap_axis(ax.yaxis, subject.units)
-        if (spread := table["trials"].max() / table["trials"].min()) > 20:
+        if not self._has_sizes:
+            marks.year_axis(ax.xaxis)
+        elif (spread := table["trials"].max() / table["trials"].min()) > 20:
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 1000 else (1,)))
             ax.xaxis.set_minor_locator(NullLocator())
             ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
         else:
             marks.value_axis(ax.xaxis, ticks=8)
-        marks.name_axis(ax.xaxis, "Effective sample size of the cell")
+        marks.name_axis(
+            ax.xaxis, "Effective sample size of the cell" if self._has_sizes else "Survey year"
+        )
         typical = subject.units.amount(table["shrinkage"].median())
         return panels.done(
             f"Scatter plot. The median cell moves by {typical}.",
@@ -189,6 +195,16 @@ class CheckPlots(SurveyPlots):
             f"Histograms. Estimates against prior means: {'; '.join(means)}.",
             self._table("summary"),
         )
+
+    @property
+    def _has_sizes(self) -> bool:
+        return not np.isnan(self._fit.tally.cells.respondents).any()
+
+    @property
+    def _cell_note(self) -> str:
+        ages = "band of ages" if self._fit.tally.banded else "year of birth"
+        shown = f", and has a dot if it holds {FEWEST_SHOWN} people" * self._has_sizes
+        return f"A cell is one {ages} in one survey{shown}."
 
 
 def _columns(cells: pd.DataFrame, *names: str) -> pd.DataFrame:
