@@ -66,7 +66,7 @@ def test_design_products_match_the_dense_matrix(predictors):
     np.testing.assert_allclose(design.predict(coefficients), dense @ coefficients)
     np.testing.assert_allclose(design.tally(rows), np.einsum("pri,pr->i", dense, rows))
     expected = np.einsum("pri,pqr,qrj->ij", dense, weights, dense)
-    np.testing.assert_allclose(design.gram(weights), expected, atol=1e-9)
+    np.testing.assert_allclose(design.gram(weights, design.size), expected, atol=1e-9)
 
 
 def test_binomial_likelihood_matches_scipy_even_where_exp_overflows():

@@ -1,6 +1,7 @@
 """The cohort model for the engine, and its draws as curves."""
 
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -39,17 +40,15 @@ class CohortModel:
     def curves(self, posterior: Posterior) -> Curves:
         """The posterior's coefficients, on the grids."""
         values: dict[str, Floats] = {}
-        for term, part in self.parts:
-            coefficients = posterior.coefficients[part.name].T.astype("f4", order="C")
-            for name, table in term.collect(self.layout, part, coefficients).items():
+        for (term, multiples), pairs in groupby(self.parts, lambda p: (p[0], p[1].predictors)):
+            parts = [part for _, part in pairs]
+            coefficients = np.vstack([posterior.coefficients[p.name].T for p in parts], dtype="f4")
+            basis = np.hstack([np.asarray(part.basis) for part in parts], dtype="f4")
+            for name, table in term.collect(self.layout, basis, coefficients).items():
                 if name not in values:
-                    values[name] = np.zeros(
-                        (len(table), len(part.predictors), table.shape[1]), "f4"
-                    )
-                for k in np.flatnonzero(part.predictors):
-                    values[name][:, k] += (
-                        table if part.predictors[k] == 1 else part.predictors[k] * table
-                    )
+                    values[name] = np.zeros((len(table), len(multiples), table.shape[1]), "f4")
+                for k in np.flatnonzero(multiples):
+                    values[name][:, k] += table if multiples[k] == 1 else multiples[k] * table
         for name, table in self.kind.own_values(posterior.coefficients).items():
             values[name] = table[:, None].astype("f4", order="C")
         layout, seed = self.layout, self.tally.specification.seed

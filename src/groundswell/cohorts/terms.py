@@ -67,10 +67,9 @@ class CohortTerm:
     axis: str | None
     build: Callable[[Layout], list[Term]]
 
-    def collect(self, layout: Layout, part: Term, coefficients: Floats) -> dict[str, Floats]:
-        """What the coefficients (size, draws) of one part add to the tables: (levels, draws)."""
-        assert part.basis is not None
-        return {self.name: part.basis[: None if self.axis else 1].astype("f4") @ coefficients}
+    def collect(self, layout: Layout, basis: Floats, coefficients: Floats) -> dict[str, Floats]:
+        """What the coefficients (size, draws) of a basis add to the tables: (levels, draws)."""
+        return {self.name: basis[: None if self.axis else 1] @ coefficients}
 
     def at(self, curves: "Curves", points: Mapping[str, Ints]) -> tuple[Floats, Ints | Floats]:
         """Its table, and each point's row in it or weights on its rows."""
@@ -112,14 +111,14 @@ class _Noise(_Curve):
 class _SamplingError(CohortTerm):
     """An error of the sample is fitted, but is no part of opinion."""
 
-    def collect(self, layout: Layout, part: Term, coefficients: Floats) -> dict[str, Floats]:
+    def collect(self, layout: Layout, basis: Floats, coefficients: Floats) -> dict[str, Floats]:
         return {}
 
 
 class _Surface(CohortTerm):
     """Its table holds the bumps' heights."""
 
-    def collect(self, layout: Layout, part: Term, coefficients: Floats) -> dict[str, Floats]:
+    def collect(self, layout: Layout, basis: Floats, coefficients: Floats) -> dict[str, Floats]:
         assert layout.bumps is not None
         centre = layout.bumps.at(layout.cells.cohort, layout.cells.year).mean(axis=0)
         return {self.name: coefficients, "intercept": -centre[None].astype("f4") @ coefficients}

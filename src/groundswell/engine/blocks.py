@@ -24,10 +24,10 @@ from scipy.linalg import lapack
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.conditional import Factors, Proposal
 from groundswell.engine.counts import NODE_WEIGHTS, NODES, logistic, softplus
-from groundswell.engine.expansion import Expansion, ExpansionSolver
+from groundswell.engine.expansion import Expansion, ExpansionSolver, Root
 from groundswell.engine.model import Model, Scale, Term
 
-_SETS_AT_ONCE = 3
+_SETS_AT_ONCE, _SPREAD_DRAWS = 3, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +76,14 @@ class Binomials:
 class _BlockSolver(ExpansionSolver):
     def condition(self, precision: Floats, linear: Floats) -> "BlockConditional":
         return BlockConditional(self.model, precision, linear)
+
+    def newton_step(self, precision: Floats, ascent: Floats, scales: Floats) -> tuple[Floats, Root]:
+        """A whole root would grow with the square of the blocks, so a few draws stand in."""
+        conditional = self.condition(precision, ascent)
+        noise = np.random.default_rng(0).standard_normal((1, 1 + _SPREAD_DRAWS, self.size))
+        noise[0, 0] = 0
+        step, *others = conditional.transform(conditional.factorise(scales[None]), noise)[0][0]
+        return step, lambda: (np.array(others) - step).T / _SPREAD_DRAWS**0.5
 
 
 @dataclass(frozen=True, eq=False)

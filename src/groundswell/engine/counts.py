@@ -18,8 +18,9 @@ from typing import Any
 import numpy as np
 
 from groundswell.engine.arrays import Floats
-from groundswell.engine.expansion import Expansion, ExpansionSolver
-from groundswell.engine.model import Model, Scale, Term
+from groundswell.engine.expansion import Expansion
+from groundswell.engine.merging import expansion_solver
+from groundswell.engine.model import Model, Scale, Solver, Term
 
 # Gauss-Hermite rule for averaging over a normal.
 NODES = np.array([-(3**0.5), 0.0, 3**0.5])[:, None, None]
@@ -82,8 +83,8 @@ class Ordinal:
         gaps = Term("log_gaps", None, np.eye(self.gaps), spread=lambda *_: self.log_gap_sd)
         return (gaps,) if self.gaps else ()
 
-    def solver(self, model: Model, start: Floats | None) -> ExpansionSolver:
-        return ExpansionSolver(model, start)
+    def solver(self, model: Model, start: Floats | None) -> Solver:
+        return expansion_solver(model, start)
 
     def observe(self, pm: Any, prefix: str, predictors: Any, unknowns: Mapping[str, Any]) -> None:
         import pytensor.tensor as pt

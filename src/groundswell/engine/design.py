@@ -109,9 +109,9 @@ class Design:
         """Z itself."""
         return self.predict(np.eye(self.size, dtype=dtype))
 
-    def gram(self, weights: Floats) -> Floats:
-        """``Z.T @ W @ Z``, where W has a block (predictors, predictors) for each row."""
-        gram, linked = np.zeros((self.size, self.size)), weights.any(axis=-1)
+    def gram(self, weights: Floats, size: int) -> Floats:
+        """``Z.T @ W @ Z``, padded to a size. W has a block (predictors, predictors) a row."""
+        gram, linked = np.zeros((size, size)), weights.any(axis=-1)
         for one, other in combinations_with_replacement(self.axes, 2):
             multiples = np.outer(one.predictors, other.predictors) * linked
             if multiples.any():

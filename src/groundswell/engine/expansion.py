@@ -1,7 +1,8 @@
 """Solving a model by expanding its log likelihood to a quadratic near the mode."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 from scipy.linalg import lapack
@@ -29,6 +30,8 @@ _SMALL_SHIFT = 30
 _SMALL_PULL = 0.1
 _CACHE_ENTRIES = 2**17
 _MOST_FACTOR_ENTRIES = 2**21
+
+Root: TypeAlias = Callable[[], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +85,15 @@ class ExpansionSolver:
         self.conditional, self.mode = self._approximate(start)
 
     def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
-        """The draws come in pairs, mirrored about the mean."""
-        mean, root = (part.astype(self.dtype) for part in self.conditional.affine(self.mode.scales))
-        offsets = root.T @ normals(rng, (self.size, (draws + 1) // 2), self.dtype)
-        both = np.hstack([mean[:, None] + offsets, mean[:, None] - offsets])[:, :draws]
+        return self.mirrored(*self.conditional.affine(self.mode.scales), draws, rng)
+
+    def mirrored(self, mean: Floats, root: Floats, draws: int, rng: np.random.Generator) -> Draws:
+        """Draws of mean + normals @ root at the mode, in pairs mirrored about the mean."""
+        centre, half = mean.astype(self.dtype)[:, None], (draws + 1) // 2
+        offsets = root.T.astype(self.dtype) @ normals(rng, (len(root), half), self.dtype)
+        both = np.empty((len(mean), draws), self.dtype)
+        np.add(centre, offsets, out=both[:, :half])
+        np.subtract(centre, offsets[:, : draws - half], out=both[:, half:])
         return Draws(np.tile(self.mode.scales, (draws, 1)), both.T, Diagnostics("laplace"))
 
     def sample(self, draws: int, min_ess: float, rng: np.random.Generator) -> Draws:
@@ -146,9 +154,8 @@ class ExpansionSolver:
         trials = self.likelihood.trials
         scales, last = start, None
         for _ in range(6):
-            sd = model.prior_sd(scales[None])[0]
-            point, precision, linear, upper = self._climb(point, sd, row_sd)
-            spread = self.design.predict(lapack.dtrtri(upper)[0][: self.design.size].astype("f4"))
+            point, precision, linear, root = self._climb(point, scales, row_sd)
+            spread = self.design.predict(root().astype("f4"))
             variance = np.vecdot(spread, spread).astype(float)
             sparse = np.average(variance.max(axis=0), weights=trials) > _SMALL_VARIANCE
             sparse = sparse or self._moves_own(point, np.sqrt(variance))
@@ -156,7 +163,7 @@ class ExpansionSolver:
                 # Averaging over each row's posterior spread centres the proposal on the mean of
                 # a skewed posterior, not its mode.
                 row_sd = np.sqrt(variance)
-                point, precision, linear, _ = self._climb(point, sd, row_sd)
+                point, precision, linear, _ = self._climb(point, scales, row_sd)
             conditional = self.condition(precision, linear)
             mode = find_mode(model, conditional.log_marginal, scales)
             scales = mode.scales
@@ -179,14 +186,14 @@ class ExpansionSolver:
         return bool(pull @ np.linalg.solve(plain.own_curvature, pull) > _SMALL_PULL)
 
     def _climb(
-        self, point: Floats, prior_sd: Floats, row_sd: Floats
-    ) -> tuple[Floats, Floats, Floats, Floats]:
+        self, point: Floats, scales: Floats, row_sd: Floats
+    ) -> tuple[Floats, Floats, Floats, Root]:
         """Newton's method on the coefficients.
 
         Returns the summit, the likelihood's quadratic there (precision and linear part), and
-        the upper Cholesky factor of the posterior precision.
+        the root from `newton_step`.
         """
-        terms = self.design.size
+        terms, prior_sd = self.design.size, self.model.prior_sd(scales[None])[0]
 
         def height(at: Floats) -> float:
             with np.errstate(all="ignore"):
@@ -196,12 +203,11 @@ class ExpansionSolver:
         for _ in range(100):
             precision, slope = self.quadratic(point, row_sd)
             ascent = slope - point / prior_sd**2
-            ridge = prior_sd**-2.0 + 1e-13 * np.diag(precision)
-            upper, step, failed = lapack.dposv(precision + np.diag(ridge), ascent)
-            if failed:
+            step, root = self.newton_step(precision, ascent, scales)
+            if not np.isfinite(step).all():
                 break
             if step @ ascent < 1:
-                return point + step, precision, slope + precision @ point, np.triu(upper)
+                return point + step, precision, slope + precision @ point, root
             level = height(point)
             for _ in range(30):
                 if height(point + step) > level:
@@ -213,12 +219,17 @@ class ExpansionSolver:
             "Check for extreme counts, or narrow the priors."
         )
 
+    def newton_step(self, precision: Floats, ascent: Floats, scales: Floats) -> tuple[Floats, Root]:
+        """The step, and a way to get R, where R R' is about the posterior's covariance."""
+        ridge = self.model.prior_sd(scales[None])[0] ** -2.0 + 1e-13 * np.diag(precision)
+        upper, step, failed = lapack.dposv(precision + np.diag(ridge), ascent)
+        return step * np.nan if failed else step, lambda: lapack.dtrtri(np.triu(upper))[0]
+
     def quadratic(self, point: Floats, row_sd: Floats) -> tuple[Floats, Floats]:
         """The log likelihood's curvature and slope in the coefficients."""
         design, terms = self.design, self.design.size
         local = self.likelihood.expand(design.predict(point), point[terms:], row_sd)
-        precision = np.empty((self.size, self.size))
-        precision[:terms, :terms] = design.gram(local.curvature)
+        precision = design.gram(local.curvature, self.size)
         precision[terms:, terms:] = local.own_curvature
         for k, cross in enumerate(local.cross_curvature, terms):
             precision[k, :terms] = precision[:terms, k] = design.tally(cross)

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from groundswell.engine.arrays import Floats
-from groundswell.engine.expansion import Expansion, ExpansionSolver
-from groundswell.engine.model import Model, Scale, Term
+from groundswell.engine.expansion import Expansion
+from groundswell.engine.merging import expansion_solver
+from groundswell.engine.model import Model, Scale, Solver, Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,8 @@ class NormalMeans:
     def parameters(self) -> tuple[Term, ...]:
         return (Term("log_noise", None, np.eye(1), spread=lambda *_: self.log_noise_sd),)
 
-    def solver(self, model: Model, start: Floats | None) -> ExpansionSolver:
-        return ExpansionSolver(model, start)
+    def solver(self, model: Model, start: Floats | None) -> Solver:
+        return expansion_solver(model, start)
 
     def observe(self, pm: Any, prefix: str, predictors: Any, unknowns: Mapping[str, Any]) -> None:
         import pytensor.tensor as pt
