@@ -40,6 +40,7 @@ def main(shared: Path) -> None:
     data = shared / "data"
     survey = gs.read_survey(data / "gss/gss_1972_2024.csv.gz")
     grass = gs.fit_cohorts(survey, "grass", yes=[1], weight="wtssps")
+    abortion = gs.fit_cohorts(gs.demo_survey(), "abany", trials="abany_asked")
     australia = gs.fit_polls(
         gs.read_polls(data / "polls/australia_2022_2025.csv"),
         ["ALP", "LNP", "GRN", "ONP"],
@@ -50,8 +51,9 @@ def main(shared: Path) -> None:
     pictures = {
         "walk_and_gp": pixels(walk.plot.walk_and_gp()),
         "headline": side_by_side(pixels(grass.plot.trajectories()), pixels(australia.plot.trend())),
-        "heatmap": pixels(grass.plot.heatmap()),
-        "replacement": pixels(grass.plot.replacement()),
+        "generations": pixels(abortion.plot.generations()),
+        "replacement": pixels(abortion.plot.replacement()),
+        "forecast": pixels(abortion.plot.forecast(years=20)),
         "poll_trend": pixels(australia.plot.trend("LNP")),
         "house_effects": pixels(australia.plot.house_effects()),
     }

@@ -1,4 +1,4 @@
-"""Survey forecasts against the waves that came later, beside "no change".
+"""Survey forecasts against later waves, beside "no change". Run: python -m studies.forecasts
 
 Each item is cut at several years, and forecast up to 20 years on. Errors are in points, and for
 thermometers in degrees. ``--settings`` chooses the widths' two constants again with each GSS item
@@ -57,7 +57,8 @@ def cut_fits(listed):
     """For each item and cut: the fit of the earlier waves, and every wave's own figures."""
     for survey, item, options, cuts in listed:
         survey = survey.dropna(subset=item)
-        everything = gs.fit_cohorts(survey, item, method="laplace", draws=100, **options)
+        quickly = {"method": "laplace", "structure": "additive", "draws": 100}
+        everything = gs.fit_cohorts(survey, item, **quickly, **options)
         observed = everything.population_trend().dropna(subset="observed")
         for cut in cuts:
             earlier = survey[survey["year"] <= cut]
@@ -96,14 +97,14 @@ def summary(name, table):
 def left_out(fits):
     """Each item's forecasts, under the constants that give the other items the best intervals."""
     tables = {}
-    for setting in product((0.06, 0.085, 0.11), (1.0, 2.0, 3.0)):
-        forecast.USUAL_STEP, forecast.SURPRISE = setting
+    for setting in product((0.07, 0.09, 0.11, 0.13), (10, 20, 40)):
+        forecast.USUAL_STEP, forecast.USUAL_YEARS = setting
         fresh = [(item, replace(fit), observed) for item, fit, observed in fits]
         tables[setting] = scored(fresh)
     for item in ITEMS:
         scores = {k: t.loc[t["item"] != item, "interval_score"].mean() for k, t in tables.items()}
         best = min(scores, key=scores.get)
-        print(f"Without {item}: USUAL_STEP, SURPRISE = {best}")
+        print(f"Without {item}: USUAL_STEP, USUAL_YEARS = {best}")
         yield tables[best].query("item == @item")
 
 
@@ -122,8 +123,8 @@ if __name__ == "__main__":
                 part = table[table["ahead"].between(first, last)]
                 rows.append(summary(f"... {first} to {last} years ahead", part))
             if arguments.settings:
-                usual = forecast.USUAL_STEP, forecast.SURPRISE
+                usual = forecast.USUAL_STEP, forecast.USUAL_YEARS
                 rows.append(summary("... each item left out", pd.concat(left_out(fits))))
-                forecast.USUAL_STEP, forecast.SURPRISE = usual
+                forecast.USUAL_STEP, forecast.USUAL_YEARS = usual
     names = ["Set", "Forecasts", "Error", "No change", "90% hold", "Width past ten years"]
     show(pd.DataFrame(rows, columns=names))

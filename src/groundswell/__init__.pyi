@@ -3,6 +3,7 @@ from .batch.result import Batch as Batch
 from .batch.result import open_batch as open_batch
 from .cohorts.api import fit_cohorts as fit_cohorts
 from .cohorts.backtest import CohortBacktest as CohortBacktest
+from .cohorts.combined import CombinedFit as CombinedFit
 from .cohorts.compare import compare as compare
 from .cohorts.fit import CohortFit as CohortFit
 from .cohorts.groups import GroupFits as GroupFits

@@ -59,6 +59,7 @@ FLAGS: dict[str, list[tuple[str, dict[str, Any], str]]] = {
     "more tables and figures": [
         ("--generations", {"nargs": "*", "metavar": "NAME=FIRST-LAST"}, "(default: Boomers etc.)"),
         ("--age-groups", {"nargs": "*", "metavar": "AGES"}, "such as 18-29 65+ (default: four)"),
+        ("--mix", {"type": int, "metavar": "YEAR"}, "hold the groups of --by at this year's mix"),
         ("--forecast", {"type": int, "metavar": "YEARS"}, "after the last survey; at most 50"),
         ("--backtest", {"nargs": "*", "type": int, "metavar": "WAVES"}, "forecast the last waves"),
     ],
@@ -96,9 +97,6 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
         options["reference"] = dict(pairs)
     for name in options.keys() & {"generations", "age_groups", "backtest"}:
         options[name] = options[name] or True
-    if isinstance(spans := options.get("generations"), list):
-        named = (text.rpartition("=") for text in spans)
-        options["generations"] = {name or born: born for name, _, born in named}
     if "labels" in options:
         options["labels"] = parse_labels(options["labels"])
     for entry in options.pop("prior", ()):

@@ -60,7 +60,7 @@ class AgreementTables(CohortEstimates):
         year, age, born = cells.year // 10 * 10, cells.age // 5 * 5, cells.cohort // 10 * 10
         pools: dict[str, tuple[Ints, Callable[[int], str]]] = {
             "year": (cells.year, "in {}".format),
-            "age": (age, lambda first: f"at ages {first} to {first + 4}"),
+            "age": (age, lambda first: f"at ages {max(first, cells.age.min())} to {first + 4}"),
             "decade": (born * 10_000 + year, _born_and_asked),
         }
         found = [

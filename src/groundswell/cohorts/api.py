@@ -8,9 +8,11 @@ import pandas as pd
 
 from groundswell.cohorts.census import Census, Counts
 from groundswell.cohorts.fit import CohortFit, fit_tally
+from groundswell.cohorts.grouping import Grouping
 from groundswell.cohorts.groups import GroupFits, fit_groups
 from groundswell.cohorts.modes import mode_columns, tally_with_modes
 from groundswell.cohorts.respondents import Screened
+from groundswell.cohorts.selection import with_counts
 from groundswell.cohorts.specification import CohortOptions, Specification, specify
 from groundswell.errors import InputError
 from groundswell.options import name_options, switch
@@ -116,6 +118,9 @@ def fit_cohorts(
     generations, age_groups : True, or spans
         Add these tables to the results: for the usual generations and age groups, or for
         ``{"Wall children": (1981, 1995)}`` and ``["18-24", "65+"]``.
+    mix : int
+        With ``by``, add everyone's trend with the groups' shares held at this year's, and the part
+        of the change that is due to those shares.
     forecast : int
         Add a forecast of this many years to the results.
     backtest : True, or numbers of surveys
@@ -138,16 +143,21 @@ def fit_cohorts(
     screened = Screened(survey, specify(item, **options))
     if by is not None:
         pool = options.get("preset") != "classic" if pool is None else switch("pool", pool)
-        return fit_groups(screened, by, pool)
+        if population is None:
+            return fit_groups(screened, by, pool)
+        census = Census(population, Grouping(screened, by).columns.columns)
+        return with_counts(fit_groups(screened, by, pool), census)
+    if screened.specification.mix:
+        raise InputError("mix needs groups, whose shares it holds. Name them with by= (--by).")
     if pool is not None:
         raise InputError("pool has no effect without by (--by). Name a column of groups too.")
     respondents = screened.select()
-    census = None if population is None else Census(population)
+    counts = None if population is None else Census(population)
     fit = fit_tally(tally_with_modes(screened, respondents), respondents)
-    if census is None:
+    if counts is None:
         return fit
     grids = fit.curves.grids
-    return replace(fit, population=census.populations(grids["year"], grids["age"])[()])
+    return replace(fit, population=counts.populations(grids["year"], grids["age"])[()])
 
 
 name_options(fit_cohorts, CohortOptions, Specification)

@@ -11,6 +11,7 @@ from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.fitting import draw_curves
 from groundswell.cohorts.questions import TrendTables
 from groundswell.cohorts.spans import MOST_YEARS_AHEAD, waves_left_out
+from groundswell.engine.arrays import Ints
 from groundswell.errors import InputError
 from groundswell.privacy import FEWEST_SHOWN
 from groundswell.progress import progress
@@ -67,7 +68,7 @@ class BacktestTables(TrendTables):
         Forecasts are for the weighted sample, since they are scored against it.
         """
         sample = TrendTables(self.tally, self.curves, self.diagnostics)
-        surveys = np.unique(self.tally.cells.year)
+        surveys = self._waves
         if (counts := waves_left_out("waves", waves)) is True:
             counts = [2**k for k in range(max(len(surveys) // 2, 1).bit_length())]
         if not counts or max(counts) > len(surveys) - 2:
@@ -89,8 +90,14 @@ class BacktestTables(TrendTables):
             table.insert(2, "years_ahead", table["year"] - until)
             # The last survey's figure is withheld if it is that of a handful of people.
             last = then["observed"].mask(then["respondents"] < FEWEST_SHOWN)
-            tables.append(table.assign(no_change=np.resize(last, len(table))))
+            tables.append(
+                table.assign(no_change=np.resize(last if len(last) else np.nan, len(table)))
+            )
         return CohortBacktest(pd.concat(tables, ignore_index=True))
+
+    @property
+    def _waves(self) -> Ints:
+        return np.unique(self.tally.cells.year)
 
     def _forecast_from(self, until: int, last: int, level: float) -> pd.DataFrame:
         # Printing, tables and figures all ask for the same refits.
@@ -113,6 +120,8 @@ class BacktestTables(TrendTables):
 def earlier_cells(tally: Tally, year: int) -> Tally:
     """The cells up to a year, to be fitted with as few draws as a score needs."""
     cells = tally.cells.take(tally.cells.year <= year)
+    if len(np.unique(cells.year)) < 2:
+        raise InputError(f"A group has fewer than two surveys up to {year}. Leave out fewer waves.")
     draws = min(_DRAWS, tally.specification.draws)
     return replace(
         tally,

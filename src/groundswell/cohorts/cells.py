@@ -142,6 +142,8 @@ class Tally:
         logits, or in a numeric item's units.
     banded, oldest_shown
         Whether ages came in bands, and the age at which tables stop.
+    weights_apart
+        Whether the weights have a scale of their own, which other groups' do not share.
     mode_notes, by_mode
         What to say of the survey's mode, and where it matters, the same rows adjusted for it.
     """
@@ -158,6 +160,7 @@ class Tally:
     cluster_sd: tuple[float, ...]
     banded: bool
     oldest_shown: int
+    weights_apart: bool = False
     mode_notes: tuple[str, ...] = ()
     by_mode: "Tally | None" = field(default=None, repr=False)
 

@@ -159,8 +159,9 @@ def _match(
             raise InputError(
                 f"Column {own.name!r} holds {listing(map(repr, strays))}, which match nothing in "
                 f"the survey, and lacks the survey's {listing(map(survey.describe, lost))}. Use "
-                f"the survey's codes, or name them, as in labels={{{survey.name!r}: "
-                f"{{{lost[0]!r}: {strays[0]!r}}}}} (--label {survey.name}:{lost[0]}={strays[0]})."
+                "the survey's codes, and a count of 0 for a level of nobody. Or name the survey's "
+                f"codes, with labels={{{survey.name!r}: {{{lost[0]!r}: ...}}}} "
+                f"(--label {survey.name}:{lost[0]}=...)."
             )
         codes = [(found.get(code) or [code])[0] for code in own.codes]
         columns.append(np.array(codes, dtype=object)[own.index[kept]])

@@ -30,6 +30,11 @@ def pooled_facts(pool: Pool) -> dict[str, str]:
     )
     if len(names) > 1:
         facts["Model"] += ". Each crossed group also has its own level and trends"
+    if (people := next(iter(pool.populations.values()))).counted:
+        years = people.covers(pool.shared._years)
+        facts |= {"Years": f"{years[0]} to {years[-1]}", "Counts": people.describe()}
+    if pool.mode_findings:
+        facts["Mode"] = "In the whole sample: " + " ".join(pool.mode_findings)
     return {"Groups": groups} | facts
 
 

@@ -2,16 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts import describe_groups, saved, saved_pool
+from groundswell.cohorts import describe, describe_groups, saved, saved_pool
 from groundswell.cohorts.columns import Coded, Columns
+from groundswell.cohorts.combined import CombinedFit
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.gaps import Gaps
 from groundswell.cohorts.grouping import GroupColumns, Grouping, Key, without_rows
@@ -19,6 +21,7 @@ from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.modes import tally_with_modes
 from groundswell.cohorts.pool import Pool
 from groundswell.cohorts.respondents import Screened
+from groundswell.cohorts.selection import Selection
 from groundswell.cohorts.spans import Ages
 from groundswell.cohorts.specification import Specification
 from groundswell.engine.posterior import Diagnostics
@@ -240,6 +243,32 @@ class GroupFits(Mapping[Key, CohortFit]):
         tables = [gap(self.fits[a], self.fits[b]) for a, b in progress(pairs, "differences")]
         return _with_keys(tables, ["group", "other"], pairs)
 
+    @cached_property
+    def everyone(self) -> CombinedFit:
+        """All the groups together, by ``population=`` or else by their weights in the sample."""
+        return self.combine()
+
+    def combine(self, groups: Iterable[Key] | None = None, /, **levels: Any) -> CombinedFit:
+        """Some groups together, by a list of keys or by levels: ``combine(region=[5, 6])``."""
+        return CombinedFit.of(Selection.of(self, groups, levels))
+
+    def decompose(
+        self,
+        start: int | None = None,
+        end: int | None = None,
+        *,
+        yearly: bool = False,
+        level: float = LEVEL,
+        noise: bool = True,
+        cumulative: bool = False,
+    ) -> pd.DataFrame:
+        """Everyone's change as ``within_cohorts``, ``replacement`` and ``composition``.
+
+        The last is due to the changing mix of groups. See `CombinedFit.composition`.
+        """
+        options: dict[str, Any] = {"level": level, "noise": noise, "cumulative": cumulative}
+        return self.everyone.composition(start, end, yearly=yearly, **options)
+
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
         """The main tables by name, as ``--out`` writes them."""
         each = self._each(lambda fit: fit.tables(level=level))
@@ -250,7 +279,18 @@ class GroupFits(Mapping[Key, CohortFit]):
         tables["summary"] = self.summary(level=level)
         if len(self) > 1:
             tables["differences"] = self.difference(level=level)
-        return tables
+        return tables | self._together(level)
+
+    def _together(self, level: float) -> dict[str, pd.DataFrame]:
+        """The tables of all groups together, which ``population=`` and ``mix=`` add."""
+        chosen = self.specification
+        if not chosen.mix and not self.fits[next(iter(self))]._people.counted:
+            return {}
+        trend = partial(self.everyone.population_trend, level=level)
+        tables = {"everyone": trend(), "composition": self.decompose(level=level)}
+        tables |= {"held_mix": trend(mix=chosen.mix)} if chosen.mix else {}
+        asked = self.everyone._asked_for(level)
+        return tables | {f"everyone_{name}": table for name, table in asked.items()}
 
     def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
         """The groups' descriptions and headline tables, ready for JSON."""
@@ -264,12 +304,16 @@ class GroupFits(Mapping[Key, CohortFit]):
             "rows_in_no_group": dict(self.ungrouped),
             "rows_dropped": self.dropped,
             "differences": records(self.difference(level=level)) if len(self) > 1 else [],
+            **{name: records(table) for name, table in self._together(level).items()},
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file. Groups fitted apart are in ``0/posterior`` and so on."""
+        self._save(path)
+
+    def _save(self, path: str | os.PathLike[str], **more: Any) -> None:
         if self.pool:
-            return self.pool.save(path, ungrouped=self.ungrouped)
+            return self.pool.save(path, ungrouped=self.ungrouped, **more)
         packed = [saved.pack(fit) for fit in self.values()]
         groups = {
             f"{k}/{name}": data for k, each in enumerate(packed) for name, data in each[0].items()
@@ -281,7 +325,7 @@ class GroupFits(Mapping[Key, CohortFit]):
             "unfitted": self.unfitted,
             "ungrouped": self.ungrouped,
         }
-        write_fit(path, "groups", groups, about)
+        write_fit(path, "groups", groups, about | more)
 
     def _repr_html_(self) -> str:
         from groundswell.present.report.folder import notebook_card
@@ -295,10 +339,12 @@ class GroupFits(Mapping[Key, CohortFit]):
         """The text that printing the fits shows."""
         if self.pool:
             facts = describe_groups.pooled_facts(self.pool)
-            return describe_groups.pooled_text(self.pool, self.title, facts, level)
-        return describe_groups.separate_text(
-            self.grouping, self.fits, self.failures, self.ungrouped, level
-        )
+            text = describe_groups.pooled_text(self.pool, self.title, facts, level)
+        else:
+            text = describe_groups.separate_text(
+                self.grouping, self.fits, self.failures, self.ungrouped, level
+            )
+        return "\n\n".join([text, *describe.asked_for(self._together(level))])
 
     def split(self, table: pd.DataFrame) -> dict[Key, pd.DataFrame]:
         """Each group's rows of a table of every group."""
@@ -353,7 +399,11 @@ def one_column(name: str, labels: Mapping[Any, str]) -> GroupColumns:
 
 
 def restore(groups: Mapping[str, "xr.Dataset"], about: Mapping[str, Any]) -> GroupFits | CohortFit:
-    """The fits that `GroupFits.save` wrote, or the one pooled group that saved itself."""
+    """The fits that `GroupFits.save` wrote, or the group or combination that saved itself."""
+    if combined := about.get("combined"):
+        fits: Any = restore(groups, {**about, "combined": None})
+        keys = tuple(map(saved_pool.as_key, combined["groups"]))
+        return CombinedFit.of(Selection(fits, keys, combined["name"]))
     if "shared" in about:
         pool = Pool.restore(groups, about)
         if "member" in about:

@@ -14,14 +14,15 @@ from groundswell.cohorts import saved_pool
 from groundswell.cohorts.backtest import earlier_cells
 from groundswell.cohorts.cells import Cells, Tally
 from groundswell.cohorts.departures import Departures
-from groundswell.cohorts.fit import CohortFit
+from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.fitting import PooledRespondents
 from groundswell.cohorts.grouping import GroupColumns, Grouping, Key
+from groundswell.cohorts.merging import merged
 from groundswell.cohorts.modes import tally_with_modes
 from groundswell.cohorts.pooled_model import PooledModel
 from groundswell.cohorts.population import Population, sample_populations
 from groundswell.cohorts.respondents import Respondents, Screened
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError
 from groundswell.store.netcdf import write_fit
 
@@ -138,6 +139,14 @@ class Pool(Mapping[Key, CohortFit]):
         """From a year to the fit of the surveys up to it, which all groups' backtests share."""
         return lru_cache(8)(lambda year: self.refitted(earlier_cells(self.shared.tally, year)))
 
+    @cached_property
+    def mode_findings(self) -> list[str]:
+        """What a change of mode does to the whole sample, fitted without its groups."""
+        whole = self.shared.tally
+        if whole.by_mode is None:
+            return list(whole.mode_notes)
+        return fit_tally(replace(merged([whole]), by_mode=whole.by_mode)).mode_findings()
+
     def to_pymc(self) -> Any:
         """The joint model."""
         return _model(self.columns, self.shared.tally, self.sampled).to_pymc()
@@ -181,6 +190,10 @@ class PooledFit(CohortFit):
     def _surface_curves(self) -> dict[str, Floats]:
         # The surface is shared, so every group divides it among the curves in the same way.
         return self.pool.shared._surface_curves
+
+    @property
+    def _waves(self) -> Ints:
+        return self.pool.shared._waves
 
     def _until(self, year: int) -> CohortFit:
         return self.pool.until(year)[self.key]

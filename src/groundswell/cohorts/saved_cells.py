@@ -73,6 +73,7 @@ def pack_cells(tally: Tally, prefix: str = "") -> tuple[Arrays, dict[str, Any]]:
         "cluster_sd": tally.cluster_sd,
         "banded": tally.banded,
         "oldest_shown": tally.oldest_shown,
+        "weights_apart": tally.weights_apart,
         "mode_notes": tally.mode_notes,
     }
     if tally.by_mode:
@@ -111,6 +112,7 @@ def unpack_cells(data: "xr.Dataset", about: Mapping[str, Any], prefix: str = "")
         cluster_sd=tuple(about["cluster_sd"]),
         banded=about["banded"],
         oldest_shown=about["oldest_shown"],
+        weights_apart=about.get("weights_apart", False),
         mode_notes=tuple(about["mode_notes"]),
         by_mode=unpack_cells(data, about["by_mode"], _BY_MODE) if "by_mode" in about else None,
     )
@@ -131,6 +133,7 @@ def _from_version_1(
         **about,
         "adjustments": [adjusted] if column else [],
         "banded": False,
+        "weights_apart": bool(about["specification"]["weight"]),
         "oldest_shown": int((arrays["year"] - cohort).max()),
         "mode_notes": (),
     }

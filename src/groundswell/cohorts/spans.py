@@ -41,16 +41,20 @@ def birth_span(name: str, born: Any) -> Span:
 
 
 def named_spans(name: str, given: Any) -> dict[str, Span]:
-    """Generations by name: the usual ones for True, or those listed."""
+    """Generations by name: the usual ones for True, or those listed, as ``"Wall=1961-1975"``."""
     if given is True or given is False:
         return dict(GENERATIONS) if given else {}
     if isinstance(given, Mapping):
         return {str(label): birth_span(name, born) for label, born in given.items()}
+    listed = several(name, given)
+    if len(listed) == 2 and not any(isinstance(each, Iterable) for each in listed):
+        listed = (listed,)
     found = {}
-    for born in several(name, given):
+    for born in listed:
+        label, _, born = born.rpartition("=") if isinstance(born, str) else ("", "", born)
         span = birth_span(name, born)
-        usual = [label for label, each in GENERATIONS.items() if each == span]
-        found[usual[0] if usual else "-".join(map(str, dict.fromkeys(span)))] = span
+        usual = next((label for label, each in GENERATIONS.items() if each == span), "")
+        found[label or usual or "-".join(map(str, dict.fromkeys(span)))] = span
     return found
 
 

@@ -105,6 +105,7 @@ class CohortOptions(TypedDict, total=False):
     priors: Mapping[str, float] | None
     generations: spans.Generations
     age_groups: bool | Iterable[spans.Ages]
+    mix: int | None
     forecast: int | None
     backtest: bool | int | Iterable[int]
     preset: Literal["classic"] | None
@@ -194,6 +195,7 @@ class Specification:
     priors: Mapping[str, float] = option({}, mapping, "{'sigma_cohort': 0.05}", _prior)
     generations: Mapping[str, spans.Span] = option({}, spans.named_spans)
     age_groups: bool | tuple[spans.Span, ...] = option(False, spans.chosen_ages)
+    mix: int | None = option(None, whole, 1900, 2150)
     forecast: int | None = option(None, spans.years_ahead)
     backtest: bool | tuple[int, ...] = option(False, spans.waves_left_out)
     method: str = "exact"

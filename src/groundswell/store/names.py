@@ -14,11 +14,12 @@ COHORT_FILES = [
         "surface summary trajectories population_trend decomposition cohort_effects period_effects "
         "age_effects shifts cut_points cells differences "
         "agreement mean_score generations age_groups forecast backtest backtest_summary "
-        "composition held_mix",
+        "everyone composition held_mix everyone_generations everyone_age_groups everyone_forecast "
+        "everyone_backtest everyone_backtest_summary",
         "trajectories trajectories_by_age population_trend heatmap replacement effects categories "
         "coverage predictive_check residuals scales shrinkage difference "
         "difference_by_age difference_by_cohort ranking agreement "
-        "generations age_groups forecast backtest composition held_mix",
+        "generations age_groups forecast backtest everyone composition",
     ),
     "fit.nc",
 ]

@@ -9,8 +9,9 @@ import pandas as pd
 
 from groundswell.errors import InputError, listing
 from groundswell.options import one_of
+from groundswell.present.cohorts.composition import CompositionPlots
 from groundswell.present.cohorts.estimates import EstimatePlots, dots_note, lines_by_year
-from groundswell.present.cohorts.subject import Subject, SurveyPlots, born
+from groundswell.present.cohorts.subject import Subject, born
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, GREY, MUTED, assign, for_text, in_order
 from groundswell.present.figures.sheet import name_panel
@@ -60,7 +61,7 @@ def surveyed(fits: "GroupFits", trends: pd.DataFrame) -> dict[Any, pd.DataFrame]
     return found
 
 
-class GroupPlots(SurveyPlots):
+class GroupPlots(CompositionPlots):
     """The figures of fits by group, as ``fits.plot.<name>()``.
 
     Each group's own figures are under ``fits[group].plot``.

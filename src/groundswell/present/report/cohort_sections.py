@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from groundswell.present.cohorts import CohortPlots
+from groundswell.cohorts.groups import GroupFits
+from groundswell.present.cohorts import CohortPlots, GroupPlots
+from groundswell.present.cohorts.composition import PARTS
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import count, interval_name, joined, number, plain
 from groundswell.present.report.page import Section, Table, Tables
@@ -93,3 +95,36 @@ def _backtest(subject: Subject, summary: pd.DataFrame, level: float) -> tuple[st
 
 def _quantity(subject: Subject) -> str:
     return subject.share[0].lower() + subject.share[1:]
+
+
+def together_sections(
+    fits: GroupFits, plot: GroupPlots, tables: Tables, level: float
+) -> list[Section]:
+    """All groups together: their trend, the part of their mix, and whatever else was asked for."""
+    chosen, subject = fits.specification, Subject.of(fits)
+    asked = chosen.generations or chosen.age_groups or chosen.forecast or chosen.backtest
+    if "everyone" not in tables and not asked:
+        return []
+    own = CohortPlots(fits.everyone, level=level, offscreen=True, among="all groups together")
+    sections = asked_sections(subject, own, fits.everyone._asked_for(level), level)
+    if "everyone" not in tables:
+        return sections
+    units, people = subject.units, fits.everyone._people
+    last = subject.rows(tables["everyone"]).iloc[-1]
+    split = subject.rows(tables["composition"]).set_index("part")
+    by, start = joined(map(plain, fits.grouping.names)), split["start"].iloc[0]
+    text = [
+        f"In {last.year:.0f}, the {_quantity(subject)} was "
+        f"{units.estimate(last, interval_name(level))} in all groups together. Since {start} it "
+        f"has moved by {units.difference(split.loc['total'])}, and the changing mix of {by} "
+        f"accounts for {units.difference(split.loc['composition'])} of that."
+    ]
+    if "held_mix" in tables:
+        held = units.estimate(subject.rows(tables["held_mix"]).iloc[-1])
+        text.append(f"With the mix of {chosen.mix}, it would have been {held}.")
+    text += [people.describe()] if people.counted else []
+    rows = [[name, units.difference(split.loc[part])] for part, name in PARTS.items()]
+    note = f"{subject.share}, from {start} to {last.year:.0f}. The mix is taken first."
+    figures = {"everyone": plot.everyone, "composition": plot.composition}
+    table = Table("The parts of the change", note, ["Part", "Change"], rows)
+    return [Section("All groups together", text, figures, [table]), *sections]

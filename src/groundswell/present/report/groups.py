@@ -16,6 +16,7 @@ from groundswell.present.cohorts.findings import group_findings
 from groundswell.present.cohorts.groups import MOST_LINES, group_names, surveyed
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import count, number, plain, span
+from groundswell.present.report.cohort_sections import together_sections
 from groundswell.present.report.cohorts import MODEL_FACTS, SCALES, fit_call
 from groundswell.present.report.page import (
     Page,
@@ -67,7 +68,8 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
         findings=group_findings(fits, tables, level),
         figures=figures,
         tables=[_groups(fits, subject, tables, level)],
-        sections=_agreement(fits, plot, tables["agreement"]),
+        sections=together_sections(fits, plot, tables, level)
+        + _agreement(fits, plot, tables["agreement"]),
         data={plain(k): plain(text) for k, text in (data | {"Counted": subject.counted}).items()},
         model={plain(name): plain(text) for name, text in model.items()}
         | method_caveat([first.diagnostics.sampler]),
