@@ -205,3 +205,35 @@ def test_german_polls(polls):
     assert found.attrs["series"] == plain.columns[3:].tolist()
     np.testing.assert_array_equal(found.iloc[:, 3:], plain.iloc[:, 2:])
     assert found["end"].dt.strftime("%d.%m.%Y").tolist() == plain["Datum"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "options", "count"),
+    [
+        ("de_albrecht.csv", None, {}, 873),
+        ("br_pesquisas.csv", None, {}, 8),
+        ("fr_nsppolls.csv.gz", "'Premier tour'", {"where": {"tour": "Premier tour"}}, 351),
+        ("us_huffpost_2016.csv.gz", "--where state=--", {"where": {"state": "--"}}, 456),
+        (
+            "us_covid_approval.csv.gz",
+            "(?s)--where subject=Trump.*--skip-bad-rows",
+            {"where": {"subject": "Trump"}, "skip_bad_rows": True},
+            638,
+        ),
+        ("us_president_2024.csv.gz", "--where state=", {"where": {"state": ""}}, 100),
+        ("us_republican_primary_2016.csv", None, {}, 249),
+        ("uk_wiki_readhtml.csv", "--poll-year", {"year": 2023}, 396),
+        ("ca_wiki_readhtml.csv", None, {}, 423),
+        ("tw_wiki_2016.html", "--sheet", {"sheet": 3}, 75),
+        ("dk_gahner.csv", None, {}, 1520),
+        ("fr_oost_2022.csv", None, {}, 548),
+        ("us_rcp_2012.csv", "--poll-year", {"year": 2012}, 289),
+        ("de_wahlrecht_index.html", None, {}, 8),
+    ],
+)
+def test_counts_of_polls(polls, name, question, options, count):
+    series = ["Harris", "Trump"] if "president" in name else "approve" if "covid" in name else None
+    if question:
+        with pytest.raises(InputError, match=question):
+            read_polls(polls / name, series=series)
+    assert len(read_polls(polls / name, series=series, **options)) == count

@@ -187,3 +187,17 @@ def test_other_formats(tmp_path):
 def test_refusals_name_the_way_out(write, reader, name, text, remedy):
     with pytest.raises(InputError, match=remedy):
         reader(write(text, name))
+
+
+def test_sample_sizes_with_a_thousands_mark_are_no_shares(read):
+    polls = POLLS.assign(sample_size=POLLS["sample_size"] + 1000)
+    written = polls.assign(sample_size=polls["sample_size"].map("{:,}".format))
+    assert_polls(read(written.set_axis(FINNISH, axis=1)), polls)
+    precise = shifted(Red=0.123, Blue=0.456, Green=0.789).round(dict.fromkeys(PARTIES, 3))
+    assert_polls(read(precise), precise)
+
+
+def test_a_data_frame_is_not_pooled_either():
+    rounds = pd.concat([POLLS.assign(Round="1st"), shifted(Red=14, Blue=9).assign(Round="2nd")])
+    with pytest.raises(InputError, match="differ with column 'Round'"):
+        gs.fit_polls(rounds, ["Red", "Blue"])

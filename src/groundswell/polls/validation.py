@@ -16,6 +16,7 @@ from groundswell.readers.frames import as_frame
 from groundswell.readers.poll_checks import impossible_rows, impossible_shares
 from groundswell.readers.poll_columns import find_roles
 from groundswell.readers.poll_shares import maybe_fractions
+from groundswell.readers.poll_subjects import mixed_subject
 from groundswell.readers.poll_table import NO_POLLSTER
 
 MOST_POLLS, MOST_POLLSTERS, MOST_DAYS, MOST_LEVELS = 200_000, 500, 36_525, 50
@@ -101,6 +102,7 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
     firms = pd.factorize(columns["pollster"], sort=True)[0]
     order = np.lexsort((columns["sample_size"], *values.T, firms, start, end))
     if len(set(zip(firms.tolist(), end.tolist(), strict=True))) < len(end):
+        _refuse_mixed_subjects(polls, pd.DataFrame(columns), options)
         # Polls that differ in any column at all are different polls.
         rest = [
             column.astype(str).to_numpy() for name, column in polls.items() if name not in named
@@ -110,6 +112,23 @@ def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[st
     table = {name: column[order] for name, column in (columns | others).items()}
     reasons = {reason: count for reason, count in dropped.items() if count}
     return pd.DataFrame(table, index=polls.index[order]), reasons
+
+
+def _refuse_mixed_subjects(polls: pd.DataFrame, read: pd.DataFrame, options: PollOptions) -> None:
+    """A frame that `read_polls` did not make may hold several rounds, places or subsamples."""
+    texts = [
+        name for name, column in polls.items() if column.dtype.kind == "O" and name not in read
+    ]
+    if "series" in polls.attrs or not texts:
+        return
+    others = polls[texts].reset_index(drop=True)
+    # Rows that differ in an effect are not compared.
+    firms = read["pollster"].str.cat([read[name] for name in options.effects] or [read["pollster"]])
+    if name := mixed_subject(read.assign(pollster=firms), read[list(options.series)], others):
+        raise InputError(
+            "The polls are of different things: one firm's shares for the same days differ with "
+            f"column {name!r}. Keep the rows of one value, or to pool them, drop that column."
+        )
 
 
 def clean_results(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.DataFrame:

@@ -80,6 +80,11 @@ def find_roles(cells: pd.DataFrame, named: Mapping[str, str]) -> dict[str, list[
     return roles
 
 
+def _whole_number(cell: str) -> str:
+    number = parse_number(text := plain_text(cell))
+    return text if number is None else f"{number:g}"
+
+
 def join_split_dates(table: PollTable) -> None:
     """Write columns such as ``end_year``, ``end_month`` and ``end_day`` as one ``end date``."""
     dates: dict[str, dict[str, str]] = {}
@@ -87,7 +92,7 @@ def join_split_dates(table: PollTable) -> None:
         for part, pattern in DATE_PARTS.items():
             if (rest := re.subn(rf"\b({pattern})\b", "", words(name)))[1]:
                 dates.setdefault(f"{rest[0].strip()} date".strip(), {})[part] = name
-    names = {str(n).zfill(width): calendar.month_abbr[n] for n in range(1, 13) for width in (1, 2)}
+    names = {str(number): calendar.month_abbr[number] for number in range(1, 13)}
     for whole, parts in dates.items():
         year = parts.get("year") or dates.get("date", {}).get("year")
         others = [name for name in table.cells if name not in parts.values()]
@@ -95,7 +100,7 @@ def join_split_dates(table: PollTable) -> None:
         role = (role_of(whole) or ("date",))[0]
         if "month" in parts and year and whole not in others and played.isdisjoint({role, "date"}):
             day, month, years = (
-                table.cells[name].fillna("").map(plain_text).str.removesuffix(".0") if name else ""
+                table.cells[name].fillna("").map(_whole_number) if name else ""
                 for name in (parts.get("day"), parts["month"], year)
             )
             joined = (day + " " + month.replace(names) + " " + years).where(month != "", "")
@@ -154,7 +159,12 @@ def infer_pollster(table: PollTable) -> None:
 
 def _could_be_size(text: str) -> bool:
     size = (parse_sample_size(text) or (0,))[0]
-    return 100 < size < 200_000 and size % 1 == 0 and bool(re.search(r"\d{3}", text))
+    return (
+        100 < size < 200_000
+        and size % 1 == 0
+        and bool(re.search(r"\d{3}", text))
+        and "%" not in text
+    )
 
 
 def infer_sample_size(table: PollTable, years: pd.Series) -> None:
@@ -184,12 +194,15 @@ def share_columns(table: PollTable, names: list[str]) -> list[str]:
     # The text of an event may be repeated across a row.
     repeats = (kinds == JUNK)[:, 1:] & (cells.to_numpy()[:, 1:] == cells.to_numpy()[:, :-1])
     polls = np.isfinite(values).any(axis=1) & (repeats.sum(axis=1) < 3)
+    # 1.203 counts respondents, unless the other columns have three decimals too.
+    counts = [name for name in names if mostly(sample_of(cells[name][polls][:20]), _could_be_size)]
+    counts = counts if 2 * len(counts) <= np.isfinite(values).any(axis=0).sum() else []
     for name, column, kind in zip(names, values[polls].T, kinds[polls].T, strict=True):
         numbers, key = column[np.isfinite(column)], words(name)
         # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.
         footnotes = key in ("ref", "refs") and not len(numbers)
         other = footnotes or NOT_A_SHARE.fullmatch(key) or name in table.subjects
-        too_large = 2 * (numbers > 100).sum() > len(numbers)
+        too_large = name in counts or 2 * (numbers > 100).sum() > len(numbers)
         if len(numbers) >= (kind == JUNK).sum() and not (too_large or other):
             likely += [] if _numbers_rows(table, name, numbers) else [name]
         filled |= {name} if len(numbers) else set()

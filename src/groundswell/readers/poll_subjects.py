@@ -14,13 +14,15 @@ from groundswell.errors import listing, unknown
 from groundswell.names import find_name, name_key, tidy
 from groundswell.readers.cells import words
 from groundswell.readers.numbers import parse_number
-from groundswell.readers.poll_table import SECTION, PollTable, each_cell, text_column
+from groundswell.readers.poll_columns import find_roles
+from groundswell.readers.poll_table import SECTION, PollTable, ReadOptions, each_cell, text_column
 from groundswell.readers.poll_words import (
     DATE_ROLES,
     NOT_A_SHARE,
     REMARK,
     SUBJECT,
     WHOLE_SAMPLE,
+    population_rank,
 )
 
 # The distance that marks a subject: between like questions, between questions with different
@@ -45,21 +47,28 @@ def choose_rows(table: PollTable, where: dict[str, object]) -> None:
             table.keep(np.isin(written, [*keys]) | np.isin(plain, [*keys]), f"another {name}")
     for name in table.cells:
         if name not in table.subjects and SUBJECT.fullmatch(words(name)):
-            table.subjects.append(name)
             texts = text_column(table.cells[name])
             values = [value for value in texts.unique() if value]
             blank = (texts == "").mean() > 0.2
-            if len(values) + blank > 1 and parse_number(values[0]) is None:
+            # A column that only follows one already asked about needs no question of its own.
+            keys = [table.cells[each].fillna("") for each in table.examples]
+            varies = not keys or texts.groupby(keys).nunique().max() > 1
+            if len(values) + blank > 1 and varies and parse_number(values[0]) is None:
                 _ask(table, name)
+            table.subjects.append(name)
 
 
 def _ask(table: PollTable, name: str) -> None:
-    counts = table.cells[name].fillna("").map(tidy).value_counts()
-    values = listing(f"{value!r} ({count:,})" for value, count in counts.items())
+    texts = rows = table.cells[name].fillna("").map(tidy)
+    values = listing(f"{value!r} ({count:,})" for value, count in texts.value_counts().items())
+    for earlier, value in table.examples.items():
+        fitting = rows[table.cells[earlier].fillna("").map(tidy) == value]
+        rows = fitting if len(fitting) else rows
+    example = table.examples[name] = rows.value_counts().index[0]
     table.questions.append(
         f"{table.name} mixes polls of different things: column {name!r} holds {values}. Pick one, "
-        f"as in where={{{name!r}: {counts.index[0]!r}}} "
-        f"(--where {shlex.quote(f'{name}={counts.index[0]}')}). The value * keeps them all."
+        f"as in where={{{name!r}: {example!r}}} (--where {shlex.quote(f'{name}={example}')}). "
+        "The value * keeps them all."
     )
 
 
@@ -231,3 +240,15 @@ def one_row_a_poll(table: PollTable, polls: pd.DataFrame, shares: pd.DataFrame) 
     kept = has.loc[table.cells.index].sum()
     lost = has.loc[order].groupby(samples.ngroup()).any().sum() > 1.2 * kept
     return [n for n in shares if (lost[n] or n in contested) and n not in table.asked]
+
+
+def mixed_subject(polls: pd.DataFrame, shares: pd.DataFrame, others: pd.DataFrame) -> str | None:
+    """For a data frame: one of the other columns whose values go with different shares, if any."""
+    cells = others.rename(columns=str).astype(object).where(others.notna().to_numpy(), "").map(str)
+    table = PollTable("", ReadOptions(), cells, roles=find_roles(cells, {}))
+    ranks = each_cell(table.role("population"), population_rank, int)
+    separate_subjects(table, polls.assign(rank=ranks), shares)
+    return next(
+        (name for name in cells if name in table.subjects or f"another {name}" in table.skipped),
+        None,
+    )

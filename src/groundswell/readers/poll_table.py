@@ -56,6 +56,9 @@ class PollTable:
     asked: list[str] = field(default_factory=list)
     # The columns whose values mark polls of different things.
     subjects: list[str] = field(default_factory=list)
+    # The value that the question about a subject suggests.
+    examples: dict[str, str] = field(default_factory=dict)
+    # The pollster columns that were found by their cells, and not by name.
     inferred: set[str] = field(default_factory=set)
     # What the user must settle. Reading goes on with a guess, so that all are asked at once.
     questions: list[str] = field(default_factory=list)
