@@ -85,12 +85,13 @@ def test_bands_may_be_the_labels_of_codes(people, quick):
     pd.testing.assert_frame_equal(quick(coded).cells, quick(banded).cells)
 
 
-def test_a_band_that_cannot_be_read_is_named(people, quick):
+@pytest.mark.parametrize("odd", ["elderly", "44-30", 99, 0])
+def test_a_band_that_cannot_be_read_is_named(people, quick, odd):
     rows = in_bands(people).astype({"age": object})
-    rows.loc[5, "age"] = "elderly"
-    with pytest.raises(gs.InputError, match=r"'elderly'.*band.*--missing age=elderly"):
+    rows.loc[5, "age"] = odd
+    with pytest.raises(gs.InputError, match=f"'{odd}'.*band.*--missing age={odd}"):
         quick(rows)
-    assert quick(rows, missing={"age": ["elderly"]}).dropped == {"no age or birth year": 1}
+    assert quick(rows, missing={"age": [odd]}).dropped == {"no age or birth year": 1}
 
 
 def test_a_top_code_is_found_and_fitted_as_an_open_band(people, quick):
@@ -150,7 +151,9 @@ def test_totals_and_repeated_bands_are_left_out_and_counted(published, quick):
     pd.testing.assert_frame_equal(fit.cells, quick(published, "share", **options).cells)
 
 
-@pytest.mark.parametrize(("factor", "message"), [(0.01, "Multiply"), (2, "from 0 to 100")])
+@pytest.mark.parametrize(
+    ("factor", "message"), [(0.01, "Multiply"), (2, "from 0 to 100"), (0, "one value")]
+)
 def test_what_is_no_percentage(published, quick, factor, message):
     with pytest.raises(gs.InputError, match=message):
         quick(published.assign(share=factor * published["share"]), "share", percent=True)

@@ -38,7 +38,8 @@ def read_ages(columns: Columns, name: str) -> Ages:
         column = columns.coded(name)
         labels = [column.label(code) for code in column.codes]
         stated = set(bands := parse_bands(labels))
-        if any(band and band.high is not None and band.low != band.high for band in bands):
+        closed = any(band and band.high is not None and band.low != band.high for band in bands)
+        if closed or (bands and not any(bands)):
             return _banded(column, labels, bands)
     ages = np.floor(columns.numbers(name, "ages", *AGES))
     _question_top_ages(name, ages)
@@ -133,14 +134,28 @@ def _top_coded(ages: Floats, at_top: np.ndarray) -> Ages:
 
 def _banded(column: Coded, labels: list[str], bands: list[Band | None]) -> Ages:
     totals = [is_total(label) for label in labels]
-    first_age = min(_ADULT, *(band.low for band in bands if band and band.low), AGES[1])
+    first_age = min([_ADULT, *(band.low for band in bands if band and band.low)])
+    singles = {band for band in bands if band and band.low == band.high}
     ends = np.full((len(bands) + 1, 3), np.nan)
     for k, (code, band) in enumerate(zip(column.codes, bands, strict=True)):
         if totals[k]:
             continue
-        # Among labelled codes, one without a label is no more an age than they are.
-        bare = bool(column.labels) and code not in column.labels and not isinstance(code, str)
-        if band is None or bare or not all(0 <= (end or 0) <= 150 for end in band):
+        # Among labelled codes, one without a label is no more an age than they are. Nor is a 0 or
+        # a 99 in a column that has hardly any single ages.
+        unlabelled = bool(column.labels) and code not in column.labels and not isinstance(code, str)
+        stray = (
+            band is not None
+            and band in singles
+            and len(singles) < 5
+            and not 12 <= (band.low or 0) < _OLDEST
+        )
+        if (
+            band is None
+            or unlabelled
+            or stray
+            or band.high == 0
+            or max(filter(None, band), default=0) > 150
+        ):
             raise InputError(
                 f"Column {column.name!r} holds {labels[k]!r}, which cannot be read as an age or a "
                 "band of ages. Write bands as 18-29, 65+ or Under 30. If it means no answer, "

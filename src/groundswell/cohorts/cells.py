@@ -230,6 +230,11 @@ def tally(respondents: Respondents) -> Tally:
         notes.append(effects.describe())
 
     cells = _collapse(respondents, rows, year, level, inflation)
+    if specification.percent and (repeats := len(rows) // 2 - len(cells.year)):
+        notes.append(
+            f"{repeats:,} rows repeat another's year and ages, and count as separate surveys. If "
+            "they are subgroups of one, choose among them with where= (--where) or by= (--by)."
+        )
     if respondents.banded and np.median(rows.latest - rows.earliest + 1) >= _WIDE_BAND:
         priors = _PRIORS_FOR_WIDE_BANDS | dict(specification.priors)
         specification = replace(specification, priors=priors)
@@ -325,9 +330,14 @@ def _check_spread(
             f"Every usable row of {item!r} was born in {rows.cohort[0]}. The model needs two "
             "cohorts or more: check the age or cohort column."
         )
-    if specification.numeric and not np.ptp(rows.score):
+    if specification.percent:
+        noes, yeses = np.split(rows.weight[np.lexsort((rows.position, rows.answer))], 2)
+        values = np.round(100 * yeses / (noes + yeses), 6)
+    else:
+        values = rows.score
+    if (specification.numeric or specification.percent) and not np.ptp(values):
         raise InputError(
-            f"Every usable row of {item!r} holds {rows.score[0]:g}, so it has one value only. "
+            f"Every usable row of {item!r} holds {values[0]:g}, so it has one value only. "
             "Choose an item, or a sample, in which answers differ."
         )
     seen = np.bincount(rows.answer, rows.weight, len(outcome.labels)) > 0

@@ -75,7 +75,7 @@ def sample_populations(groups: Sequence[Cells]) -> list[Population]:
     weight = np.array([_by_year_and_age(cells, cells.weight, years, ages) for cells in groups])
     people = np.array([_by_year_and_age(cells, cells.respondents, years, ages) for cells in groups])
     for own, sizes in zip(weight, people.sum(axis=2), strict=True):
-        if sizes.any() and np.median(sizes[sizes > 0]) >= _ALWAYS_SAMPLED:
+        if (sizes > 0).any() and np.median(sizes[sizes > 0]) >= _ALWAYS_SAMPLED:
             own[:] = Population(years[sizes > 0], ages, own[sizes > 0]).at(years, ages)
     weight /= weight.sum(axis=(0, 2), keepdims=True)
     # The floor gives a group ages in a survey that it is missing from, at no cost to the others.
