@@ -22,7 +22,7 @@ DEGREES_OF_FREEDOM = 5
 NEW_PARTY = 1.5
 
 _FEWEST_DEFAULT_DRAWS, _DEFAULT_VALUES, _MOST_VALUES = 1000, 20_000_000, 300_000_000
-_LEAST_ESS, _SCREENING_DRAWS, _WILD = 100, 400, 3.0
+_LEAST_ESS, _SCREENING_DRAWS, _WILD, _SAME_TIME = 100, 300, 3.0, 7
 _RIGHT_ANGLE = 50 * np.pi
 
 
@@ -44,9 +44,10 @@ def settle(frame: Frame, k: int) -> Settled:
     """With the scales at their mode, widen wild polls and measure the national share's bend."""
     series = RegionalModel(frame, k)
     model, solver, noise = series.model, series.solver, series.noise
-    scales = model.solve().mode.scales
-    factored, design = solver.at(model, scales), model.named(scales)[DESIGN_EFFECT.name]
-    mean, drawn = factored.draw(1, None), factored.draw(_SCREENING_DRAWS, generator(0))
+    mode = model.solve().mode
+    at = next(solver.factor(model, mode.scales[None]))
+    mean, design = solver.draw(at, 1, None), at.noise
+    drawn = solver.draw(at, _SCREENING_DRAWS, generator(0))
 
     # A row's precision given all the others is its own, less what the fit's doubt takes from it.
     own = noise.precisions() / design
@@ -57,19 +58,30 @@ def settle(frame: Frame, k: int) -> Settled:
     # A very wild poll makes its region's others look wild, so only the worst of them count.
     worst = pd.Series(excess).groupby(series.places).transform("max").to_numpy()
     wild = (excess > np.maximum(worst / 3, 1)) & frame.country.options.robust
+    wild[wild] = [not _seconded(series, misses, row) for row in np.flatnonzero(wild)]
     extra = np.where(wild, variance * (excess**3 - 1), 0) / design
 
     changes = series.changes({name: drawn[rows].T for name, rows in model.slices.items()})
     moved = changes[:, frame.lean_days.searchsorted(frame.span[1], "right") : -1].sum(axis=1)
     level = (series.start + series.tangent[0])[:, None]
     bend = series.nation(level + changes.sum(axis=1) - moved).mean() - series.nation(level)[0]
+    # Wild polls can have pulled the mode far off, and then it is looked for again.
+    known = mode if excess[wild].sum() * _WILD**2 < 2 * np.sqrt(len(wild)) else None
     return Settled(
-        replace(series, bend=float(bend), extra=extra),
-        scales,
+        replace(series, bend=float(bend), extra=extra, mode=known),
+        mode.scales,
         misses * series.gains,
         misses / np.sqrt(variance),
         noise.variance / (noise.variance + extra),
     )
+
+
+def _seconded(series: RegionalModel, misses: Floats, row: int) -> bool:
+    """Whether another firm's poll of the same place and time bears a surprise out. Then it is news."""
+    days = series.frame.layout.published[series.used]
+    near = (series.places == series.places[row]) & (np.abs(days - days[row]) <= _SAME_TIME)
+    others = misses[near & (series.firms != series.firms[row])]
+    return bool(len(others) and np.mean(others / misses[row] > 0.5) >= 1 / 3)
 
 
 def fitted_series(country: Country) -> list[int]:

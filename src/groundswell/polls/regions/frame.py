@@ -17,9 +17,9 @@ from groundswell.polls.regions.record import TERM_DAYS, Record
 
 # Days before the last poll.
 _SWING_KNOTS = np.r_[0:4, 5, 7, 10, 14:60:7, 70:200:14, 224:400:28, 420:36_600:60]
-_LEAN_KNOTS = np.array([0, 30, 100, 300, 700])
+_LEAN_KNOTS = np.array([0, 14, 45, 180, 600])
 _FUTURE_KNOTS, _SHORTEST_TERM = 6, 180
-_LEAST_WAVE, _MOST_WAVES, _BUSIEST = 5, 100, 30
+_LEAST_WAVE, _MOST_WAVES, _BUSIEST = 5, 20, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +63,11 @@ class Frame:
     def waves(self) -> Any:
         """(polls, waves): a firm's polls of several regions that end together are one survey."""
         keys = np.c_[self.layout.pollsters[0], self.layout.published]
-        _, codes, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
-        largest = np.argsort(-counts, kind="stable")[:_MOST_WAVES]
-        return indicators(codes.ravel(), len(counts))[:, largest[counts[largest] >= _LEAST_WAVE]]
+        found, codes, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+        # Only the large and recent ones can mislead about where the race stands.
+        weights = counts * (counts >= _LEAST_WAVE) / (self.span[1] - found[:, 1] + 30)
+        chosen = np.argsort(-weights, kind="stable")[: min(np.count_nonzero(weights), _MOST_WAVES)]
+        return indicators(codes.ravel(), len(counts))[:, chosen]
 
     @cached_property
     def span(self) -> tuple[int, int, int]:
@@ -89,21 +91,21 @@ class Frame:
         future = np.linspace(latest, last, ahead + 1).round().astype(int)
         return np.unique(np.r_[first, latest - back[back < 0.8 * (latest - first)], future])
 
-    @cached_property
-    def days_between(self) -> tuple[Ints, Ints]:
-        """Ordinary and campaign days up to each of the swing's knots from the one before."""
-        options, days = self.country.options, np.arange(self.days[0], self.days[-1] + 1)
+    def days_between(self, knots: Ints) -> tuple[Ints, Ints]:
+        """Ordinary and campaign days up to each knot from the one before."""
+        options, days = self.country.options, np.arange(knots[0], knots[-1] + 1)
         elections = np.r_[to_days(list(options.elections)), to_days(self.country.data.results.date)]
         to_go = np.unique(elections)[:, None] - days
         running = np.cumsum(((to_go >= 0) & (to_go < options.campaign)).any(axis=0))
-        busy = np.diff(running[self.days - self.days[0]], prepend=running[0])
-        return np.diff(self.days, prepend=self.days[0]) - busy, busy
+        busy = np.diff(running[knots - knots[0]], prepend=running[0])
+        return np.diff(knots, prepend=knots[0]) - busy, busy
 
     @cached_property
-    def terms_passed(self) -> Floats:
-        """The share of four years up to each of the leans' knots from the one before."""
-        start = min(self.country.data.base, self.lean_days[0] - _SHORTEST_TERM)
-        return np.diff(self.lean_days, prepend=start) / TERM_DAYS
+    def terms_passed(self) -> tuple[Floats, Floats]:
+        """The same for the leans, in four-year terms. Their first step is from the last result."""
+        usual, busy = self.days_between(self.lean_days)
+        usual[0] = max(self.lean_days[0] - self.country.data.base, _SHORTEST_TERM)
+        return usual / TERM_DAYS, busy / TERM_DAYS
 
     def steps_read(self, knots: Ints, polls: Ints) -> Floats:
         """(polls, knots): how much of a walk's step to each knot a poll has seen."""

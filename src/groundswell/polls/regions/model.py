@@ -18,6 +18,7 @@ from scipy import sparse
 from groundswell.engine import timeseries as ts
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.gaussian import Gaussian
+from groundswell.engine.mode import Mode
 from groundswell.engine.model import Model, Scale, Term
 from groundswell.engine.priors import LogNormal
 from groundswell.polls.model import CAMPAIGN, DESIGN_EFFECT, EFFECT_SD, EXCESS, HOUSE, STEP
@@ -32,6 +33,10 @@ from groundswell.polls.regions.solver import Noise, RegionalSampler, RegionalSol
 LOCAL_HOUSE_SD, WAVE_SD, GAP_SD = 1.0, 0.5, 1.0
 # A party with no earlier result in a region may start this many times further from its guess.
 NEWCOMER = 2.5
+# Most campaigns leave the leans alone, but in a few a party surges in one region.
+LEAN_CAMPAIGN = Scale("lean_campaign_ratio", LogNormal(2.0, 0.7))
+# A national swing is never quite even: regions differ by about this share of it.
+_UNEVEN_SWING = 0.25
 
 _SWING_SD, _SHIFT_SPREAD, _ERROR_SPREAD = 20.0, 0.45, 0.35
 _LATEST_POLLS = 10
@@ -42,13 +47,15 @@ class RegionalModel:
     """The model of series ``k``, in the regions where it stands.
 
     A region's unknowns are the steps of its lean, and then its error. ``bend`` is what the spread
-    of those steps adds to the national share, and ``extra`` is variance for wild polls.
+    of those steps adds to the national share, ``extra`` is variance for wild polls, and ``mode``
+    is that of the scales, if it is known.
     """
 
     frame: Frame
     k: int
     bend: float = 0.0
     extra: Floats | float = 0.0
+    mode: Mode | None = None
 
     @property
     def country(self) -> Country:
@@ -174,7 +181,7 @@ class RegionalModel:
         """(regions, unknowns): a multiple of each one's sd: 1, but for a newcomer's start."""
         looseness = np.ones((len(self.regions), len(self.frame.lean_days) + 1))
         new = np.isnan(self.country.past[self.k, -1, self.regions])
-        looseness[new, 0] = NEWCOMER / np.sqrt(min(self.frame.terms_passed[0], 1))
+        looseness[new, 0] = NEWCOMER / np.sqrt(min(self.frame.terms_passed[0][0], 1))
         return looseness
 
     @cached_property
@@ -223,7 +230,7 @@ class RegionalModel:
         )
 
     def _swing(self) -> Term:
-        option, (usual, busy) = self.country.options.step, self.frame.days_between
+        option, (usual, busy) = self.country.options.step, self.frame.days_between(self.frame.days)
         step = STEP if option == LEARN else float(option)
         ratio = CAMPAIGN if busy.any() else 1.0
         start = _SWING_SD**2 * (usual + busy == 0)
@@ -242,17 +249,19 @@ class RegionalModel:
     def _leans(self, name: str, loading: Any, looseness: Floats, share: float) -> Term:
         """Walks of the leans, each followed by its ``share`` of the regional error's variance."""
         record = self.frame.record
-        typical = float(record.shift[self.k]) * share**0.5
+        moved = np.median(self.values[-_LATEST_POLLS:])
+        typical = float(np.hypot(record.shift[self.k], _UNEVEN_SWING * moved) * share**0.5)
         shift = Scale(f"sigma_{name}", LogNormal(typical, _SHIFT_SPREAD))
         size = max(float(record.regional_error[self.k]), 1e-3)
         error = Scale("sigma_regional_error", LogNormal(size, _ERROR_SPREAD))
-        steps = (looseness * np.sqrt(np.r_[self.frame.terms_passed, 0])).ravel()
-        errors = (steps == 0) * share**0.5
+        usual, busy = ((looseness**2 * np.r_[each, 0]).ravel() for each in self.frame.terms_passed)
+        ratio, errors = LEAN_CAMPAIGN if busy.any() else 1.0, (usual + busy == 0) * share
 
         def spread(values: Mapping[str, Any], xp: Any) -> Any:
-            return values[shift.name] * steps + values[error.name] * errors
+            terms = usual + ts.value_of(ratio, values) ** 2 * busy
+            return xp.sqrt(values[shift.name] ** 2 * terms + values[error.name] ** 2 * errors)
 
-        return Term(name, loading, scales=(shift, error), spread=spread)
+        return Term(name, loading, scales=ts.learnt(shift, ratio, error), spread=spread)
 
     @cached_property
     def solver(self) -> RegionalSolver:
@@ -268,7 +277,7 @@ class RegionalModel:
             lambda values, xp: values[DESIGN_EFFECT.name] * self.noise.variance,
             (DESIGN_EFFECT,),
         )
-        return Model(likelihood, self.terms, partial(RegionalSampler, self.solver))
+        return Model(likelihood, self.terms, partial(RegionalSampler, self.solver, self.mode))
 
     def changes(self, coefficients: Mapping[str, Floats]) -> Floats:
         """(regions, unknowns, draws): each region's steps and error, from terms' (draws, size)."""

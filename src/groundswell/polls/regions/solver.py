@@ -6,8 +6,9 @@ ties them: in each position, their mean under ``weights`` is zero. It is met by 
 (Rue and Held, "Gaussian Markov Random Fields", 2005, section 2.3.3).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from scipy.linalg import blas, lapack
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.importance import sample_scales
-from groundswell.engine.mode import find_mode
+from groundswell.engine.mode import Mode, find_mode
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Diagnostics, Draws
+
+_MOST_ELIMINATED, _MOST_KEPT_BYTES = 16, 150_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,31 +51,16 @@ class Noise:
 
 @dataclass(frozen=True, eq=False)
 class Factored:
-    """The posterior at one set of variances.
+    """The posterior at one set of scales. The log marginal likelihood lacks a constant.
 
-    With x the shared unknowns followed by -1, a region's own are, before the constraint,
-    ``whiten.T @ (standard normals - cross @ x)``.
+    ``root`` is that of the shared unknowns' precision, with the data as a last row. Given those
+    unknowns, a region's own have the covariance ``whiten.T @ whiten``, before the constraint.
     """
 
     log_marginal: float
     root: Floats
     whiten: Floats
-    cross: Floats
-    weights: Floats
-    correction: Floats
-
-    def draw(self, count: int, rng: np.random.Generator | None) -> Floats:
-        """(unknowns, draws), the shared ones first. With no generator, the mean."""
-        size, (regions, own, _) = len(self.root) - 1, self.whiten.shape
-        normals = np.zeros((size + regions * own, count))
-        if rng is not None:
-            rng.standard_normal(out=normals)
-        start = np.vstack([normals[:size], np.full(count, -self.root[-1, -1])])
-        shared = blas.dtrsm(1.0, self.root, start, lower=True, trans_a=True)
-        local = (normals[size:] - self.cross @ shared).reshape(regions, own, count)
-        local = self.whiten.mT @ local
-        local -= self.correction @ np.tensordot(self.weights, local, 1)
-        return np.vstack([shared[:size], local.reshape(-1, count)])
+    noise: float
 
 
 class RegionalSolver:
@@ -84,7 +72,7 @@ class RegionalSolver:
     def __init__(
         self, values: Floats, shared: Any, local: Any, noise: Noise, weights: Floats
     ) -> None:
-        self.values, self.shared, self.local, self.noise = values, shared, local, noise
+        self.values, self.shared, self.local = values, shared, local
         self.weights, own = weights, local.shape[1] // len(weights)
         # With the values as a last column, one factorisation also gives the mean and the misfit.
         columns = sparse.hstack([shared, values[:, None]], format="csr")
@@ -95,44 +83,70 @@ class RegionalSolver:
         self._local = np.zeros((len(weights), own, own))
         self._local[blocks.row // own, blocks.row % own, blocks.col % own] = blocks.data
 
-    def factor(self, shared: Floats, local: Floats, noise: float) -> Factored:
-        """Condition on the data, given the prior variances and a multiple of the noise's.
+    def factor(self, model: Model, scales: Floats) -> Iterator[Factored]:
+        """Condition on the data at each set of scales.
 
-        ``local`` is (regions, own). The log marginal likelihood lacks a constant.
+        The model's last term is the local one, and its likelihood's scale multiplies the noise.
         """
-        weights, own = self.weights, np.arange(local.shape[1])
+        size, weights = self.shared.shape[1], self.weights
+        noises = scales[:, model.scales.index(model.likelihood.scales[0])]
+        # Sets that differ only in the shared unknowns' priors share most of the work.
+        eliminated: dict[bytes, tuple[Floats, Floats, float]] = {}
+        for variances, noise in zip(model.prior_sd(scales) ** 2, noises, strict=True):
+            shared, local = variances[:size], variances[size:].reshape(len(weights), -1)
+            if (key := local.tobytes() + noise.tobytes()) not in eliminated:
+                if len(eliminated) == _MOST_ELIMINATED:
+                    eliminated.popitem()
+                eliminated[key] = self._eliminate(local, noise)
+            rest, whiten, log_density = eliminated[key]
+            root = rest.copy(order="F")
+            # The 1 keeps the last pivot positive where the data are fitted exactly.
+            root.flat[:: size + 2] += np.append(1 / shared, 1)
+            root, failed = lapack.dpotrf(root, lower=True, overwrite_a=True, clean=False)
+            pivots = np.abs(root.diagonal())
+            log_density -= np.log(pivots[:-1] * np.sqrt(shared)).sum() + pivots[-1] ** 2 / 2
+            yield Factored(-np.inf if failed else log_density, root, whiten, noise)
+
+    def _eliminate(self, variances: Floats, noise: float) -> tuple[Floats, Floats, float]:
+        """What the data say of the shared unknowns once the regions' own are integrated out."""
+        own = np.arange(variances.shape[1])
         precision = self._local / noise
-        precision[:, own, own] += 1 / local
-        roots = np.linalg.cholesky(precision)
-        whiten = np.linalg.inv(roots)
-        cross = ((whiten / noise) @ self._cross).reshape(local.size, -1)
-
-        weighted = (weights[:, None, None] * whiten).reshape(local.size, -1)
-        excess_root = np.linalg.cholesky(weighted.T @ weighted)
-        unmix = np.linalg.inv(excess_root)
+        precision[:, own, own] += 1 / variances
+        whiten = np.linalg.inv(np.linalg.cholesky(precision))
+        cross = ((whiten / noise) @ self._cross).reshape(variances.size, -1)
+        weighted, unmix = self._excess(whiten)
         excess = unmix @ (weighted.T @ cross)
-
         rest = blas.dsyrk(-1.0, cross.T, 1 / noise, self._shared, lower=True)
         rest = blas.dsyrk(1.0, excess.T, 1.0, rest, lower=True, overwrite_c=True)
-        places = np.arange(len(rest))
-        # The 1 keeps the last pivot positive where the data are fitted exactly.
-        rest[places, places] += np.r_[1 / shared, 1]
-        root, failed = lapack.dpotrf(rest, lower=True, overwrite_a=True, clean=False)
-        pivots = np.abs(root.diagonal())
-        log_roots = sum(
-            np.log(each).sum() for each in (pivots[:-1], roots[:, own, own], excess_root.diagonal())
+        log_density = (
+            np.log(whiten[:, own, own] / np.sqrt(variances)).sum()
+            + np.log(unmix.diagonal() * np.sqrt(self.weights**2 @ variances)).sum()
+            - len(self.values) * np.log(noise) / 2
         )
-        log_priors = np.log(shared).sum() + np.log(local).sum() - np.log(weights**2 @ local).sum()
-        misfit = len(self.values) * np.log(noise) + pivots[-1] ** 2
-        correction = whiten.mT @ weighted.reshape(whiten.shape) @ (unmix.T @ unmix)
-        height = -np.inf if failed else -log_roots - (log_priors + misfit) / 2
-        return Factored(height, root, whiten, cross, weights, correction)
+        return rest, whiten, log_density
 
-    def at(self, model: Model, scales: Floats) -> Factored:
-        """`factor`, at one set of the model's scales."""
-        shared, local = np.split(model.prior_sd(scales[None])[0] ** 2, [self.shared.shape[1]])
-        noise = model.named(scales)[model.likelihood.scales[0].name]
-        return self.factor(shared, local.reshape(len(self.weights), -1), noise)
+    def _excess(self, whiten: Floats) -> tuple[Floats, Floats]:
+        """The map from whitened unknowns to their weighted mean, and what whitens that mean."""
+        weighted = (self.weights[:, None, None] * whiten).reshape(-1, whiten.shape[2])
+        return weighted, lapack.dtrtri(lapack.dpotrf(weighted.T @ weighted, lower=True)[0], 1)[0]
+
+    def draw(self, at: Factored, count: int, rng: np.random.Generator | None) -> Floats:
+        """(unknowns, draws), the shared ones first. With no generator, the mean."""
+        size, shape = len(at.root) - 1, (*at.whiten.shape[:2], count)
+        drawn = np.zeros((size + self.local.shape[1], count))
+        if rng is not None:
+            rng.standard_normal(out=drawn)
+        start = np.vstack([drawn[:size], np.full(count, -at.root[-1, -1])])
+        shared = blas.dtrsm(1.0, at.root, start, lower=True, trans_a=True)
+        pull = (self._cross.reshape(-1, size + 1) @ (shared / at.noise)).reshape(shape)
+        white = (drawn[size:].reshape(shape) - at.whiten @ pull).reshape(-1, count)
+        weighted, unmix = self._excess(at.whiten)
+        white -= weighted @ (unmix.T @ (unmix @ (weighted.T @ white)))
+        drawn[:size], drawn[size:] = (
+            shared[:size],
+            (at.whiten.mT @ white.reshape(shape)).reshape(-1, count),
+        )
+        return drawn
 
     def fitted(self, unknowns: Floats) -> Floats:
         """(rows, draws) of the predictor."""
@@ -143,12 +157,15 @@ class RegionalSolver:
 class RegionalSampler:
     """Samples the scales by their exact marginal likelihood, and then the coefficients.
 
-    The model's last term is the local one, and its likelihood's scale multiplies the noise.
+    A ``mode`` that is known roughly is taken as it is, since the sampler adapts.
     """
 
-    def __init__(self, exact: RegionalSolver, model: Model, start: Floats | None) -> None:
+    def __init__(
+        self, exact: RegionalSolver, mode: Mode | None, model: Model, start: Floats | None
+    ) -> None:
         self.exact, self.model = exact, model
-        self.mode = find_mode(model, self._log_marginal, start)
+        self._kept: dict[bytes, Factored] = {}
+        self.mode = mode or find_mode(model, partial(self._log_marginal, room=0), start)
 
     def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
         return self._drawn(np.tile(self.mode.scales, (draws, 1)), Diagnostics("laplace"), True, rng)
@@ -162,8 +179,13 @@ class RegionalSampler:
     def curvature(self) -> None:
         return None
 
-    def _log_marginal(self, scales: Floats) -> Floats:
-        return np.array([self.exact.at(self.model, each).log_marginal for each in scales])
+    def _log_marginal(self, scales: Floats, room: int = _MOST_KEPT_BYTES) -> Floats:
+        heights = []
+        for each, at in zip(scales, self.exact.factor(self.model, scales), strict=True):
+            heights.append(at.log_marginal)
+            if len(self._kept) * (at.root.nbytes + at.whiten.nbytes) < room:
+                self._kept[each.tobytes()] = at
+        return np.array(heights)
 
     def _drawn(
         self, scales: Floats, diagnostics: Diagnostics, passed: bool, rng: np.random.Generator
@@ -171,6 +193,8 @@ class RegionalSampler:
         coefficients = np.empty((len(scales), self.model.size), np.float32)
         firsts = np.flatnonzero(np.diff(scales, axis=0, prepend=0).any(axis=1))
         for first, end in zip(firsts, [*firsts[1:], len(scales)], strict=True):
-            factored = self.exact.at(self.model, scales[first])
-            coefficients[first:end] = factored.draw(end - first, rng).T
+            at = self._kept.pop(scales[first].tobytes(), None)
+            at = at or next(self.exact.factor(self.model, scales[first : first + 1]))
+            coefficients[first:end] = self.exact.draw(at, end - first, rng).T
+        self._kept.clear()
         return Draws(scales, coefficients, diagnostics, passed)
