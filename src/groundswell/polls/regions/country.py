@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.errors import InputError
+from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.polls.dates import show, to_dates, to_days
 from groundswell.polls.options import PollOptions
@@ -17,12 +17,13 @@ from groundswell.polls.regions.options import RegionOptions
 from groundswell.polls.shares import Link
 
 ANGLE = Link(True)
+EVERYWHERE = "all"
 
 _MOST_PATTERNS = 8
 _MOST_ELECTIONS = 4
 # In sds. One freak region, such as a capital, must not use up a pattern.
 _FURTHEST = 2.5
-_WHOLE_VOTE = 99.5
+_WHOLE_VOTE, _MOST_SUPPORT = 99.5, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,20 +93,38 @@ class Country:
 
     @cached_property
     def standing(self) -> Any:
-        """A party stands where it last did or is now polled, and a new one everywhere."""
-        polls, stood = self.data.polls, np.isfinite(self.past[:, -1])
-        stands, places = stood | ~stood.any(axis=1, keepdims=True), self.places(polls)
-        local = places < len(self.regions)
-        for k, name in enumerate(self.options.series):
-            stands[k, places[local & (polls[name] > 0).to_numpy()]] = True
+        """A party stands where it last did or is now polled.
+
+        A new one stands everywhere, unless the regions that poll it hold most of its support.
+        """
+        polls, stands = self.data.polls, np.isfinite(self.past[:, -1])
+        places = np.arange(len(self.regions) + 1)
+        shares = polls[list(self.options.series)].groupby(self.places(polls)).median()
+        polled, nation = np.split(shares.reindex(places).fillna(0).to_numpy().T, [-1], axis=1)
+        omitted = np.isin(places[:-1], shares.index) & (polled == 0)
+        local = omitted.any(axis=1) & (polled @ self.sizes > _MOST_SUPPORT * nation[:, 0])
+        stands |= (polled > 0) | (~stands.any(axis=1) & ~local)[:, None]
         for party, regions in self.regional.stands.items():
             k = self.options.series.index(find_name(party, self.options.series, "series"))
             if not regions:
                 raise InputError(f"stands gives {party} no region. Name one, or drop the series.")
+            regions = self.regions if regions == (EVERYWHERE,) else regions
             stands[k] = np.isin(self.regions, [find_region(name, self.regions) for name in regions])
         for name in np.array(self.regions)[~stands.any(axis=0)]:
             raise InputError(f"No series stands in {name}. Add it to one in stands.")
         return stands
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Say which parties are taken not to stand everywhere."""
+        return tuple(
+            f"{name} is taken to stand in only {stands.sum():,} of the regions: "
+            f"{listing(np.array(self.regions)[stands], 4)}."
+            + " Say otherwise with stands (--stands)."
+            * (not self.regional.stands)
+            for name, stands in zip(self.options.series, self.standing, strict=True)
+            if not stands.all()
+        )
 
     @cached_property
     def whole_vote(self) -> bool:
@@ -138,7 +157,7 @@ class Country:
         traits = np.vstack([_unit(group, _FURTHEST) for group in groups])
         _, strengths, shapes = np.linalg.svd(traits, full_matrices=False)
         kept = min(int((strengths > 0.05 * strengths[0]).sum()), _MOST_PATTERNS + len(columns))
-        return _unit(shapes[:kept] * strengths[:kept, None]).T
+        return _unit(shapes[: kept or 1] * strengths[: kept or 1, None]).T
 
     def _column(self, name: str) -> Floats:
         """A user's column as a row of numbers, or one row for each of its labels."""

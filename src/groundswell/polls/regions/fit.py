@@ -98,7 +98,8 @@ class RegionalFit:
     @property
     def notes(self) -> tuple[str, ...]:
         """What else a reader should know about how the data were treated."""
-        return self.data.notes + tabulate.weight_notes(self.posterior.residuals)
+        weights = tabulate.weight_notes(self.posterior.residuals)
+        return self.data.notes + self.country.notes + weights
 
     @property
     def diagnostics(self) -> Mapping[str, Diagnostics]:

@@ -204,7 +204,9 @@ def _store(
     steps[frame.days > latest] *= tails[0]
     swing = steps.cumsum(axis=0)
     leans = changes[:, :-1].cumsum(axis=1) + series.start[:, None, None].astype(np.float32)
-    size = frame.record.national_error * (NEW_PARTY if new else 1)
+    # Regional errors do not cancel out for a party that stands in a small part of the nation.
+    local = frame.record.regional_error[k] * np.sqrt(country.sizes @ ~country.standing[k])
+    size = np.hypot(frame.record.national_error, local) * (NEW_PARTY if new else 1)
     national = series.carried[0] + size * tails[1] * rng.standard_normal(len(tails[1]))
     swing -= national
     if not new and country.options.elections:

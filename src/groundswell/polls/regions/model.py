@@ -27,6 +27,7 @@ from groundswell.polls.regions.country import ANGLE, Country
 from groundswell.polls.regions.frame import Frame, indicators
 from groundswell.polls.regions.record import SIMILAR_SHARE
 from groundswell.polls.regions.solver import Noise, RegionalSampler, RegionalSolver
+from groundswell.readers.poll_table import NO_POLLSTER
 
 # The sds of a pollster's further lean in one region, of the error that one of its surveys has in
 # all its regions, and of national polls against regional ones.
@@ -78,7 +79,7 @@ class RegionalModel:
     @cached_property
     def fresh(self) -> Floats:
         """For each of those polls, the share of its sample that counts."""
-        if not self.country.options.fieldwork:
+        if not self.country.options.fieldwork or self.frame.layout.pollsters[1] == [NO_POLLSTER]:
             return np.ones(len(self.polls))
         return self.frame.panels.fresh(self.polls)
 
@@ -102,10 +103,16 @@ class RegionalModel:
 
     @cached_property
     def start(self) -> Floats:
-        """Each region's last result. A newcomer starts from the party's average, or its polls'."""
+        """Each region's last result. Where there is none, its polls, or the party's average."""
         last = self.country.past[self.k, -1]
-        usual = self.country.average(last) if np.isfinite(last).any() else np.median(self.angles)
-        return np.where(np.isnan(last), usual, last)[self.regions]
+        if np.isnan(last).all():
+            local = len(self.regions) < len(last) and not self.national.all()
+            return np.full(len(self.regions), np.median(self.angles[~(self.national & local)]))
+        start = last[self.regions]
+        for place in np.flatnonzero(np.isnan(start)):
+            polled = self.angles[self.places == place]
+            start[place] = np.median(polled) if len(polled) else self.country.average(last)
+        return start
 
     @cached_property
     def carried(self) -> tuple[float, Floats]:

@@ -86,7 +86,7 @@ class Record:
             precision = np.eye(len(weighted)) + weighted @ shapes[seen]
             regional[k] = shapes @ np.linalg.solve(precision, weighted @ errors)
             regional[k, seen] += own / spread * (errors - regional[k, seen])
-        share = country.options.carry_over ** ((day - miss.day) / TERM_DAYS)
+        share = country.options.carry_over ** max((day - miss.day) / TERM_DAYS, 1)
         national = np.nan_to_num(miss.national) * bool(self.national_error)
         return share * national, share * regional
 

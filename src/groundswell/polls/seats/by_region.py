@@ -202,8 +202,9 @@ def regional_seats(
         if seats == ONE_EACH:
             seats = dict.fromkeys(fit.regions, 1)
         else:
-            column = last[find_name(seats, last.columns, "column in the results named")].dropna()
-            seats = pd.to_numeric(column, errors="coerce").astype(object).fillna(column)
+            seats = last[find_name(seats, last.columns, "column in the results named")].dropna()
+    if isinstance(seats, pd.Series):  # A file's further columns are read as text.
+        seats = pd.to_numeric(seats, errors="coerce").astype(object).fillna(seats)
     places = {
         find_region(name, fit.regions): seat_count(f"The number of seats for {name}", count)
         for name, count in seats.items()

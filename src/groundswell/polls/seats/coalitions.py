@@ -7,7 +7,7 @@ import pandas as pd
 
 from groundswell.summaries import summarise
 
-_MOST_PARTIES, _SHORTLIST = 16, 400
+_MOST_PARTIES, _SHORTLIST, _LEAST_CHANCE = 16, 400, 0.005
 
 
 def minimal_winning(
@@ -25,7 +25,9 @@ def minimal_winning(
         np.minimum(smallest, own, out=smallest, where=inside[:, None])
     wins = totals >= needed
     minimal = (wins & (totals - smallest < needed)).mean(axis=1)
-    best = np.argsort(-minimal, kind="stable")[: min(count, np.count_nonzero(minimal))]
+    best = np.argsort(-minimal, kind="stable")[
+        : min(count, np.count_nonzero(minimal >= _LEAST_CHANCE))
+    ]
     names = [" + ".join(map(str, parties[inside])) for inside in members[best]]
     table = pd.DataFrame({"coalition": names} | summarise(totals[best].astype(float), level))
     table = table.assign(chance=wins[best].mean(axis=1), minimal=minimal[best])

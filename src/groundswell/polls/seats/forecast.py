@@ -75,12 +75,14 @@ class Seats:
     def notes(self) -> tuple[str, ...]:
         """What else a reader should know about how the seats were shared."""
         unlisted = 100 - float(self.outcome.shares.mean().sum())
-        if unlisted < _MUCH_UNLISTED:
-            return ()
-        return (
+        notes = {
             f"Other parties have {unlisted:.0f}% of the vote, and are given no seats. If any of "
-            "them could win one, fit it too.",
-        )
+            "them could win one, fit it too.": unlisted >= _MUCH_UNLISTED,
+            f"The results include {show(self.day)}, so these are the seats that the rules give the "
+            "real votes. For a forecast, leave that result out.": self.date
+            in set(self.fit.results["date"]),
+        }
+        return tuple(note for note, applies in notes.items() if applies)
 
     def table(self, *, level: float = LEVEL) -> pd.DataFrame:
         """``series, mean, sd, lower, upper, median`` of each party's seats, and three chances.

@@ -44,7 +44,9 @@ def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
         + _text(table[columns]),
     ]
     coalitions = seats.coalitions(_SHOWN, level=level)
-    if (coalitions["parties"].map(len) > 1).any():
+    if len(seats.outcome.seats.columns) > 2 and any(
+        len(each) > 1 for each in coalitions["parties"]
+    ):
         shown = coalitions[["coalition", "mean", "lower", "upper", "chance", "minimal"]]
         heading = "Chances of a majority, and of one that needs every partner (minimal)\n"
         blocks.append(heading + _text(shown))

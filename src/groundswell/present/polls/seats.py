@@ -177,8 +177,8 @@ class SeatPlots(Plots):
             else "Had the vote been held on each day. It is judged with hindsight, from all polls.",
         )
         panels, chosen = self._open(ax, caption, height=3.4), self._colours(colours)
-        taken = {chosen[name] for name in shown if name in chosen}
-        spare = iter([colour for colour in PALETTE if colour not in taken] * len(shown))
+        # A coalition must not pass for a party.
+        spare = iter([INK, *(colour for colour in PALETTE if colour not in chosen.values())])
         ax, lines, values = panels.ax, [], []
         for name in shown:
             rows = table.loc[table["series"] == name, ["date", "series", of]]
@@ -187,7 +187,7 @@ class SeatPlots(Plots):
             lines.append(marks.estimate(ax, rows, "date", colour, plain(name), 0))
             values.append(chance(rows["mean"].iloc[-1]))
         ax.set_ylim(-1, 2)
-        marks.value_axis(ax.yaxis, PROBABILITY, 5)
+        marks.value_axis(ax.yaxis, PROBABILITY, 6)
         marks.date_axis(ax, table["date"].min(), table["date"].max())
         label_lines(ax, lines, list(map(plain, shown)), values)
         return panels.done()

@@ -1,0 +1,187 @@
+"""Regions and seats against real and simulated elections. Run: python -m studies.regions [PART...]
+
+The parts are states, simulated, seats and calibration.
+"""
+
+import sys
+import warnings
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chisquare
+from studies.calibration import BINS, RANKED, corrected
+from studies.common import shared, show
+
+import groundswell as gs
+from groundswell.engine.inference import infer
+from groundswell.polls.regions.frame import Frame
+from groundswell.polls.regions.model import RegionalModel
+from groundswell.polls.regions.solver import RegionalSampler, RegionalSolver
+
+STATES = {"region": "state", "national": "US", "votes": "total_votes", "undecided": "rescale"}
+MADE_UP = {"region": "region", "national": "National", "votes": "votes"}
+SIX = {"Red": 30, "Blue": 28, "Green": 14, "Gold": 9, "Pink": 5, "Coast": 12}
+COUNTRIES = {
+    "20 regions, 4 parties, 300 polls": {},
+    "10 regions, 6 parties (one local), 80 polls": {
+        "shares": SIX,
+        "regions": 10,
+        "polls": 80,
+        "local": {"Coast": 2},
+    },
+    "150 regions, 4 parties, 60 polls": {"regions": 150, "polls": 60},
+    "20 regions, twice the shift, half as much error again": {
+        "shift": 7,
+        "shared_error": 3,
+        "regional_error": 2.5,
+    },
+}
+# The file of polls, the first election under these rules, and the rules.
+HOUSES = {
+    "Sweden": ("polls/sweden", "2002", 349, {"rule": "sainte-lague", "threshold": 4}),
+    "Germany": ("polls/germany", "2002", 598, {"rule": "sainte-lague", "threshold": 5}),
+    "Denmark": ("elections/denmark", "2000", 175, {"rule": "hare", "threshold": 2}),
+    "Netherlands": ("elections/netherlands", "2000", 150, {"rule": "dhondt", "threshold": 2 / 3}),
+}
+
+
+def states() -> None:
+    """The Democrats' two-party share on election eve, beside published forecasts."""
+    polls, results, peers = (
+        pd.read_csv(shared(f"data/elections/{name}.csv"))
+        for name in ("us_states", "us_states_results", "peers/us_states")
+    )
+    test = gs.backtest(polls, ["dem", "rep"], results, days=[1, 30, 100], method="exact", **STATES)
+    ours = test.elections.query("series == 'dem' and days == 1")
+    peers = peers.assign(date=pd.to_datetime(peers["election"]), region=peers["state"])
+    peers = peers.merge(ours[["date", "region", "result", "won"]])
+    peers = peers.assign(error=peers["estimate"] - peers["result"], chance=peers["win_prob"])
+    both = pd.concat([ours.assign(forecaster="groundswell"), peers])
+    both["forecaster"] = both["forecaster"].str.removesuffix(", backtest")
+    squares = both.assign(rmse=both["error"] ** 2, brier=(both["chance"] - both["won"]) ** 2)
+    scores = squares.groupby(["forecaster", both["date"].dt.year])[["rmse", "brier", "covered"]]
+    scores = scores.mean().assign(rmse=lambda table: np.sqrt(table["rmse"]))
+    for name, digits in (("rmse", 2), ("brier", 3), ("covered", 3)):
+        table = scores[name].unstack().dropna(how="all")
+        table["mean"] = table.mean(axis=1, skipna=False)
+        show(table.round(digits).rename_axis(name).reset_index())
+    show(test.summary().round(3).reset_index())
+    votes = test.seats("electoral_votes", rule="winner-takes-all").elections
+    columns = ["date", "days", "median", "lower", "upper", "majority", "result"]
+    show(votes.query("series == 'dem'")[columns].round({"majority": 2}))
+
+
+def simulated(replicates: int = 40) -> None:
+    """Made-up countries, whose opinion moves in log odds and not as the model has it."""
+    rows = []
+    for name, settings in COUNTRIES.items():
+        tests = []
+        for seed in range(replicates):
+            made = gs.simulate_regions(**settings, seed=seed)
+            results, parties = pd.concat([made.results, made.truth]), list(made.polls.columns[5:])
+            test = gs.backtest(made.polls, parties, results, draws=1000, **MADE_UP)
+            seats = test.seats(made.seats, rule="dhondt", threshold=3).elections
+            tests.append((test.elections, seats, _uniform_swing(made, parties)))
+        shares, seats, swung = (pd.concat(each) for each in zip(*tests, strict=True))
+        rows.append(
+            {
+                "country": name,
+                "RMSE": f"{np.sqrt(np.mean(shares['error'] ** 2)):.2f}",
+                "uniform swing's": f"{np.sqrt(np.mean(swung**2)):.2f}",
+                "shares held": f"{shares['covered'].mean():.1%}",
+                "seats held": f"{seats['covered'].mean():.1%}",
+            }
+        )
+    show(pd.DataFrame(rows))
+
+
+def _uniform_swing(made, parties) -> pd.Series:
+    """The errors of the last result plus the swing in the last five national polls."""
+    last = made.results[made.results["date"] == made.results["date"].max()].set_index("region")
+    nation = last["votes"] @ last[parties].fillna(0) / last["votes"].sum()
+    swing = made.polls.query("region == 'National'")[parties][-5:].mean() - nation
+    guess = last[parties] + swing / (last["votes"] @ last[parties].notna() / last["votes"].sum())
+    return (guess.clip(0) - made.truth.set_index("region")[parties]).stack().dropna()
+
+
+def seats() -> None:
+    """National seats, against those that the bare rule gives the real votes."""
+    tables = []
+    for country, (name, since, house, rules) in HOUSES.items():
+        polls, results = (pd.read_csv(shared(f"data/{name}{end}.csv")) for end in ("", "_results"))
+        parties = [party for party in results.columns[1:] if party in polls]
+        test = gs.backtest(polls, parties, results, days=[1, 30], since=f"{since}-01-01", history=6)
+        tables.append(test.seats(house, **rules).summary().reset_index().assign(country=country))
+    table = pd.concat(tables).round(3)
+    show(table[["country", *table.columns[:-1]]])
+
+
+def ranks_p(series: RegionalModel, replicates: int, overcount: float = 1) -> dict:
+    """Draw truths from the prior, and test that their ranks among the draws are uniform."""
+    model, solver, noise = series.model, series.solver, series.noise
+    rng, ranks, own = np.random.default_rng(0), [], model.slices["own"]
+    for _ in range(replicates):
+        scales = np.array([scale.prior.sample(rng, 1)[0] for scale in model.scales])
+        sd = model.prior_sd(scales[None])[0]
+        truth = sd * rng.standard_normal(model.size)
+        steps, spread = (each[own].reshape(len(series.weights), -1) for each in (truth, sd**2))
+        pull = series.weights[:, None] * spread
+        truth[own] = (steps - pull * (series.weights @ steps) / (series.weights @ pull)).ravel()
+        errors = rng.normal(0, noise.variance**0.5) + rng.normal(0, noise.common**0.5)[noise.groups]
+        values = solver.fitted(truth) + errors * model.named(scales)["design_effect"] ** 0.5
+        # Data that are counted twice would also pass for a smaller design effect.
+        told = replace(noise, variance=noise.variance / overcount, common=noise.common / overcount)
+        exact = RegionalSolver(values, solver.shared, solver.local, told, series.weights)
+        simulated = replace(model, solver=partial(RegionalSampler, exact, None))
+        posterior = infer(simulated, draws=400, seed=rng, min_ess=100)
+        kept = np.linspace(0, 399, RANKED).astype(int)
+        drawn = _quantities(series, posterior.scales, posterior.coefficients, values)
+        true = _quantities(
+            series,
+            model.named(scales),
+            {name: truth[None, rows] for name, rows in model.slices.items()},
+            values,
+        )
+        ranks.append({name: np.sum(drawn[name][kept] < true[name]) for name in true})
+    bins = pd.DataFrame(ranks) * BINS // (RANKED + 1)
+    return {name: chisquare(np.bincount(bins[name], minlength=BINS)).pvalue for name in bins}
+
+
+def _quantities(series, scales, coefficients, values) -> dict:
+    changes, swing = series.changes(coefficients), coefficients["swing"].sum(axis=1)
+    fitted = series.solver.fitted(np.hstack(list(coefficients.values())).T)
+    found = {"swing": swing, "house": coefficients["house"][:, 0], "error": changes[0, -1]}
+    found |= {f"region {k}": swing + changes[k, :-1].sum(axis=0) for k in (0, 1, -1)}
+    return dict(scales) | found | {"misfit": np.sum((fitted - values[:, None]) ** 2, axis=0)}
+
+
+def made_up_series(regions: int, polls: int) -> RegionalModel:
+    made = gs.simulate_regions(regions=regions, polls=polls)
+    options = {"results": made.results, "until": made.election, "method": "laplace", **MADE_UP}
+    return RegionalModel(Frame(gs.fit_polls(made.polls, "Red", **options).country), 0)
+
+
+def calibration(replicates: int = 500) -> None:
+    """Simulation-based calibration, as in studies.calibration."""
+    rows = []
+    for name, size in {"regions": (12, 200), "regions, sparse": (6, 10)}.items():
+        series = made_up_series(*size)
+        right, wrong = ranks_p(series, replicates), ranks_p(series, replicates, overcount=2)
+        rows.append(
+            {
+                "model": name,
+                "quantities": len(right),
+                "corrected p": f"{corrected(right):.3f}",
+                "corrected p, data counted twice": f"{corrected(wrong):.0e}",
+            }
+        )
+    show(pd.DataFrame(rows))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
+    parts = {part.__name__: part for part in (states, simulated, seats, calibration)}
+    for chosen in sys.argv[1:] or parts:
+        parts[chosen]()
