@@ -166,7 +166,7 @@ def test_part_of_the_last_miss_is_expected_again():
         for k in range(1, 5)
     )[["pollster", "region", "end", "Red"]]
     informed = fitted(pd.concat([final, POLLS], ignore_index=True), "Red")
-    assert (means(fitted(series="Red")) - means(informed))["Red"].between(1.3, 2.5).all()
+    assert (means(fitted(series="Red")) - means(informed))["Red"].between(0.8, 1.6).all()
 
 
 def test_a_new_party_stands_where_its_support_is():

@@ -19,6 +19,7 @@ MADE = gs.simulate_polls(
 )
 SYSTEM = {"rule": "sainte-lague", "threshold": 5}
 VOTES = st.lists(st.integers(0, 12) | st.integers(0, 10**7), min_size=1, max_size=8).filter(any)
+FIRST_DIVISORS = st.sampled_from(["1", "1.2", "1.4", "0.4", "5"])
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +65,7 @@ def test_twenty_real_elections(shared):
 
 
 @settings(deadline=None, max_examples=150)
-@given(
-    VOTES, st.integers(1, 90), st.sampled_from([1, 2]), st.sampled_from(["1", "1.2", "1.4", "0.4", "5"])
-)
+@given(VOTES, st.integers(1, 90), st.sampled_from([1, 2]), FIRST_DIVISORS)
 def test_divisor_rules_match_exact_arithmetic(votes, house, gap, first):
     rule = {"rule": "dhondt" if gap == 1 else "sainte-lague", "first_divisor": float(first)}
     assert allocated(votes, house, **rule) == one_by_one(votes, house, Fraction(first), gap)
@@ -193,6 +192,17 @@ def test_chances_over_time_are_those_of_each_day(fit, seats):
     first = fit.seats(120, date="2021-01-01", **SYSTEM).majority(["Red", "Green", "Pink"])
     assert trend.loc[("2021-01-01", "Left"), "majority"] == first["chance"]
     assert trend.loc[(seats.date, "Left"), "majority"] == seats.majority("Left")["chance"]
+
+
+def test_chances_as_they_stood_use_no_later_poll(seats):
+    late = MADE.polls["end"] > "2021-03-01"
+    moved = MADE.polls.assign(Red=MADE.polls["Red"] - 5 * late, Blue=MADE.polls["Blue"] + 5 * late)
+    other = gs.fit_polls(moved, list(SHARES), method="laplace", draws=400).seats(120, **SYSTEM)
+    usual, changed = (
+        each.history(since="2021-03-01").query("series == 'Red'")["mean"] for each in (seats, other)
+    )
+    assert usual.iloc[0] == pytest.approx(changed.iloc[0], abs=0.3)
+    assert usual.iloc[-1] > changed.iloc[-1] + 3
 
 
 def test_only_parts_of_one_vote_win_seats():

@@ -244,6 +244,12 @@ class RegionalFit:
         options = replace(self.options, until=show(day))
         return _fitted(select(self.data, options, self.regional), options, self.regional)
 
+    def history_draws(self, dates: Sequence[Any], *, on: Any = None) -> Floats:
+        """The nation's (series, dates, draws) for the day ``on``, as they stood on each date."""
+        self._need_sizes("A national figure")
+        refits, target = self._refits([self._day(date) for date in dates]), self._day(on, "on")
+        return np.stack([each.nation(each.shares(target)) for each in refits], axis=1)
+
     def to_pymc(self) -> Any:
         """The same model in PyMC. With several fitted series, names start with the series' own."""
         from groundswell.polls.regions.export import to_pymc
@@ -380,10 +386,6 @@ class RegionalFit:
         for day in progress(list(days), "dates"):
             data = replace(self.data, polls=self.data.polls[ended <= day], results=results)
             yield fit_regions(Country(select(data, options, self.regional), options, self.regional))
-
-    def _forecasts(self, days: Sequence[int], target: int) -> Iterator[pd.DataFrame]:
-        for posterior in self._refits(days):
-            yield pd.DataFrame(posterior.nation(posterior.shares(target)).T, columns=self.series)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

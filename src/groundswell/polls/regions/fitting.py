@@ -10,16 +10,14 @@ from groundswell.engine.arrays import Floats
 from groundswell.engine.inference import DRAWS, check_options, generator, infer, one_thread
 from groundswell.engine.posterior import Posterior
 from groundswell.errors import InputError
+from groundswell.polls import tails
 from groundswell.polls.dates import to_days
-from groundswell.polls.model import DESIGN_EFFECT
+from groundswell.polls.model import DESIGN_EFFECT, STEP
 from groundswell.polls.regions.country import ANGLE, Country
 from groundswell.polls.regions.frame import Frame, indicators
 from groundswell.polls.regions.model import LOCAL_HOUSE_SD, RegionalModel
 from groundswell.polls.regions.posterior import RegionalPosterior
 from groundswell.progress import progress
-
-DEGREES_OF_FREEDOM = 5
-NEW_PARTY = 1.5
 
 _FEWEST_DEFAULT_DRAWS, _DEFAULT_VALUES, _MOST_VALUES = 1000, 20_000_000, 300_000_000
 _LEAST_ESS, _SCREENING_DRAWS, _WILD, _SAME_TIME = 100, 300, 3.0, 7
@@ -58,7 +56,7 @@ def settle(frame: Frame, k: int) -> Settled:
     # A very wild poll makes its region's others look wild, so only the worst of them count.
     worst = pd.Series(excess).groupby(series.places).transform("max").to_numpy()
     wild = (excess > np.maximum(worst / 3, 1)) & frame.country.options.robust
-    wild[wild] = [not _seconded(series, misses, row) for row in np.flatnonzero(wild)]
+    wild[wild] = [not _seconded(series, misses, row) for row in np.flatnonzero(wild).tolist()]
     extra = np.where(wild, variance * (excess**3 - 1), 0) / design
 
     changes = series.changes({name: drawn[rows].T for name, rows in model.slices.items()})
@@ -77,7 +75,7 @@ def settle(frame: Frame, k: int) -> Settled:
 
 
 def _seconded(series: RegionalModel, misses: Floats, row: int) -> bool:
-    """Whether another firm's poll of the same place and time bears a surprise out. Then it is news."""
+    """Whether other firms' polls of that place and time bear a surprise out, making it news."""
     days = series.frame.layout.published[series.used]
     near = (series.places == series.places[row]) & (np.abs(days - days[row]) <= _SAME_TIME)
     others = misses[near & (series.firms != series.firms[row])]
@@ -106,7 +104,7 @@ def fit_regions(country: Country) -> RegionalPosterior:
         name: np.full((shape[0], *size, count), np.nan, np.float32) for name, size in sizes.items()
     }
     # A wild campaign, or a bad year for the polls, is so for every party at once.
-    tails = np.sqrt(DEGREES_OF_FREEDOM / rng.chisquare(DEGREES_OF_FREEDOM, (2, count)))
+    heavy = np.array([tails.heavy(rng, count), tails.heavy(rng, count)])
     posteriors, priors, residuals = {}, {}, {}
     with one_thread():
         for k in progress(fitted_series(country), "series"):
@@ -127,7 +125,7 @@ def fit_regions(country: Country) -> RegionalPosterior:
             posteriors[k] = Posterior(scales, {}, posterior.diagnostics)
             priors[k] = {scale.name: str(scale.prior) for scale in model.scales}
             coefficients["house"] = _all_houses(settled.series, coefficients, scales, rng)
-            _store(held, settled.series, coefficients, tails, rng)
+            _store(held, settled.series, coefficients, scales, heavy, rng)
             residuals[k] = _residuals(settled, coefficients)
     if country.mirrored:
         first, second = options.joined
@@ -194,23 +192,28 @@ def _store(
     held: dict[str, Floats],
     series: RegionalModel,
     coefficients: dict[str, Floats],
-    tails: Floats,
+    scales: dict[str, Floats],
+    heavy: Floats,
     rng: np.random.Generator,
 ) -> None:
     """Turn one series' coefficients into its part of the posterior's arrays."""
     frame, country, k = series.frame, series.country, series.k
     changes, (_, latest, last) = series.changes(coefficients), frame.span
     steps, new = coefficients["swing"].T.copy(), np.isnan(country.past[k, -1]).all()
-    steps[frame.days > latest] *= tails[0]
+    steps[frame.days > latest] *= heavy[0]
+    if country.options.elections and STEP.name in scales:
+        faster = tails.future_step(scales[STEP.name]) / scales[STEP.name]
+        steps[frame.days > latest] *= faster * tails.NEW_PARTY_MOVEMENT**new
     swing = steps.cumsum(axis=0)
     leans = changes[:, :-1].cumsum(axis=1) + series.start[:, None, None].astype(np.float32)
     # Regional errors do not cancel out for a party that stands in a small part of the nation.
     local = frame.record.regional_error[k] * np.sqrt(country.sizes @ ~country.standing[k])
-    size = np.hypot(frame.record.national_error, local) * (NEW_PARTY if new else 1)
-    national = series.carried[0] + size * tails[1] * rng.standard_normal(len(tails[1]))
+    size = np.hypot(frame.record.national_error[k], local)
+    national = series.carried[0] + size * heavy[1] * rng.standard_normal(len(heavy[1]))
     swing -= national
     if not new and country.options.elections:
-        swing *= 1 - _pull(np.maximum(frame.days - latest, 0))[:, None]
+        ahead = np.maximum(frame.days - latest, 0)
+        swing -= swing[frame.days == latest].mean() * tails.pull(ahead)[:, None]
     error = changes[:, -1] + series.carried[1][:, None] + national
 
     if (voted := to_days(country.data.results["date"]).max()) > country.data.base:
@@ -228,11 +231,6 @@ def _store(
     points = np.bincount(firms, slopes)[polled] / np.bincount(firms)[polled]
     held["house"][k, polled] = coefficients["house"].T[polled] * points[:, None]
     held["effects"][k] = coefficients["effects"].T * slopes.mean()
-
-
-def _pull(days: Floats) -> Floats:
-    """The share of a swing that fades in so many days before an election."""
-    return np.minimum(0.11 * (days / 100) ** 0.63, 0.4)
 
 
 def _residuals(settled: Settled, coefficients: dict[str, Floats]) -> pd.DataFrame:

@@ -251,7 +251,7 @@ class RegionalModel:
 
     @property
     def _gap_sd(self) -> float:
-        return GAP_SD if self.frame.record.national_error else 1e-3
+        return GAP_SD if self.frame.record.national_error[self.k] else 1e-3
 
     def _leans(self, name: str, loading: Any, looseness: Floats, share: float) -> Term:
         """Walks of the leans, each followed by its ``share`` of the regional error's variance."""

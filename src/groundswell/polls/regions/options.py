@@ -8,7 +8,7 @@ from groundswell.errors import InputError
 from groundswell.options import checked, column_name, mapping, number, option, several
 from groundswell.polls.options import LEARN, ModelOptions, PollOptions, resolve
 
-NATIONAL_ERROR, REGIONAL_ERROR = 1.9, 1.7
+REGIONAL_ERROR = 1.7
 SHARED = (
     "until",
     "elections",
@@ -73,6 +73,8 @@ def resolve_regional(series: Any, given: Mapping[str, Any]) -> tuple[PollOptions
         raise InputError(f"{next(iter(own))} needs region, the column that says where a poll was.")
     options = resolve(series, given)
     usual = resolve(series, {})
+    if options.other_parts:
+        raise InputError("A fit with regions has one vote. Give parts one list of series.")
     for name in given.keys() - set(SHARED):
         if getattr(options, name) != getattr(usual, name):
             raise InputError(f"{name} does not apply to a fit with regions. Leave it out.")

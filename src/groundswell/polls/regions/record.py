@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from groundswell.engine.arrays import Floats
+from groundswell.polls import tails
 from groundswell.polls.dates import to_days
 from groundswell.polls.model import HOUSE
 from groundswell.polls.regions.country import ANGLE, Country
-from groundswell.polls.regions.options import NATIONAL_ERROR, REGIONAL_ERROR
+from groundswell.polls.regions.options import REGIONAL_ERROR
 
 TERM_DAYS = 4 * 365
 USUAL_SHIFT = 3.0
@@ -18,7 +19,7 @@ USUAL_SHIFT = 3.0
 SIMILAR_SHARE = 0.5
 
 # How many elections' worth of weight each default keeps beside a country's own record.
-_SHIFT_WEIGHT, _REGIONAL_WEIGHT, _NATIONAL_WEIGHT = 1.0, 2.0, 4.0
+_SHIFT_WEIGHT, _REGIONAL_WEIGHT = 1.0, 2.0
 # So many regions measure an election's size of error about as well as that size varies.
 _ENOUGH_REGIONS = 5
 
@@ -61,15 +62,19 @@ class Record:
         return _blended(REGIONAL_ERROR, _REGIONAL_WEIGHT, squares, trust)
 
     @cached_property
-    def national_error(self) -> float:
-        """One size serves all parties, since an election gives each of them only one error."""
-        if (size := self.country.regional.national_error) is not None:
-            return size
-        squares = [np.nanmean(m.national**2) for m in self.misses if np.isfinite(m.national).any()]
-        usual = NATIONAL_ERROR**2
-        return float(
-            np.sqrt((_NATIONAL_WEIGHT * usual + sum(squares)) / (_NATIONAL_WEIGHT + len(squares)))
-        )
+    def national_error(self) -> Floats:
+        """As in the national model: by the party's size, the amount of polling and the record."""
+        country, polls = self.country, self.country.data.polls
+        if (size := country.regional.national_error) is not None:
+            return np.full(len(country.options.series), size)
+        ended, new = to_days(polls["end"]), np.isnan(country.past[:, -1]).all(axis=1)
+        year = polls.loc[ended > ended[-1] - 365, list(country.options.series)]
+        levels = ANGLE.from_percent(year.where(year > 0).median().fillna(0).to_numpy())
+        usual = np.array(list(map(tails.error_sd, levels, year.count(), new)))
+        misses = np.array([miss.national for miss in self.misses]).reshape(-1, len(usual)) / usual
+        # Two parties that share the vote have only one error between them.
+        misses = np.delete(misses, country.options.joined[1:] * country.mirrored, axis=1)
+        return usual * tails.record(misses[np.isfinite(misses)] ** 2)
 
     def carried(self, day: int) -> tuple[Floats, Floats]:
         """The national and the regional errors that the last miss leads one to expect on a day."""
@@ -87,8 +92,7 @@ class Record:
             regional[k] = shapes @ np.linalg.solve(precision, weighted @ errors)
             regional[k, seen] += own / spread * (errors - regional[k, seen])
         share = country.options.carry_over ** max((day - miss.day) / TERM_DAYS, 1)
-        national = np.nan_to_num(miss.national) * bool(self.national_error)
-        return share * national, share * regional
+        return share * np.nan_to_num(miss.national) * (self.national_error > 0), share * regional
 
     @cached_property
     def misses(self) -> list[Miss]:
@@ -122,7 +126,7 @@ class Record:
         total = weights.sum(axis=1)
         common = np.nansum(weights * means, axis=1) / np.where(total > 0, total, np.nan)
         # The fewer the polls, the more of their average's miss was luck, which does not last.
-        lasting = common * total / (total + 1 / NATIONAL_ERROR**2)
+        lasting = common * total / (total + 1 / tails.ERROR_SD**2)
         return Miss(day, lasting, means[:, :-1] - lasting[:, None], noise[:, :-1])
 
 

@@ -104,7 +104,7 @@ def simulate_regions(
     lean = past[-1] + moved + by_region(regional_error)
     common = swing[-2 - to_go] + noise(shared_error) + noise(1.2, 8)[firms]
     seen = _shares(lean[where.clip(max=regions - 1)] + common)
-    for k in np.flatnonzero(where == regions):
+    for k in np.flatnonzero(where == regions).tolist():
         seen[k] = votes @ _shares(lean + common[k]) / votes.sum()
     counted = np.where(seen > 0, 100 * rng.multinomial(asked, seen) / asked[:, None], np.nan)
 

@@ -195,6 +195,6 @@ class RegionalSampler:
         for first, end in zip(firsts, [*firsts[1:], len(scales)], strict=True):
             at = self._kept.pop(scales[first].tobytes(), None)
             at = at or next(self.exact.factor(self.model, scales[first : first + 1]))
-            coefficients[first:end] = self.exact.draw(at, end - first, rng).T
+            coefficients[first:end] = self.exact.draw(at, int(end - first), rng).T
         self._kept.clear()
         return Draws(scales, coefficients, diagnostics, passed)

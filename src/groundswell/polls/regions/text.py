@@ -34,8 +34,8 @@ def model_lines(fit: RegionalFit) -> dict[str, str]:
         "Movement": "a national random walk, one that similar regions share, and each region's own",
         "Similarity": "from earlier results" + f", and from {listing(similar)}" * bool(similar),
         "House effects": "constant, and shared by all regions",
-        "Shared error": f"about {record.national_error:.1f} points at 50% in the nation, and "
-        f"{record.regional_error.mean():.1f} more in each region",
+        "Shared error": f"an sd of {record.national_error.max():.1f} points at 50% in the nation, "
+        f"and a further {record.regional_error.mean():.1f} in each region",
         "Earlier misses": "none known, as no poll is from just before an earlier result"
         if last is None
         else f"{len(record.misses)}, of which part of that on {show(last)} carries over",

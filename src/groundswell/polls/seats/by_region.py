@@ -176,7 +176,7 @@ class RegionalSeats(Seats):
 
     def count(self, every: Floats, nation: Floats) -> Count:
         """Share out the seats, from all (series, regions, draws) shares and the nation's."""
-        shares, nation = every[np.ix_(self._series, self._rows)], nation[self._series]
+        shares, nation = every[np.c_[self._series], self._rows], nation[self._series]
         allowed = self.rules.passing(self.parties, nation, national=True)
         seats = np.array(list(self.places.values()))[:, None]
         won, passed = np.empty(shares.shape, np.int32), np.zeros(nation.shape, bool)

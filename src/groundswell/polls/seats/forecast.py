@@ -137,7 +137,7 @@ class Seats:
         self, coalitions: Coalitions | None = None, *, since: Any = None, level: float = LEVEL
     ) -> pd.DataFrame:
         """As `trend`, but each ``date`` has the forecast as it stood then, from no later poll."""
-        days = self._days(since, _DATES)
+        days = self._days(since, _DATES, every_party=hasattr(self.fit, "regions"))
         return self._over_time(days, self._as_it_stood(days), coalitions, level)
 
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
@@ -212,14 +212,20 @@ class Seats:
         return self._count(self.fit.draws_on(show(day)))
 
     def _as_it_stood(self, days: Sequence[int]) -> Iterable[Outcome]:
-        return map(self._count, self.fit._forecasts(days, self.day))
+        drawn = self.fit.history_draws(list(map(show, days)), on=show(self.day))
+        for shares in drawn.transpose(1, 2, 0):
+            yield self._count(pd.DataFrame(shares, columns=list(self.fit.series)))
 
     def _count(self, draws: pd.DataFrame) -> Outcome:
         return count_votes(draws, self.house, self.rules, self.parties)
 
-    def _days(self, since: Any, count: int) -> list[int]:
-        ended = self.fit.polls["end"]
-        first = parse_date(ended.min(), "since")
+    def _days(self, since: Any, count: int, *, every_party: bool = False) -> list[int]:
+        polls = self.fit.polls
+        polled = polls[polls.columns.intersection(self.parties)].notna().sum(axis=1) > 1
+        first = parse_date(polls.loc[polled if polled.any() else ~polled, "end"].min(), "since")
+        if every_party:  # A regional refit needs a poll of each series.
+            starts = (polls.loc[polls[name].notna(), "end"].min() for name in self.fit.series)
+            first = max(first, parse_date(max(starts), "since"))
         begin = max(first, self.day - _DAYS_SHOWN) if since is None else parse_date(since, "since")
         if since is not None and begin > self.day:
             raise InputError(f"since is after {show(self.day)}. Give an earlier date.")
@@ -240,7 +246,11 @@ class Seats:
 
     def _members(self, side: Side) -> list[str]:
         """A side's parties, as the fit spells them."""
-        known = {name: (name,) for name in self.outcome.seats} | self.rules.alliances | self.named
+        known = {
+            **{name: (name,) for name in self.outcome.seats},
+            **self.rules.alliances,
+            **self.named,
+        }
         if not names(side):
             raise InputError("A coalition needs at least one party.")
         found = (known[find_name(name, known, "party in the house named")] for name in names(side))

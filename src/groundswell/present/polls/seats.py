@@ -80,11 +80,8 @@ class SeatPlots(Plots):
             starts = (own["seats"] - seats.needed) // width * width + seats.needed
             bars = own["chance"].groupby(starts).sum()
             for part, alpha in ((bars.index < seats.needed, 0.55), (bars.index >= seats.needed, 1)):
-                middles, style = (
-                    bars.index[part] + (width - 1) / 2,
-                    {"color": colour, "alpha": alpha},
-                )
-                panel.bar(middles, bars[part], 0.85 * width, linewidth=0, **style)
+                middles = bars.index[part] + (width - 1) / 2
+                panel.bar(middles, bars[part], 0.85 * width, color=colour, alpha=alpha, linewidth=0)
             marks.value_axis(panel.yaxis, PROBABILITY, 3 if len(shown) > 1 else 5)
             marks.year_axis(panel.xaxis, 4 if len(shown) > 1 else 8)
             if own["seats"].min() <= seats.needed <= own["seats"].max() + 1:
