@@ -1,6 +1,6 @@
-"""Weights, bands and top codes against the GSS's own figures.
+"""Weights, bands and top codes against surveys' own figures and known truths.
 
-Run: python -m studies.survey_design [weights] [bands] [top_codes] [percentages] [german_votes]
+Run: python -m studies.survey_design [NAME...], with names from STUDIES.
 """
 
 import sys
@@ -122,6 +122,47 @@ def german_votes() -> pd.DataFrame:
     return pd.DataFrame(rows).round(2)
 
 
+def anes_bands() -> pd.DataFrame:
+    """The same banding on a survey that no setting was chosen on."""
+    survey = pd.read_csv(shared("data/surveys/anes_thermometers.csv")).query("age >= 18")
+    band = pd.cut(survey["age"], EDGES, labels=BANDS)
+    middle = band.map(dict(zip(BANDS, MIDPOINTS, strict=True))).astype(float)
+    answers = {
+        "warm to Democrats": survey["therm_dem"].gt(50).where(survey["therm_dem"].notna()),
+        "warm to Republicans": survey["therm_gop"].gt(50).where(survey["therm_gop"].notna()),
+        "independent": survey["pid7"].between(3, 5).where(survey["pid7"].notna()),
+    }
+    rows = []
+    for name, answer in answers.items():
+        exact, *fits = (
+            gs.fit_cohorts(survey.assign(y=answer.astype(float), age=age), "y", draws=1000)
+            for age in (survey["age"], band, middle)
+        )
+        surface = exact.surface().query("year - cohort <= 89")
+        rows.append([name, *against(surface, fits[0]), *against(surface, fits[1])])
+    columns = ["item", "bands: gap", "bands: holds", "midpoints: gap", "midpoints: holds"]
+    return pd.DataFrame(rows, columns=columns).round(2)
+
+
+def weighted_coverage(surveys: int = 100) -> pd.DataFrame:
+    """How often 90% intervals hold the truth, where a yes is half as likely to be sampled."""
+    held: dict[str, list[float]] = {"wave": [], "cell": []}
+    for seed in range(surveys):
+        people, rng = gs.simulate_survey(respondents=200, seed=seed), np.random.default_rng(seed)
+        chance = np.where(people["answer"], 0.5, 1) * rng.uniform(0.5, 1, len(people))
+        sample = people.assign(w=1 / chance)[rng.random(len(people)) < chance]
+        for weighting, shares in held.items():
+            fit = gs.fit_cohorts(sample, "answer", weight="w", weighting=weighting, draws=500)
+            found = fit.predict(people[::10])
+            shares.append(people["truth"][::10].between(found["lower"], found["upper"]).mean())
+    rows = [[name, f"{np.mean(shares):.0%}"] for name, shares in held.items()]
+    return pd.DataFrame(rows, columns=["weighting", "intervals hold"])
+
+
+STUDIES = weights, weighted_coverage, bands, anes_bands, top_codes, percentages, german_votes
+
 if __name__ == "__main__":
-    for study in sys.argv[1:] or ["weights", "bands", "top_codes", "percentages", "german_votes"]:
-        show(globals()[study]())
+    for study in STUDIES:
+        if study.__name__ in sys.argv or len(sys.argv) == 1:
+            print(study.__name__)
+            show(study())
