@@ -9,6 +9,8 @@ from scipy.linalg import lapack
 
 from groundswell.engine.arrays import Floats, Ints
 
+_ROWS_AT_ONCE = 4096
+
 
 def row_pairs(matrix: Any) -> tuple[Ints, Ints, Ints, Floats]:
     """Each pair of entries within a row of a CSR matrix: row, columns j <= k, and product."""
@@ -81,17 +83,20 @@ class Factor:
         bottom = lapack.dtrtrs(self.corner, right[size:], lower=1, trans=1)[0]
         return np.vstack([band_solve(self.band, right[:size] - self.cross @ bottom, True), bottom])
 
-    def variances(self, banded: Any, border: Floats) -> Floats:
+    def variances(self, banded: Any, border: Any) -> Floats:
         """The diagonal of A inv(Q) A', where each row of A = [banded, border] fits in the band."""
-        total = np.zeros(len(border))
+        total = np.zeros(border.shape[0])
         if self.band.size:
             rows, low, high, products = row_pairs(banded)
             inverse = _inverse_near_diagonal(self.band)
             within = inverse[low, high - low + low % (inverse.shape[1] // 2)]
             total += np.bincount(rows, products * within * (2 - (low == high)), len(total))
         if self.corner.size:
-            rest = border - banded @ band_solve(self.band, self.cross, True)
-            total += (lapack.dtrtrs(self.corner, rest.T, lower=1)[0] ** 2).sum(axis=0)
+            shared = band_solve(self.band, self.cross, True)
+            for first in range(0, len(total), _ROWS_AT_ONCE):
+                part = slice(first, first + _ROWS_AT_ONCE)
+                rest = border[part] - banded[part] @ shared
+                total[part] += (lapack.dtrtrs(self.corner, rest.T, lower=1)[0] ** 2).sum(axis=0)
         return total
 
 

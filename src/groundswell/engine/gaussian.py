@@ -18,6 +18,7 @@ from scipy.linalg import lapack
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.banded import BandAssembler, Factor, band_solve
 from groundswell.engine.importance import sample_scales
+from groundswell.engine.metropolis import walk_scales
 from groundswell.engine.mode import find_mode
 from groundswell.engine.model import Model, Scale, ScaleFunction, Term
 from groundswell.engine.posterior import Diagnostics, Draws
@@ -25,7 +26,6 @@ from groundswell.engine.timeseries import TimedTerm
 from groundswell.errors import InferenceError
 
 _CACHE_FLOATS = 2**17
-_SPARSE_BELOW = 0.1
 _SINGULAR = "The model's precision matrix is singular. Check any scales that were fixed by hand."
 
 
@@ -65,9 +65,14 @@ class GaussianSampler:
             return self.at_mode(draws, rng)
         weigh = self.exact.log_marginal
         picks = sample_scales(self.model, self.mode, weigh, draws=draws, min_ess=min_ess, rng=rng)
-        firsts = np.flatnonzero(np.diff(picks.sets, prepend=-1))
-        coefficients = self.exact.draw(picks.scales[firsts], np.diff(firsts, append=draws), rng)
-        return Draws(picks.scales, coefficients, picks.diagnostics, picks.passed)
+        scales, diagnostics, passed = picks.scales, picks.diagnostics, picks.passed
+        if not passed:
+            scales, diagnostics, passed = walk_scales(
+                self.model, picks, weigh, min_ess=min_ess, rng=rng
+            )
+        firsts = np.flatnonzero(np.diff(scales, axis=0, prepend=np.nan).any(axis=1))
+        coefficients = self.exact.draw(scales[firsts], np.diff(firsts, append=draws), rng)
+        return Draws(scales, coefficients, diagnostics, passed)
 
     def curvature(self) -> None:
         return None
@@ -115,11 +120,15 @@ class GaussianSolver:
         self._assembler = BandAssembler(stacked)
         self._banded = stacked[:rows]
         self._banded_transposed = self._banded.T.tocsr()
-        self._border = np.hstack([np.empty((rows, 0)), *(_dense(_design(t)) for t in others)])
-        if np.count_nonzero(self._border) < _SPARSE_BELOW * self._border.size:
-            self._border = sparse.csr_array(self._border)
+        border = [np.empty((rows, 0)), *map(_design, others)]
+        linked = any(term.innovations is not None for term in others)
+        # A border of linked values, such as a walk, is wide, and each row reads little of it.
+        if linked and all(map(sparse.issparse, border[1:])):
+            self._border = sparse.hstack(list(map(sparse.csr_array, border)), format="csr")
+        else:
+            self._border = np.hstack(list(map(_dense, border)))
         self._border_innovations = None
-        if any(term.innovations is not None for term in others):
+        if linked:
             self._border_innovations = sparse.block_diag(list(map(_innovations, others))).toarray()
         self._constant = -rows / 2 * math.log(2 * math.pi) + sum(
             np.log(np.abs(term.innovations.diagonal())).sum()
@@ -179,12 +188,12 @@ class GaussianSolver:
         """
         factor, white = self._factor(values)
         variance, size = self.noise(values), self._banded.shape[1]
-        banded, border, wanted, sign = self._banded, _dense(self._border), self.data, 1.0
+        banded, border, wanted, sign = self._banded, self._border, self.data, 1.0
         if term is not None:
             place = sparse.eye_array(self._size, format="csr")[self.model.slices[term.name]]
             steps = sparse.csr_array(_innovations(term) @ place)[:, self._order]
             banded = sparse.vstack([banded, steps[:, :size]], format="csr")
-            border = np.vstack([border, steps[:, size:].toarray()])
+            border = sparse.vstack([sparse.csr_array(border), steps[:, size:]], format="csr")
             prior = self.model.prior_sd(values[None])[0, self.model.slices[term.name]]
             sign = np.r_[np.ones(len(wanted)), -np.ones(term.size)]
             variance, wanted = np.r_[variance, prior**2], np.r_[wanted, np.zeros(term.size)]

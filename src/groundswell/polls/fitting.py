@@ -98,7 +98,9 @@ def fit_model(data: PollData, options: PollOptions) -> PollPosterior:
         wander_mixing=mixing,
         votes=joint.votes,
         tied=[*map(list, joint.pairs), *joint.wholes],
-        jump_days=sorted(joint.fitted[0].jump_days),
+        jump_days=[
+            (int(knots[j.steps[0] - 1]), int(knots[j.steps[-1]])) for j in joint.fitted[0].found
+        ],
     )
     return with_derived(found, data.polls, options)
 

@@ -49,8 +49,9 @@ class Joint:
             for a, b in (Correlations(fitted, votes).trading_pairs() if learning else ())
             if layout.data.polls[[names[a], names[b]]].notna().all(axis=1).any()
         ]
-        totals = [find_shocks([SeriesModel(layout, names[a], names[b])])[0] for a, b in pairs]
-        return cls(layout, fitted + totals, votes, pairs)
+        totals = [SeriesModel(layout, names[a], names[b]) for a, b in pairs]
+        fitted += [find_shocks([total], known=fitted[0].found)[0] for total in totals]
+        return cls(layout, fitted, votes, pairs)
 
     @cached_property
     def correlations(self) -> Correlations:

@@ -5,6 +5,7 @@ the evidence for each has a closed form, so every day and every poll can be trie
 shock shows in several polls, and often in several series. A typing error shows in one poll.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -38,6 +39,14 @@ class Scores(NamedTuple):
     step_information: Floats
 
 
+class Jump(NamedTuple):
+    """The steps at which a jump may have come, by the position of their last knot."""
+
+    likeliest: int
+    steps: Ints
+    chances: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Shocks:
     """Extra variance, as ``wild`` (series, polls) and ``jumps`` (series, knots).
@@ -49,7 +58,7 @@ class Shocks:
     knots: Ints
     wild: Floats
     jumps: Floats
-    found: list[tuple[int, int]] = field(default_factory=list)
+    found: list[Jump] = field(default_factory=list)
 
     @classmethod
     def none(cls, series: int, published: Ints, knots: Ints) -> "Shocks":
@@ -87,11 +96,9 @@ class Shocks:
             if backed or gain[best] > rivals[polls].max() + _MARGIN:
                 # The jump is spread over the days on which it may have come.
                 chance[chance < 0.1] = 0
-                self.jumps[:, near] += sizes[:, best, None] * chance / chance.sum()
-                self.jumps[:] += self._aftershocks(best, sizes[:, best])
-                self.wild[:, polls] = 0
                 steps = np.flatnonzero(near)[chance > 0]
-                self.found.append((int(self.knots[steps[0] - 1]), int(self.knots[steps[-1]])))
+                self.add(Jump(best, steps, chance[chance > 0] / chance.sum()), sizes)
+                self.wild[:, polls] = 0
                 changed = np.maximum(changed, np.maximum(gains[:, best], 1e-3))
             else:
                 undecided[polls.start + rivals[polls].argmax()] = False
@@ -104,11 +111,15 @@ class Shocks:
         agrees = np.sign(scores.poll[:, polls]) * step[:, None] > 2
         return bool((agrees & later & (self.wild[:, polls] > 0)).any())
 
-    def _aftershocks(self, knot: int, sizes: Floats) -> Floats:
-        """News takes a while to sink in, so opinion stays restless after a jump."""
-        since = np.clip(self.knots - self.knots[knot], 0, 3 * _AFTERSHOCK_DAYS)
+    def add(self, jump: Jump, sizes: Floats) -> None:
+        """Allow for a jump, given the (series, knots) expected squares of one."""
+        size = sizes[:, jump.likeliest, None]
+        self.jumps[:, jump.steps] += size * jump.chances
+        # News takes a while to sink in, so opinion stays restless afterwards.
+        since = np.clip(self.knots - self.knots[jump.likeliest], 0, 3 * _AFTERSHOCK_DAYS)
         shares = np.diff(1 - np.exp(-since / _AFTERSHOCK_DAYS), prepend=0)
-        return _AFTERSHOCK * np.minimum(sizes, _LARGEST_AFTERSHOCK)[:, None] * shares
+        self.jumps[:] += _AFTERSHOCK * np.minimum(size, _LARGEST_AFTERSHOCK) * shares
+        self.found.append(jump)
 
     def _after_jump(self) -> Floats:
         """(series, polls): which polls ended soon after a jump, when surprises are less suspect."""
@@ -159,15 +170,15 @@ def _evidence(score: Floats, information: Floats) -> tuple[Floats, Floats]:
 class AtMode:
     """A series with its shocks in place, and its scales at their mode.
 
-    ``jumps`` has the variance that was added to each step, and ``jump_days`` the days between
-    which each jump in any series was found.
+    ``jumps`` has the variance that was added to each step, and ``found`` the jumps of all the
+    series that were searched together.
     """
 
     series: SeriesModel
     solver: GaussianSolver
     scales: Floats
     jumps: Floats
-    jump_days: list[tuple[int, int]]
+    found: list[Jump]
 
     @cached_property
     def scores(self) -> tuple[Floats, Floats]:
@@ -205,10 +216,13 @@ def _may_jump(series: SeriesModel) -> bool:
     return series.layout.options.jumps and series.layout.options.trend == "walk"
 
 
-def find_shocks(series: list[SeriesModel], ignored: Floats | float = 0.0) -> list[AtMode]:
+def find_shocks(
+    series: list[SeriesModel], ignored: Floats | float = 0.0, known: Sequence[Jump] = ()
+) -> list[AtMode]:
     """Find the scales' modes, the jumps and the wild polls of series that share a layout.
 
-    ``ignored`` is variance to add to each of the layout's polls regardless.
+    ``ignored`` is variance to add to each of the layout's polls regardless, and ``known`` the jumps
+    that other series have shown.
     """
     layout, options = series[0].layout, series[0].layout.options
     shocks = Shocks.none(len(series), layout.published, layout.knots)
@@ -233,7 +247,13 @@ def find_shocks(series: list[SeriesModel], ignored: Floats | float = 0.0) -> lis
                 polls[k, used] = values[: len(used)]
                 if jumping and steps:
                     knots[k, -steps:] = values[-steps:]
-        changed = shocks.revise(scores, jumps=jumping, robust=options.robust)
+        if known and not round_:
+            gains, sizes = _evidence(scores.step, scores.step_information)
+            for jump in known:
+                shocks.add(jump, sizes)
+            changed = gains[:, [jump.likeliest for jump in known]].max(axis=1).clip(1e-3)
+        else:
+            changed = shocks.revise(scores, jumps=jumping, robust=options.robust)
         if not changed.any():
             break
         for k in np.flatnonzero(changed):
