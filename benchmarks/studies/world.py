@@ -35,10 +35,14 @@ def crps(draws: np.ndarray, result: float) -> float:
     return np.abs(draws - result).mean() - spread
 
 
-def score(rows: pd.DataFrame, polls: pd.DataFrame, results: pd.DataFrame, method: str) -> pd.DataFrame:
+def score(
+    rows: pd.DataFrame, polls: pd.DataFrame, results: pd.DataFrame, method: str
+) -> pd.DataFrame:
     parties = rows[rows["series"] != "lead"].set_index("series")
     until = rows["date"].iloc[0]
-    draws = gs.fit_polls(polls, list(parties.index), results=results, until=until, method=method).draws_on()
+    draws = gs.fit_polls(
+        polls, list(parties.index), results=results, until=until, method=method
+    ).draws_on()
     if len(parties) > 1:
         first, second = parties["mean"].nlargest(2).index
         draws["lead"] = draws[first] - draws[second]

@@ -1,7 +1,6 @@
 """The estimate as it stood on each day."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import groundswell as gs
