@@ -20,6 +20,14 @@ def abortion_counts() -> pd.DataFrame:
     return table[table.any(axis=1)].reset_index()
 
 
+def party_counts() -> pd.DataFrame:
+    survey = data("stevedata", "gss_abortion").dropna(subset="age")
+    survey["cohort"] = survey["year"] - survey["age"].astype(int)
+    # Those who only lean towards a party count as independents, and other parties are left out.
+    party = pd.cut(survey["pid"], [-1, 1, 4, 6], labels=["Democrat", "Independent", "Republican"])
+    return pd.crosstab([survey["cohort"], survey["year"]], party.astype(object)).reset_index()
+
+
 def australian_polls() -> pd.DataFrame:
     polls = data("pscl", "AustralianElectionPolling")
     return pd.DataFrame(
@@ -44,5 +52,5 @@ def australian_results() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for table in (abortion_counts, australian_polls, australian_results):
+    for table in (abortion_counts, party_counts, australian_polls, australian_results):
         table().to_csv(FOLDER / f"{table.__name__}.csv", index=False, float_format="%g")

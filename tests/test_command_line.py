@@ -114,4 +114,7 @@ def test_the_demo_fits_both_models_to_real_data(capsys):
     last = found["cohorts"]["population_trend"][-1]
     counts = gs.demo_survey().query("year == 2018")
     assert last["lower"] < counts["abany"].sum() / counts["abany_asked"].sum() < last["upper"]
-    assert "Coalition" in json.dumps(found["polls"])
+    assert "Coalition" in json.dumps(found["polls"]) and "Greens" in json.dumps(found["seats"])
+    shares = gs.demo_respondents().query("year == 2018")["party"].value_counts(normalize=True)
+    for row in found["answers"]["population_trend"][-3:]:
+        assert row["lower"] < shares[row["category"]] < row["upper"]

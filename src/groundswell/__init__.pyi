@@ -9,6 +9,7 @@ from .cohorts.fit import CohortFit as CohortFit
 from .cohorts.groups import GroupFits as GroupFits
 from .cohorts.simulate import simulate_survey as simulate_survey
 from .demo import demo_polls as demo_polls
+from .demo import demo_respondents as demo_respondents
 from .demo import demo_results as demo_results
 from .demo import demo_survey as demo_survey
 from .errors import GroundswellError as GroundswellError

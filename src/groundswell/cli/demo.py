@@ -1,4 +1,4 @@
-"""Fit both models to built-in real data.
+"""Fit surveys, polls and seats to built-in real data.
 
 examples:
   groundswell demo
@@ -9,61 +9,83 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from groundswell.reproduction import Script
 from groundswell.store.folder import check_folder
-from groundswell.store.names import FILES_BY_COMMAND
+from groundswell.store.names import COHORT_FILES, POLL_FILES
 
-_WORDS = {
+_PARTIES = ["Democrat", "Independent", "Republican"]
+_GSS = "The General Social Survey (NORC), of adults in the United States"
+_WORDS: dict[str, dict[str, Any]] = {
     "cohorts": {
         "description": "People were asked whether a woman should be able to get a legal abortion "
         "for any reason.",
-        "source": "The General Social Survey (NORC), of adults in the United States",
+        "source": _GSS,
+    },
+    "answers": {
+        "description": "People were asked whether they usually think of themselves as a "
+        "Republican, a Democrat or an independent. Those who only lean count as independents.",
+        "source": _GSS,
     },
     "polls": {
         "title": "Australia on the eve of the 2007 election",
         "description": "First preferences for the House of Representatives.",
     },
+    "seats": {
+        "title": "If Australia had voted in 2007 as New Zealand does",
+        "description": "A what-if: 150 seats shared in proportion to first preferences, with a 5% "
+        "threshold. Australia's real House is elected district by district.",
+    },
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", metavar="DIR", help="write results to DIR/cohorts and DIR/polls")
+    parser.add_argument("--out", metavar="DIR", help="write each example to a folder in DIR")
     parser.add_argument("--json", action="store_true", help="print JSON instead of summaries")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    """Abortion in the GSS, and Australia's polls on the eve of the 2007 election."""
+def _examples() -> dict[str, tuple[Any, str]]:
+    """Each result, and the Python that makes it."""
     from groundswell.cohorts.api import fit_cohorts
-    from groundswell.demo import demo_polls, demo_results, demo_survey
+    from groundswell.demo import demo_polls, demo_respondents, demo_results, demo_survey
     from groundswell.polls.api import fit_polls
-    from groundswell.present.report.folder import write_results
 
-    folders = {name: Path(arguments.out or "", name).expanduser() for name in ("cohorts", "polls")}
-    for name, folder in folders.items() if arguments.out else ():
-        check_folder(folder, FILES_BY_COMMAND[name])
-    scripts = {name: Script() for name in folders}
-    call = scripts["cohorts"].call
-    fits = {
-        "cohorts": call(
-            "fit", fit_cohorts, call("survey", demo_survey), "abany", trials="abany_asked"
-        )
-    }
-    call = scripts["polls"].call
-    polls, results = call("polls", demo_polls), call("results", demo_results)
-    known, parties = call("known", results.head, 1), ["ALP", "Coalition", "Greens"]
-    fits["polls"] = call("fit", fit_polls, polls, parties, results=known, until="2007-11-24")
-    for name, fit in fits.items() if arguments.out else ():
-        made = {"command": arguments.command_line, "script": str(scripts[name])}
-        write_results(fit, folders[name], **made, **_WORDS[name])  # type: ignore[arg-type]
+    examples = {}
+    for name, survey, item, options in (
+        ("cohorts", demo_survey, "abany", {"trials": "abany_asked"}),
+        ("answers", demo_respondents, "party", {"ordered": _PARTIES}),
+    ):
+        script = Script()
+        fit = script.call("fit", fit_cohorts, script.call("survey", survey), item, **options)
+        examples[name] = fit, str(script)
+
+    script = Script()
+    polls, results = script.call("polls", demo_polls), script.call("results", demo_results)
+    known, parties = script.call("known", results.head, 1), ["ALP", "Coalition", "Greens"]
+    fit = script.call("fit", fit_polls, polls, parties, results=known, until="2007-11-24")
+    examples["polls"] = fit, str(script)
+    seats = script.call("seats", fit.seats, 150, rule="sainte-lague", threshold=5)
+    return examples | {"seats": (seats, str(script))}
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Fit the examples, and write or print them."""
+    folders = {name: Path(arguments.out, name).expanduser() for name in _WORDS if arguments.out}
+    for folder in folders.values():
+        check_folder(folder, [*COHORT_FILES, *POLL_FILES])
+    examples = _examples()
+    for name, folder in folders.items():
+        from groundswell.present.report.folder import write_results
+
+        result, script = examples[name]
+        write_results(result, folder, command=arguments.command_line, script=script, **_WORDS[name])
     if arguments.json:
-        print(
-            json.dumps({name: fit.to_dict() for name, fit in fits.items()}, indent=1, default=str)
-        )
+        found = {name: result.to_dict() for name, (result, _) in examples.items()}
+        print(json.dumps(found, indent=1, default=str))
     else:
-        print(*fits.values(), sep="\n\n" + "-" * 100 + "\n\n")
-    if arguments.out:
-        pages = " and ".join(str(folder / "report.html") for folder in folders.values())
-        print(f"Open {pages}", file=sys.stderr)
-    else:
-        print("Add --out demo for the figures and reports.", file=sys.stderr)
+        for name, (result, _) in examples.items():
+            words = (_WORDS[name].get(part) for part in ("title", "description"))
+            print("-" * 100, *filter(None, words), "", result, "", sep="\n")
+    pages = "".join(f"\n  {folder / 'report.html'}" for folder in folders.values())
+    print(f"Open{pages}" if pages else "Add --out demo for figures and reports.", file=sys.stderr)

@@ -32,6 +32,18 @@ def demo_survey() -> pd.DataFrame:
     return counts
 
 
+def demo_respondents() -> pd.DataFrame:
+    """Party identification in the GSS, 1972 to 2018: one row a person, made from counts.
+
+    ``party`` is Democrat, Independent or Republican, beside ``year`` and ``age``.
+    """
+    counts = _read("party_counts").melt(["cohort", "year"], var_name="party", value_name="people")
+    rows = counts.loc[counts.index.repeat(counts["people"])].reset_index(drop=True)
+    rows = rows.assign(age=rows["year"] - rows["cohort"])[["year", "age", "party"]]
+    rows.attrs["variable_labels"] = {"party": "Party identification"}
+    return rows
+
+
 def demo_polls() -> pd.DataFrame:
     """Australian polls from 2004 to 2007, with the series ``ALP``, ``Coalition`` and ``Greens``."""
     return _read("australian_polls", "start", "end")
