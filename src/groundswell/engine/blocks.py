@@ -27,7 +27,7 @@ from groundswell.engine.counts import NODE_WEIGHTS, NODES, logistic, softplus
 from groundswell.engine.expansion import Expansion, ExpansionSolver, Root
 from groundswell.engine.model import Model, Scale, Term
 
-_SETS_AT_ONCE, _SPREAD_DRAWS = 3, 64
+_SPREAD_DRAWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ class _BlockFactors(Factors):
 class BlockConditional(Proposal[_BlockFactors]):
     """The coefficients' posterior under the log likelihood -x'Hx/2 + b'x, block by block.
 
-    Every predictor must have the same terms of its own, in the same order.
+    Every predictor must have the same terms of its own, with the same scales, in the same order.
     """
 
     def __init__(self, model: Model, precision: Floats, linear: Floats) -> None:
@@ -121,6 +121,7 @@ class BlockConditional(Proposal[_BlockFactors]):
         first = (scale == Counter(scale.tolist()).most_common(1)[0][0]) & (scale != "")
         self._diagonal, self._dense = blocks[:, first], blocks[:, ~first]
         self._shared = shared = np.flatnonzero(~alone & informed)
+        self._own = blocks[0]
         self._later = np.hstack([self._dense, np.tile(shared, (len(blocks), 1))])
 
         def between(rows: Ints, columns: Ints) -> Floats:
@@ -134,32 +135,42 @@ class BlockConditional(Proposal[_BlockFactors]):
         self.entries = 2 * sum(part.size for part in parts)
 
     def factorise(self, scales: Floats, dtype: DTypeLike = "f8") -> _BlockFactors:
-        _, coupling, rows, corner = self._parts[np.dtype(dtype)]
-        sd, sets, dense = self._prior_sd(scales), len(scales), self._dense.shape[1]
+        sd, corner = self._prior_sd(scales), self._parts[np.dtype(dtype)][-1]
+        # Most sets in a search for the mode differ only in scales that the blocks do not have.
+        keys = [each.tobytes() for each in sd[:, self._own]]
+        firsts, back = np.unique([keys.index(key) for key in keys], return_inverse=True)
+        stages = self._eliminate_blocks(sd[firsts], np.dtype(dtype))
+        if len(firsts) < len(sd):
+            stages = tuple(each[back] for each in stages)
+        of_blocks, diagonal_sd, whiten, pull, explained = stages
+        root, of_shared = _cholesky(corner, explained, sd[:, self._shared])
+        centre = np.empty(sd.shape, dtype)
+        factors = _BlockFactors(
+            of_blocks + of_shared, diagonal_sd, whiten, pull, root, centre, sd.astype(dtype)
+        )
+        centre[:] = self.pull_back(factors, np.tile(self._linear.astype(dtype), (len(sd), 1)))
+        return factors
+
+    def _eliminate_blocks(self, sd: Floats, dtype: np.dtype[Any]) -> tuple[Floats, ...]:
+        """The first two stages: their log volume, their factors, and what they explain."""
+        _, coupling, rows, _ = self._parts[dtype]
+        sets, dense = len(sd), self._dense.shape[1]
         diagonal_sd = ((self._information + sd[:, self._diagonal] ** -2.0) ** -0.5).astype(dtype)
         scaled = diagonal_sd[..., None] * coupling
         explained = scaled[..., :dense].mT @ scaled
-        whiten, of_dense = _cholesky(rows[..., :dense], explained[..., :dense], sd[:, self._dense])
+        whiten, volumes = _cholesky(rows[..., :dense], explained[..., :dense], sd[:, self._dense])
         invert = lapack.get_lapack_funcs("trtri", (whiten,))
         for root in whiten.reshape(-1, dense, dense):
             invert(root.T, 0, 0, 1)
         pull = whiten @ (rows[..., dense:] - explained[..., dense:])
         pull = pull.reshape(sets, self._dense.size, -1)
         arms = scaled.reshape(sets, self._diagonal.size, -1)[..., dense:]
-        root, of_shared = _cholesky(corner, arms.mT @ arms + pull.mT @ pull, sd[:, self._shared])
-        volumes = (
-            np.log(diagonal_sd / sd[:, self._diagonal]).sum(axis=(1, 2)) + of_dense + of_shared
-        )
-        centre = np.empty(sd.shape, dtype)
-        factors = _BlockFactors(volumes, diagonal_sd, whiten, pull, root, centre, sd.astype(dtype))
-        centre[:] = self.pull_back(factors, np.tile(self._linear.astype(dtype), (sets, 1)))
-        return factors
+        volumes += np.log(diagonal_sd / sd[:, self._diagonal]).sum(axis=(1, 2))
+        return volumes, diagonal_sd, whiten, pull, arms.mT @ arms + pull.mT @ pull
 
     def log_marginal(self, scales: Floats) -> Floats:
-        factors = map(self.factorise, np.array_split(scales, -(-len(scales) // _SETS_AT_ONCE)))
-        return np.concatenate(
-            [f.log_determinants + np.vecdot(f.centre, f.centre) / 2 for f in factors]
-        )
+        factors = self.factorise(scales)
+        return factors.log_determinants + np.vecdot(factors.centre, factors.centre) / 2
 
     def transform(self, factors: _BlockFactors, noise: Floats) -> tuple[Floats, Floats]:
         rotation, coupling, *_ = self._parts[noise.dtype]

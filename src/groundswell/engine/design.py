@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -111,10 +110,10 @@ class Design:
 
     def gram(self, weights: Floats, size: int) -> Floats:
         """``Z.T @ W @ Z``, padded to a size. W has a block (predictors, predictors) a row."""
-        gram, linked = np.zeros((size, size)), weights.any(axis=-1)
-        for one, other in combinations_with_replacement(self.axes, 2):
-            multiples = np.outer(one.predictors, other.predictors) * linked
-            if multiples.any():
-                block = one.gram(multiples[multiples != 0] @ weights[multiples != 0], other)
-                gram[one.columns, other.columns], gram[other.columns, one.columns] = block, block.T
+        gram, loads = np.zeros((size, size)), np.array([axis.predictors for axis in self.axes])
+        linked = weights.any(axis=-1)
+        for i, j in np.argwhere(np.triu(np.abs(loads) @ linked @ np.abs(loads.T))):
+            one, other, multiples = self.axes[i], self.axes[j], np.outer(loads[i], loads[j]) * linked
+            block = one.gram(multiples[multiples != 0] @ weights[multiples != 0], other)
+            gram[one.columns, other.columns], gram[other.columns, one.columns] = block, block.T
         return gram
