@@ -14,12 +14,14 @@ from contextlib import suppress
 from importlib import metadata
 
 from measure import SHARED, NotRun
-from sections import cohorts, commands, polls, questions
+from sections import answers, cohorts, commands, polls, questions
 
 SECTIONS = {
     "report": cohorts.against_the_report,
     "nuts": cohorts.against_tuned_nuts,
     "mgcv": cohorts.against_mgcv,
+    "answers": answers.against_mgcv,
+    "cohort_scaling": answers.scaling,
     "pylgm": cohorts.against_pylgm,
     "palmer": polls.against_palmer,
     "kronikas": polls.against_kronikas,

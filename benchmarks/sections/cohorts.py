@@ -70,7 +70,12 @@ def against_tuned_nuts(quick: bool) -> str:
     rows = [_nuts_race("additive, cappun", seconds, fit, run, 20)]
     for name, item, options, kept in (
         ("full", "grass", {}, ["predictor"]),
-        ("full ordinal", "premarsx", {"ordered": [1, 2, 3, 4]}, ["predictor", "cut_points"]),
+        (
+            "full ordinal",
+            "premarsx",
+            {"ordered": [1, 2, 3, 4], "proportional": True},
+            ["predictor", "cut_points"],
+        ),
     ):
         seconds, fit = _from_survey(item, quick, **options)
         run = nuts.sample(fit.to_pymc(), list(fit.summary().index), kept, quick, **TUNED)

@@ -7,7 +7,7 @@ from studies.common import disagreement, gss, show
 
 import groundswell as gs
 
-ORDERED = {"ordered": [1, 2, 3, 4]}
+ORDERED = {"ordered": [1, 2, 3, 4], "proportional": True}
 CASES = {
     "grass, full": ("grass", None, {}),
     "grass, full, other-race graduates": ("grass", "race == 3 and degree == 4", {}),

@@ -13,12 +13,15 @@ from scipy.sparse.linalg import spsolve
 from scipy.special import expit
 from scipy.stats import chisquare
 from studies.common import show
+from studies.references import percentages
 
 import groundswell as gs
 from groundswell.cohorts.model import CohortModel
+from groundswell.engine.blocks import Binomials
 from groundswell.engine.counts import Ordinal, cut_points
 from groundswell.engine.inference import infer
 from groundswell.engine.model import Model
+from groundswell.engine.normal import NormalMeans
 
 RANKED, BINS, SIGNIFICANCE = 49, 10, 0.01
 # The default priors allow curves of hundreds of logits; these keep surveys realistic.
@@ -30,14 +33,21 @@ REALISTIC = {
     "sigma_year": 0.1,
     "sigma_age": 0.002,
     "log_gap": 0.5,
+    "log_noise": 0.5,
 }
 
 
-def cohort_model(respondents: int, categories: int = 2, **options) -> Model:
+def cohort_model(respondents: int, answers: int = 2, **options) -> Model:
     years = [1990, 1992, 1994, 1998, 2000, 2002, 2004, 2008, 2010, 2012]
-    survey = gs.simulate_survey(years=years, respondents=respondents, categories=categories)
-    options |= {"ordered": range(categories)} if categories > 2 else {}
+    survey = gs.simulate_survey(years=years, respondents=respondents, categories=answers)
     fit = gs.fit_cohorts(survey, "answer", cadence=2, priors=REALISTIC, method="laplace", **options)
+    return CohortModel(fit.tally).model
+
+
+def percent_model() -> Model:
+    fit = gs.fit_cohorts(
+        percentages(), "answer", percent=True, cadence=4, priors=REALISTIC, method="laplace"
+    )
     return CohortModel(fit.tally).model
 
 
@@ -53,8 +63,15 @@ MODELS = {
     "additive, sparse": lambda: cohort_model(15, structure="additive"),
     "full": lambda: cohort_model(1200),
     "full, sparse": lambda: cohort_model(15),
-    "ordinal": lambda: cohort_model(1200, 4),
-    "ordinal, sparse": lambda: cohort_model(15, 4),
+    "ordinal": lambda: cohort_model(1200, 4, ordered=range(4), proportional=True),
+    "ordinal, sparse": lambda: cohort_model(15, 4, ordered=range(4), proportional=True),
+    "ordered": lambda: cohort_model(1200, 3, ordered=range(3)),
+    "ordered, sparse": lambda: cohort_model(15, 4, ordered=range(4)),
+    "unordered": lambda: cohort_model(1200, 3, categories=range(3)),
+    "unordered, sparse": lambda: cohort_model(15, 3, categories=range(3)),
+    "numeric": lambda: cohort_model(1200, 7, numeric=True),
+    "numeric, sparse": lambda: cohort_model(15, 7, numeric=True),
+    "percent": percent_model,
     "classic walk": lambda: poll_model(58, preset="classic"),
     "classic GP": lambda: poll_model(58, preset="classic", trend="gp"),
     "default polls": lambda: poll_model(100, with_result=True),
@@ -73,7 +90,8 @@ def draw_truth(model: Model, rng) -> tuple[dict, dict]:
 
 
 def predictor(model: Model, coefficients: dict) -> np.ndarray:
-    return sum(term.at_rows(coefficients[term.name]) for term in model.terms)
+    """Each row's predictor. Where there are several, the rows of one follow those of another."""
+    return sum(np.kron(t.predictors, t.at_rows(coefficients[t.name])) for t in model.terms)
 
 
 def draw_data(model: Model, scales: dict, coefficients: dict, rng, overcount: float) -> Model:
@@ -84,6 +102,20 @@ def draw_data(model: Model, scales: dict, coefficients: dict, rng, overcount: fl
         chances = np.diff(at_most, prepend=0, append=1)
         counts = rng.multinomial(np.rint(likelihood.counts.sum(axis=1)).astype(int), chances)
         return Model(replace(likelihood, counts=overcount * counts.astype(float)), model.terms)
+    if isinstance(likelihood, Binomials):
+        totals = np.rint(likelihood.totals).astype(int)
+        successes = rng.binomial(totals, expit(rows).reshape(totals.shape))
+        return Model(Binomials(1.0 * overcount * successes, 1.0 * overcount * totals), model.terms)
+    if isinstance(likelihood, NormalMeans):
+        sd, trials = likelihood.noise * np.exp(coefficients["log_noise"][0]), likelihood.trials
+        data = {
+            "trials": trials,
+            "answers": likelihood.answers,
+            "scatter": 2 * sd**2 * rng.gamma(max(likelihood.answers - len(rows), 0) / 2),
+        }
+        counted = {name: overcount * value for name, value in data.items()}
+        means = rng.normal(rows, sd / np.sqrt(trials))
+        return Model(replace(likelihood, means=means, **counted), model.terms)
     values = rows + np.sqrt(likelihood.variance(scales, np)) * rng.standard_normal(len(rows))
 
     def variance(named, xp):
@@ -98,9 +130,10 @@ def quantities(model: Model, scales: dict, coefficients: dict, truth: np.ndarray
     found = dict(scales) | {"mean row": rows.mean(axis=-1)}
     found |= {f"row {k}": rows[..., k] for k in (0, rows.shape[-1] // 2, -1)}
     for term in model.terms:
-        found[f"{term.name} at a row"] = term.at_rows(coefficients[term.name])[..., len(truth) // 3]
-    if "log_gaps" in coefficients:
-        found["first gap"] = coefficients["log_gaps"][..., 0]
+        found[f"{term.name} at a row"] = term.at_rows(coefficients[term.name])[
+            ..., term.loading.shape[0] // 3
+        ]
+    found |= {own.name: coefficients[own.name][..., 0] for own in model.likelihood.parameters}
     return found | {"misfit": np.sum((rows - truth) ** 2, axis=-1)}
 
 
@@ -130,7 +163,10 @@ def crude_estimate(likelihood) -> np.ndarray:
     """Each row's predictor, judged from that row's data alone."""
     if isinstance(likelihood, Ordinal):
         return np.log((likelihood.counts[:, -1] + 0.5) / (likelihood.counts[:, 0] + 0.5))
-    return likelihood.values
+    if isinstance(likelihood, Binomials):
+        failures = likelihood.totals - likelihood.successes
+        return np.log((likelihood.successes + 0.5) / (failures + 0.5)).ravel()
+    return likelihood.means if isinstance(likelihood, NormalMeans) else likelihood.values
 
 
 def corrected(p: dict) -> float:

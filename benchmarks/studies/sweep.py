@@ -1,4 +1,4 @@
-"""Default fits of everything in the shared data. Run: python -m studies.sweep [gss] [polls]"""
+"""Default fits of everything in the shared data. Run: python -m studies.sweep [NAME ...]"""
 
 import sys
 import time
@@ -30,6 +30,28 @@ def survey_cases():
                         group, item, **options
                     ),
                 )
+
+
+def answer_cases():
+    """Every question as ordered, unordered and numeric, on every 40th row, and a few in full."""
+    survey = gss()
+    for item in survey.columns[survey.columns.get_loc("relig") :]:
+        for rows in [survey[::40], *[survey] * (item in ("relig", "attend", "polviews", "happy"))]:
+            codes = sorted(rows[item].dropna().unique())
+            for kind in ({"ordered": codes}, {"categories": codes}, {"numeric": True}):
+                yield (
+                    f"{item}, {len(rows)} rows, {next(iter(kind))}",
+                    lambda rows=rows, item=item, kind=kind: agreeing(
+                        gs.fit_cohorts(rows, item, **kind)
+                    ),
+                )
+
+
+def agreeing(fit):
+    """A survey fit, which must not find fault with itself."""
+    if fit.misfit:
+        raise gs.InferenceError(fit.misfit)
+    return fit
 
 
 def poll_cases():
@@ -76,5 +98,5 @@ def run(cases) -> dict:
 
 
 if __name__ == "__main__":
-    studies = {"gss": survey_cases, "polls": poll_cases}
+    studies = {"gss": survey_cases, "answers": answer_cases, "polls": poll_cases}
     show(pd.DataFrame([{"data": name} | run(studies[name]()) for name in sys.argv[1:] or studies]))

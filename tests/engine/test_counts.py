@@ -65,6 +65,7 @@ def test_design_products_match_the_dense_matrix(predictors):
     weights = rows * rows[:, None]
     np.testing.assert_allclose(design.predict(coefficients), dense @ coefficients)
     np.testing.assert_allclose(design.tally(rows), np.einsum("pri,pr->i", dense, rows))
+    np.testing.assert_allclose(design.tally(rows[..., None])[:, 0], design.tally(rows))
     expected = np.einsum("pri,pqr,qrj->ij", dense, weights, dense)
     np.testing.assert_allclose(design.gram(weights, design.size), expected, atol=1e-9)
 

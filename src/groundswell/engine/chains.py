@@ -52,7 +52,6 @@ class _Chains:
         self, solver: "ExpansionSolver", proposal: Mixture, rng: np.random.Generator
     ) -> None:
         self.solver, self.model, self.proposal, self.rng = solver, solver.model, proposal, rng
-        self.design = solver.design.matrix(solver.dtype).reshape(-1, solver.design.size)
         self.free = np.tile(solver.mode.free, (_CHAINS, 1))
         self.noise = np.zeros((_CHAINS, solver.size), solver.dtype)
         scales, self.log_prior = solver.model.from_free(self.free)
@@ -69,10 +68,7 @@ class _Chains:
         solver, terms = self.solver, self.solver.design.size
         at = solver.conditional.transform(self.factors, noise[:, None])[0][:, 0]
         in_rows, in_own = solver.likelihood.gradient(solver.design.predict(at.T), at.T[terms:])
-        slopes = (
-            np.hstack([in_rows.reshape(-1, _CHAINS).T @ self.design, in_own.T])
-            - at * prior_precision
-        )
+        slopes = np.hstack([solver.design.tally(in_rows).T, in_own.T]) - at * prior_precision
         return solver.conditional.pull_back(self.factors, slopes.astype(noise.dtype)) + noise
 
     def _try(self, factors: Factors, noise: Floats, log_odds: Floats) -> Mask:

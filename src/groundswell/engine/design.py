@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from groundswell.engine.arrays import Floats
 from groundswell.engine.model import Model
@@ -33,6 +32,10 @@ class _Axis:
     def _by_row(self) -> Floats:
         return self.loading @ self.basis if self.loading.ndim == 2 else self.basis[self.loading]
 
+    @cached_property
+    def _single_by_row(self) -> Floats:
+        return self._by_row.astype("f4")
+
     def predict(self, coefficients: Floats) -> Floats:
         """Each row's value, from all of the model's coefficients."""
         basis = self._single if coefficients.dtype == "f4" else self.basis
@@ -42,17 +45,17 @@ class _Axis:
         return levels if self._is_rows else levels.take(self.loading, axis=0)
 
     def tally(self, values: Floats) -> Floats:
-        """The rows' values, summed by level."""
-        if self.loading.ndim == 2:
-            return self.loading.T @ values
-        return np.asarray(np.bincount(self.loading, values, len(self.basis)), float)
+        """The transpose of `predict`."""
+        if self.loading.ndim == 1 and values.ndim == 1:
+            return np.bincount(self.loading, values, len(self.basis)) @ self.basis
+        return (self._single_by_row if values.dtype == "f4" else self._by_row).T @ values
 
     def gram(self, weights: Floats, other: "_Axis") -> Floats:
         """The block of the Gram matrix between two axes."""
         if self._is_rows or other._is_rows or 2 in (self.loading.ndim, other.loading.ndim):
             return self._by_row.T @ (weights[:, None] * other._by_row)
         if other is self:
-            return (self.basis.T * self.tally(weights)) @ self.basis
+            return (self.basis.T * np.bincount(self.loading, weights, len(self.basis))) @ self.basis
         shape = len(self.basis), len(other.basis)
         table = np.bincount(self.loading * shape[1] + other.loading, weights, shape[0] * shape[1])
         return np.linalg.multi_dot([self.basis.T, table.reshape(shape), other.basis])
@@ -101,19 +104,25 @@ class Design:
         return np.tensordot(np.array(list(sums), parts.dtype).T, parts, 1)
 
     def tally(self, values: Floats) -> Floats:
-        """``Z.T @ values``, for values (predictors, rows)."""
-        return np.concatenate([a.tally(a.predictors @ values) @ a.basis for a in self.axes])
-
-    def matrix(self, dtype: DTypeLike) -> Floats:
-        """Z itself."""
-        return self.predict(np.eye(self.size, dtype=dtype))
+        """``Z.T @ values``, for values (predictors, rows) or (predictors, rows, draws)."""
+        combined = {
+            each: np.tensordot(
+                np.array(each, values.dtype)[np.flatnonzero(each)], values[np.flatnonzero(each)], 1
+            )
+            for each in {axis.predictors for axis in self.axes}
+        }
+        return np.concatenate([axis.tally(combined[axis.predictors]) for axis in self.axes])
 
     def gram(self, weights: Floats, size: int) -> Floats:
         """``Z.T @ W @ Z``, padded to a size. W has a block (predictors, predictors) a row."""
         gram, loads = np.zeros((size, size)), np.array([axis.predictors for axis in self.axes])
         linked = weights.any(axis=-1)
         for i, j in np.argwhere(np.triu(np.abs(loads) @ linked @ np.abs(loads.T))):
-            one, other, multiples = self.axes[i], self.axes[j], np.outer(loads[i], loads[j]) * linked
+            one, other, multiples = (
+                self.axes[i],
+                self.axes[j],
+                np.outer(loads[i], loads[j]) * linked,
+            )
             block = one.gram(multiples[multiples != 0] @ weights[multiples != 0], other)
             gram[one.columns, other.columns], gram[other.columns, one.columns] = block, block.T
         return gram
