@@ -201,3 +201,29 @@ def test_a_data_frame_is_not_pooled_either():
     rounds = pd.concat([POLLS.assign(Round="1st"), shifted(Red=14, Blue=9).assign(Round="2nd")])
     with pytest.raises(InputError, match="differ with column 'Round'"):
         gs.fit_polls(rounds, ["Red", "Blue"])
+
+
+def test_rounds_are_not_taken_for_pollsters(read):
+    first = POLLS.drop(columns="pollster").assign(Kierros="Eka")
+    frames = first, shifted(first, Red=17, Blue=12, Green=np.nan).assign(Kierros="Toka")
+    with pytest.raises(InputError, match="--where Kierros=Eka"):
+        read(*frames)
+    assert read(*frames, where={"Kierros": "Eka"})["Red"].tolist() == POLLS["Red"].tolist()
+
+
+def test_days_beside_columns_of_months_and_years(write):
+    polls = read_polls(
+        write("Year,Month,Fieldwork,Firm,A\n2023,Jan,3-5,X,40\n2023,Feb,28-2,X,41\n")
+    )
+    assert polls["start"].astype(str).tolist() == ["2023-01-03", "2023-01-28"]
+
+
+def test_two_questions_of_one_poll_are_both_kept(read):
+    approval = POLLS.drop(columns=PARTIES).assign(Approve=45, Disapprove=48)
+    assert read(POLLS, approval)[["Red", "Approve"]].count().tolist() == [24, 24]
+
+
+def test_series_are_found_under_either_of_their_names(read):
+    rows = long(POLLS)
+    found = read(rows.assign(Leader="Ms " + rows["Puolue"]), series="ms red")
+    assert found["Ms Red"].tolist() == POLLS["Red"].tolist()

@@ -106,6 +106,10 @@ def _chosen_rows(survey: Any, specification: Specification) -> tuple[pd.DataFram
 class Screened:
     """A survey whose columns have been checked, from which any group of rows can be selected."""
 
+    _outcome: Outcome
+    _people: Floats
+    _score: Floats
+
     def __init__(self, survey: pd.DataFrame, specification: Specification) -> None:
         survey, notes = _chosen_rows(as_frame(survey), specification)
         self.columns = columns = Columns(survey, specification.missing, labels=specification.labels)

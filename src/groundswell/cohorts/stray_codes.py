@@ -27,7 +27,7 @@ def stray_codes(column: Coded) -> list[Code]:
     numbers = [code for code in column.codes if not isinstance(code, str)]
     scale = [code for code in numbers if code >= 0]
     # A word among numeric codes is a note or a slip.
-    strays = [code for code in column.codes if isinstance(code, str) and len(numbers) > 1]
+    strays: list[Code] = [c for c in column.codes if isinstance(c, str) and len(numbers) > 1]
     negative = [code for code in numbers if code < 0]
     mirrored = 0 in scale and -min(numbers) == max(numbers) and -1 in negative
     measured = len(negative) > 9 or any(code % 1 for code in negative)
@@ -84,7 +84,8 @@ def filled_waves(column: Coded, year: Floats) -> dict[Code, list[int]]:
     cells = (waves - first) * width + column.index[rows]
     counts = np.bincount(cells, minlength=(waves.max() - first + 1) * width).reshape(-1, width)
     sizes, kinds = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
-    varied, found = np.flatnonzero(kinds > 1), {}
+    varied = np.flatnonzero(kinds > 1)
+    found: dict[Code, list[int]] = {}
     for wave in np.flatnonzero(kinds == 1) if len(varied) else ():
         at, nearest = counts[wave].argmax(), varied[np.argsort(np.abs(varied - wave))[:2]]
         # Opinion moves, so the other answers may be a third as common as in the nearest waves.

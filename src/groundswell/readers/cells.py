@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from groundswell.names import tidy
+from groundswell.names import name_key, tidy
 
 # Stands in a cell that is merged with the one to its left. No text read from a file equals it.
 SPANNED = "\ud800"
@@ -39,6 +39,11 @@ def words(cell: str) -> str:
     """The bare words of a name, so that ``endDate``, ``End_date[a]`` and ``END DATE`` agree."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unmarked(cell))
     return " ".join(re.findall(r"[^\W_]+", unaccented(text).replace("(s)", "")))
+
+
+def code_key(code: object) -> str:
+    """`name_key` for a value that a user picks, so that 2, 2.0 and "2" agree. None is a blank."""
+    return "" if code is None else name_key(code).removesuffix(".0")
 
 
 def is_nothing(text: str) -> bool:

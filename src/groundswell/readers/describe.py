@@ -85,7 +85,7 @@ def describe_polls(
     path: FilePath, item: str | None, kind: str, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The series in a table of polls or results, and the pollsters and elections among polls."""
-    wanted = {"series": item} if item else {}
+    wanted: dict[str, Any] = {"series": item} if item else {}
     table = (read_polls if kind == "polls" else read_results)(path, **options, **wanted)
     attrs, names = table.attrs, table.attrs.get("series", table.columns[1:])
     others = [name for name in table.columns[4:] if name not in names]

@@ -53,13 +53,8 @@ def _r_frame(source: InputFile) -> pd.DataFrame:
         frame = pd.DataFrame({str(name): pd.Series(columns[name]).array for name in columns})
         found = {str(name): getattr(columns[name], "attrs", {}) for name in columns}
         frame.attrs["variable_labels"] = {n: str(a.get("label", "")) for n, a in found.items()}
-        frame.attrs["value_labels"] = {
-            name: dict(
-                zip(codes.values.tolist(), codes[codes.dims[0]].values.tolist(), strict=True)
-            )
-            for name, each in found.items()
-            if hasattr(codes := each.get("codes"), "dims")
-        }
+        coded = {name: a["codes"] for name, a in found.items() if hasattr(a.get("codes"), "dims")}
+        frame.attrs["value_labels"] = {name: _labels(codes) for name, codes in coded.items()}
         return frame
 
     constructors = dict(rdata.conversion.DEFAULT_CLASS_MAP) | {
@@ -84,6 +79,11 @@ def _r_frame(source: InputFile) -> pd.DataFrame:
     return frames.popitem()[1]
 
 
+def _labels(codes: Any) -> dict[Any, str]:
+    """R keeps value labels as the names of a vector of codes."""
+    return dict(zip(codes.values.tolist(), codes[codes.dims[0]].values.tolist(), strict=True))
+
+
 def _json_frame(source: InputFile) -> pd.DataFrame:
     """A list of flat records, one record a line, or an object of columns."""
     content = source.path.read_bytes()
@@ -93,7 +93,9 @@ def _json_frame(source: InputFile) -> pd.DataFrame:
     )
     while isinstance(found, dict) and len(found) == 1:
         (found,) = found.values()
-    parts = found.values() if isinstance(found, dict) else found if isinstance(found, list) else [0]
+    parts: Any = (
+        found.values() if isinstance(found, dict) else found if isinstance(found, list) else [0]
+    )
     cells = (part.values() if isinstance(part, dict) else part for part in parts)
     if not all(isinstance(part, dict | list) for part in parts) or any(
         isinstance(cell, dict | list) for part in cells for cell in part

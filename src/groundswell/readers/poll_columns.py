@@ -92,6 +92,10 @@ def join_split_dates(table: PollTable) -> None:
         for part, pattern in DATE_PARTS.items():
             if (rest := re.subn(rf"\b({pattern})\b", "", words(name)))[1]:
                 dates.setdefault(f"{rest[0].strip()} date".strip(), {})[part] = name
+    # "Fieldwork" may give only the days, as 3-5, beside columns for the month and year.
+    for name in find_roles(table.cells, {}).get("date", ()) if "date" in dates else ():
+        days = mostly(sample_of(table.cells[name]), re.compile(r"\d\d?( ?[-–] ?\d\d?)$").match)
+        dates["date"] |= {"day": name} if days else {}
     names = {str(number): calendar.month_abbr[number] for number in range(1, 13)}
     for whole, parts in dates.items():
         year = parts.get("year") or dates.get("date", {}).get("year")
@@ -99,9 +103,10 @@ def join_split_dates(table: PollTable) -> None:
         played = {*find_roles(table.cells[others], {}), *(table.options.columns or ())}
         role = (role_of(whole) or ("date",))[0]
         if "month" in parts and year and whole not in others and played.isdisjoint({role, "date"}):
+            cells = table.cells.fillna("").assign(**{"": ""})
             day, month, years = (
-                table.cells[name].fillna("").map(_whole_number) if name else ""
-                for name in (parts.get("day"), parts["month"], year)
+                cells[name].map(_whole_number)
+                for name in (parts.get("day", ""), parts["month"], year)
             )
             joined = (day + " " + month.replace(names) + " " + years).where(month != "", "")
             if mostly(sample_of(joined), is_date) and ("day" in parts or "end" not in played):
@@ -149,6 +154,7 @@ def infer_pollster(table: PollTable) -> None:
         if name not in (*table.series, *table.subjects, SECTION)
         and not (REMARK.search(words(name)) or NOT_A_SHARE.fullmatch(words(name)))
         and (table.cells[name] != "").mean() > 0.6
+        and table.cells[name].nunique() <= max(20, 0.7 * len(table.cells))
         and mostly(sample_of(table.cells[name]), is_name)
     ]
     _infer(

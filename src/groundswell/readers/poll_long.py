@@ -27,7 +27,7 @@ def widen_if_long(table: PollTable, wanted: list[str]) -> None:
     numbers = share_columns(table, table.unnamed())
     if not (repeated or said) and set(numbers) - set(shares):
         return
-    label = labels[0] if given.get("series") else _label_column(table, polls, labels)
+    label = labels[0] if given.get("series") else _label_column(table, polls, labels, wanted)
     if label is None:
         return
     texts = text_column(table.cells[label])
@@ -39,8 +39,10 @@ def widen_if_long(table: PollTable, wanted: list[str]) -> None:
         _widen(table, questions, texts, [shares[0], label])
 
 
-def _label_column(table: PollTable, polls: pd.Series, named: list[str]) -> str | None:
-    """The column of recurring names that best tells a poll's rows apart."""
+def _label_column(
+    table: PollTable, polls: pd.Series, named: list[str], wanted: list[str]
+) -> str | None:
+    """The column of the series wanted, or of recurring names that best tell a poll's rows apart."""
     counts = {}
     for name in dict.fromkeys([*named, *table.unnamed()]):
         column = table.cells[name]
@@ -48,6 +50,9 @@ def _label_column(table: PollTable, polls: pd.Series, named: list[str]) -> str |
         recurs = column.nunique() <= max(0.7 * len(column), 20)
         if name in named or (free and recurs and mostly(sample_of(column), is_name)):
             counts[name] = column.groupby(polls).nunique().sum()
+    for name in counts if wanted else ():
+        if set(map(name_key, wanted)) <= set(map(name_key, table.cells[name].unique())):
+            return name
     best = max(counts.values(), default=0)
     if not named and best < 1.4 * polls.nunique():
         return None

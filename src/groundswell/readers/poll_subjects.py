@@ -11,13 +11,21 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import listing, unknown
-from groundswell.names import find_name, name_key, tidy
-from groundswell.readers.cells import words
+from groundswell.names import find_name, tidy
+from groundswell.readers.cells import code_key, words
 from groundswell.readers.numbers import parse_number
 from groundswell.readers.poll_columns import find_roles
-from groundswell.readers.poll_table import SECTION, PollTable, ReadOptions, each_cell, text_column
+from groundswell.readers.poll_table import (
+    COLUMN_OPTION,
+    SECTION,
+    PollTable,
+    ReadOptions,
+    each_cell,
+    text_column,
+)
 from groundswell.readers.poll_words import (
     DATE_ROLES,
+    FROM_SHARES,
     NOT_A_SHARE,
     REMARK,
     SUBJECT,
@@ -37,11 +45,11 @@ def choose_rows(table: PollTable, where: dict[str, object]) -> None:
     for column, value in where.items():
         name = find_name(column, table.cells, "column")
         table.subjects.append(name)
-        values = value if isinstance(value, list | tuple | set) else [value]
-        keys = {name_key("" if each is None else each) for each in values}
+        given = value if isinstance(value, list | tuple | set) else [value]
+        keys = {code_key(each) for each in given}
         if "*" not in keys:
-            written = each_cell(table.cells[name], lambda cell: name_key(cell).removesuffix(".0"))
-            plain = each_cell(text_column(table.cells[name]), name_key)
+            written = each_cell(table.cells[name], code_key)
+            plain = each_cell(text_column(table.cells[name]), code_key)
             for key in keys - {*written, *plain}:
                 raise unknown(f"value in column {name!r} like", key, table.cells[name].unique())
             table.keep(np.isin(written, [*keys]) | np.isin(plain, [*keys]), f"another {name}")
@@ -51,8 +59,8 @@ def choose_rows(table: PollTable, where: dict[str, object]) -> None:
             values = [value for value in texts.unique() if value]
             blank = (texts == "").mean() > 0.2
             # A column that only follows one already asked about needs no question of its own.
-            keys = [table.cells[each].fillna("") for each in table.examples]
-            varies = not keys or texts.groupby(keys).nunique().max() > 1
+            earlier = [table.cells[each].fillna("") for each in table.examples]
+            varies = not earlier or texts.groupby(earlier).nunique().max() > 1
             if len(values) + blank > 1 and varies and parse_number(values[0]) is None:
                 _ask(table, name)
             table.subjects.append(name)
@@ -92,9 +100,10 @@ class Siblings:
         left, right = self.shares[self.left], self.shares[self.right]
         self.distance = np.fmax.reduce(np.abs(left - right), axis=1)
         self.alike = (np.isnan(left) == np.isnan(right)).all(axis=1)
-        self.rivals = ((left >= _MAJOR_SHARE) & np.isnan(right)).any(axis=1) & (
-            (right >= _MAJOR_SHARE) & np.isnan(left)
-        ).any(axis=1)
+        # Rivals share a series, and each has a large one that the other lacks.
+        self.rivals = np.isfinite(self.distance)
+        for one, other in ((left, right), (right, left)):
+            self.rivals &= ((one >= _MAJOR_SHARE) & np.isnan(other)).any(axis=1)
 
     def gap(self, levels: np.ndarray, known: bool) -> float:
         """How far apart a column sets siblings, or 0 if that is too little to make it a subject."""
@@ -133,13 +142,21 @@ class Siblings:
 
 def separate_subjects(table: PollTable, polls: pd.DataFrame, shares: pd.DataFrame) -> None:
     """Find the columns whose values go with different shares. Take the whole sample, or ask."""
+    for name in table.inferred:
+        siblings = Siblings(table, polls.assign(pollster=""), shares)
+        levels = text_column(table.cells[name]).factorize()[0]
+        # Among many firms, some will be far apart by chance.
+        few = levels.max() < 4 or siblings.group.duplicated().mean() > 0.5
+        if few and (siblings.gap(levels, known=True) or siblings.gap_over_time(levels)):
+            _ask(table, name)
+            table.questions[-1] += f" If they are firms, use {COLUMN_OPTION.format('pollster')}."
     fixed = {*table.series, *table.named("pollster", "sample_size", "poll_id", *DATE_ROLES, "year")}
     names = [
         name
         for name in table.cells
         if name not in fixed
         and name not in table.subjects
-        and not NOT_A_SHARE.fullmatch(words(name))
+        and not FROM_SHARES.search(words(name))
         and 1 < table.cells[name].nunique() <= max(4, len(table.cells) / 2)
     ]
     while names:
@@ -147,7 +164,10 @@ def separate_subjects(table: PollTable, polls: pd.DataFrame, shares: pd.DataFram
         mixed = any(text_column(table.cells[name]).nunique() > 1 for name in table.subjects)
         for name in names:
             levels, values = text_column(table.cells[name]).factorize()
-            known = name not in table.unnamed() or bool(REMARK.search(words(name)))
+            key = words(name)
+            known = name not in table.unnamed() or bool(
+                REMARK.search(key) or NOT_A_SHARE.fullmatch(key)
+            )
             if len(values) > 12 and all(parse_number(each) is not None for each in values if each):
                 continue
             gaps[name], counts[name] = siblings.gap(levels, known), len(values)
@@ -236,6 +256,9 @@ def one_row_a_poll(table: PollTable, polls: pd.DataFrame, shares: pd.DataFrame) 
     )
     same_poll = differs["rank"] | (asked_again & ~differs["size"] & ("pollster" in table.roles))
     spare = ((ids != "") | order.isin(table.joined) | same_poll) & (samples.cumcount() > 0)
+    # A row with none of the first one's series is another question, not another version.
+    firsts = order.to_series().groupby(samples.ngroup()).transform("first")
+    spare &= (has.loc[order] & has.loc[firsts].to_numpy()).any(axis=1)
     table.keep(~spare[table.cells.index], "another version of the same poll")
     kept = has.loc[table.cells.index].sum()
     lost = has.loc[order].groupby(samples.ngroup()).any().sum() > 1.2 * kept

@@ -100,6 +100,7 @@ WHOLE_SAMPLE = re.compile(
 )
 # Columns that say how a poll was made or published, not what it is of.
 REMARK = re.compile(r"\b(sponsors?|clients?|mode|method\w*|notes?|text|url|link|created|entry)\b")
+FROM_SHARES = re.compile(r"\b(lead|leader|margin|spread|net|winner|total|sum|vorsprung|ventaja)\b")
 POLLSTER_WORD = re.compile("pollster|polling|firm|institu")
 NOT_A_SHARE = re.compile(
     r"(.* )?(ids?|lead|margin|mo ?e|error|weight|grade|rating|pollscore|score|seats?|number|year"

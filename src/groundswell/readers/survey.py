@@ -71,7 +71,7 @@ def _clean(file: SurveyFile, key: str, decimal: str | None) -> None:
     if column.dtype.kind in "iuf":
         blank = missing_codes(labels)
         column = column.mask(column.isin(blank)) if blank else column
-        blank |= {numbers[c] for c in stored for low, high in spans if low <= c <= high}
+        blank |= {c for c in labels for low, high in spans if c in stored and low <= c <= high}
         file.labels[key] = {c: label for c, label in (found | labels).items() if c not in blank}
     lost = values[values.notna() & column.isna()]
     lost = lost[~lost.isin([each for each in lost.unique() if is_nothing(tidy(each))])]

@@ -8,15 +8,11 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
-from groundswell.names import find_name, name_key
+from groundswell.names import find_name
+from groundswell.readers.cells import code_key
 from groundswell.readers.codes import clean_column
 
 _MOST_BLANKED_CODES = 20
-
-
-def code_key(code: object) -> str:
-    """`name_key` for a code or label, so that 2, 2.0 and "2" agree."""
-    return name_key(code).removesuffix(".0")
 
 
 def rows_where(survey: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
@@ -29,7 +25,7 @@ def rows_where(survey: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
         values = (
             [wanted] if isinstance(wanted, str) or not isinstance(wanted, Collection) else wanted
         )
-        if "*" in (keys := {code_key("" if each is None else each) for each in values}):
+        if "*" in (keys := {code_key(each) for each in values}):
             continue
         labels = survey.attrs.get("value_labels", {}).get(name, {})
         index, distinct = pd.factorize(clean_column(survey[name]))
@@ -72,7 +68,8 @@ def with_answers(
     """A cleaned column with the codes put back that the user names as answers, and their labels."""
     if not answers:
         return cleaned, {}
-    keys, labels, stored = set(map(code_key, answers)), {}, survey[name]
+    keys, stored = set(map(code_key, answers)), survey[name]
+    labels: dict[Any, str] = {}
     lost = stored[stored.notna().to_numpy() & cleaned.isna().to_numpy()].unique()
     back = [(code, stored.isin([code])) for code in lost if code_key(code) in keys]
     for code, label, packed in survey.attrs.get("blanked", {}).get(name, ()):
