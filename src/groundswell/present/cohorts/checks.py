@@ -72,7 +72,7 @@ class CheckPlots(SurveyPlots):
         marks.value_axis(left.xaxis, subject.units, 5)
         marks.value_axis(left.yaxis, subject.units, 5)
         marks.name_axis(left.xaxis, "Predicted")
-        name_panel(left, "Observed share")
+        name_panel(left, "Observed")
 
         shares = np.histogram(every["rank"], _RANK_BINS, (0, 1))[0] / len(table)
         centres = (np.arange(_RANK_BINS) + 0.5) / _RANK_BINS
@@ -133,7 +133,8 @@ class CheckPlots(SurveyPlots):
         table = subject.rows(self._table("shrinkage"))
         caption = subject.caption(
             "how far cells are smoothed",
-            f"{subject.share}: each cell’s estimate minus its observed share, in points.",
+            f"{subject.share}: each cell’s estimate minus its own figure, in "
+            f"{subject.units.steps}.",
             self._cell_note,
         )
         panels = self._open(ax, caption, height=2.9)
@@ -161,16 +162,19 @@ class CheckPlots(SurveyPlots):
 
     def scales(self, ax: Any = None) -> Any:
         """Each scale's prior against its posterior."""
-        scales, at_mode = self._fit.curves.scales, self._fit.diagnostics.sampler == "laplace"
+        subject, unit = self._subject(), self._fit.curves.kind.unit
+        scales = {name: unit * draws for name, draws in self._fit.curves.scales.items()}
+        priors = {name: unit * self._fit.specification.prior(name) for name in scales}
+        at_mode = self._fit.diagnostics.sampler == "laplace"
         found = "the value used (blue; this fit keeps each at its mode)"
-        caption = self._subject().caption(
+        caption = subject.caption(
             "priors and posteriors",
             f"Each scale’s prior (grey) against {found if at_mode else 'its posterior (blue)'}, "
-            "in log odds on a log axis. Where the two look alike, the data had little to add.",
+            f"in {subject.scale} on a log axis. Where the two look alike, the data added little.",
         )
         panels = self._open(ax, caption, height=1.7 + 0.4 * (len(scales) < 4), count=len(scales))
         for panel, (name, draws) in zip(panels.axes, scales.items(), strict=True):
-            mean, logs = self._fit.specification.prior(name), np.log10(np.maximum(draws, 1e-12))
+            mean, logs = priors[name], np.log10(np.maximum(draws, 1e-12))
             low = min(np.quantile(logs, 0.005) - 0.2, np.log10(mean) - 2)
             edges = np.linspace(low, max(logs.max() + 0.2, np.log10(mean) + 0.9), 46)
             prior = -np.diff(np.exp(-(10**edges) / mean))
@@ -188,7 +192,7 @@ class CheckPlots(SurveyPlots):
             panel.set(yticks=[], ylim=(0, None))
             name_panel(panel, name, colour=MUTED)
         means = (
-            f"{name} {draws.mean():.2g}, against {self._fit.specification.prior(name):.2g}"
+            f"{name} {draws.mean():.2g}, against {priors[name]:.2g}"
             for name, draws in scales.items()
         )
         return panels.done(

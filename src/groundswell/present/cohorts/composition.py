@@ -59,6 +59,7 @@ class CompositionPlots(SurveyPlots):
             table = everyone.population_trend(mix=mix, level=level).assign(observed=np.nan)
             tables[f"With the mix of {mix}"] = subject.rows(table)
             held = f" The second line holds the mix of {by} at that of {mix}."
+        tables = {name: subject.surveyed(rows) for name, rows in tables.items()}
         counts = ", which take no account of its counts" * everyone._people.counted
         caption = subject.caption(
             "all groups together",

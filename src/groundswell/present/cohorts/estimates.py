@@ -24,6 +24,7 @@ from groundswell.present.figures.labels import label_lines
 from groundswell.present.figures.text import SMALL, families
 from groundswell.present.figures.traces import Trace, record
 from groundswell.present.figures.words import PLAIN, Units, joined, plain
+from groundswell.privacy import FEWEST_SHOWN
 
 _FEWEST_FOR_A_DOT, _MOST_WITH_DOTS = 25, 5
 _PARTS = {
@@ -65,13 +66,23 @@ class EstimatePlots(SurveyPlots):
             fullest = table.groupby("cohort")["cohorts"].transform("max")
             table = table[table["cohorts"] >= 0.8 * fullest]
         sampled = table.loc[table["respondents"] > 0, "respondents"]
-        fewest = min(_FEWEST_FOR_A_DOT, int(sampled.median())) if len(sampled) else 1
-        unit = "decade of birth" if width == 10 else "year of birth"
+        fewest = (
+            int(np.clip(sampled.median(), FEWEST_SHOWN, _FEWEST_FOR_A_DOT)) if len(sampled) else 0
+        )
+        sizes = f", from {fewest} or more respondents" * bool(fewest)
+        unit = (
+            "decade of birth"
+            if width == 10
+            else "year of birth"
+            if width == 1
+            else "years of birth"
+        )
         caption = subject.caption(
             f"by age and {unit}" if by == "age" else f"by {unit}",
             f"{subject.share}. Each line follows people born in the same "
             f"{'decade' if width == 10 else 'years'}, with its {interval}.",
-            f"Dots are observed shares, from {fewest} or more respondents." if observed else "",
+            f"Dots are the surveys’ own figures{sizes}."
+            * bool(observed and table["observed"].count()),
         )
         panels = self._open(ax, caption, height=4.5)
         ax, spans = panels.ax, {born(first, width): rows for first, rows in table.groupby("cohort")}
@@ -80,7 +91,7 @@ class EstimatePlots(SurveyPlots):
         for (name, rows), colour in zip(spans.items(), colours, strict=True):
             lines.append(marks.estimate(ax, rows, by, colour, f"Born {name}", alpha, linewidth=1.7))
             if observed:
-                seen = rows[rows["respondents"] >= max(fewest, 1)]
+                seen = rows[~(rows["respondents"] < fewest)]
                 marks.dots(ax, seen[by], seen["observed"], colour, 8, alpha=0.4)
         time_axes(ax, subject.units, by)
         label_lines(ax, lines, list(spans), early_inside=True)
@@ -140,8 +151,8 @@ class EstimatePlots(SurveyPlots):
         table = subject.rows(self._table("decompose", level, yearly=True))
         caption = subject.caption(
             "new minds or new people?",
-            f"{subject.share}: change since {table['start'].iloc[0]} in percentage points, with "
-            f"{self._interval(level)}s.",
+            f"{subject.share}: change since {table['start'].iloc[0]} in {subject.units.steps}, "
+            f"with {self._interval(level)}s.",
             "Within cohorts is change among people born in the same year, whether from age or "
             "from the times. Replacement is younger cohorts taking the place of older ones.",
         )
@@ -157,13 +168,13 @@ class EstimatePlots(SurveyPlots):
         colours: Mapping[str, Any] | None = None,
         level: float | None = None,
     ) -> Any:
-        """Each answer of an ordered outcome, in the whole population."""
+        """Each of several answers, in the whole population."""
         subject, outcome = self._subject(), self._fit.tally.outcome
         if not outcome.categories:
-            raise InputError("This fit's outcome is yes or no. Fit it with ordered= (--ordered).")
+            raise InputError("This fit has no categories. Fit it with ordered= or categories=.")
         table = self._table("population_trend", level)
         labels = dict(zip(outcome.categories, outcome.labels, strict=True))
-        chosen = assign(labels, colours or self._chosen, in_order(len(labels)))
+        chosen = assign(labels, colours or self._chosen, in_order(len(labels) * outcome.ordered))
         caption = subject.caption(
             "every answer",
             f"Share of the population giving each answer, with {self._interval(level)}s."
@@ -180,6 +191,7 @@ class EstimatePlots(SurveyPlots):
         *,
         of: str | None = None,
         assume: Mapping[str, float] | None = None,
+        category: Any = None,
         level: float | None = None,
     ) -> Any:
         """The cohort, period and age curves, or the one that ``of`` names.
@@ -195,8 +207,12 @@ class EstimatePlots(SurveyPlots):
             else self._table(f"{name}_effects", level)
             for name in ([of] if of else names)
         }
-        subject, trend = self._subject(), next(iter(tables.values()))["linear_trend"].iloc[0]
-        odds = "a higher answer" if self._fit.tally.outcome.categories else None
+        subject, trend = (
+            self._subject(category),
+            next(iter(tables.values()))["linear_trend"].iloc[0],
+        )
+        outcome, what = self._fit.tally.outcome, f"Effects on the {subject.quantity}"
+        what = "Effects on the chance of a higher answer" if outcome.ordered else what
         treatment = (
             "Straight-line trends are removed, so read only the bends"
             if trend == "removed"
@@ -204,12 +220,16 @@ class EstimatePlots(SurveyPlots):
         )
         caption = subject.caption(
             f"{joined(tables)} effect{'s' * (len(tables) > 1)}",
-            f"Log odds of {odds or 'answering ' + subject.answer}, with {self._interval(level)}s. "
+            f"{what}, in {subject.scale}, with {self._interval(level)}s. "
             f"{treatment}: no data can divide a steady trend between cohort, period and age.",
         )
         panels = self._open(ax, caption, height=2.7, count=len(tables), share="y")
         for panel, (name, rows) in zip(panels.axes, tables.items(), strict=True):
-            marks.gap_panel(panel, rows, rows.columns[0], _EFFECTS[name], PLAIN)
+            own, units = (
+                subject.rows(rows) if "category" in rows else rows,
+                subject.units if outcome.numeric else PLAIN,
+            )
+            marks.gap_panel(panel, own, rows.columns[0], _EFFECTS[name], units)
             marks.year_axis(panel.xaxis, 8 // len(tables) + 2)
         return panels.done()
 

@@ -9,7 +9,7 @@ from groundswell.cohorts.spans import Ages, Generations, chosen_ages, named_span
 from groundswell.present.cohorts.estimates import time_axes
 from groundswell.present.cohorts.subject import Subject, SurveyPlots
 from groundswell.present.figures import marks
-from groundswell.present.figures.colours import in_order
+from groundswell.present.figures.colours import assign
 from groundswell.present.figures.labels import label_lines
 from groundswell.present.figures.sheet import Caption
 from groundswell.present.figures.words import joined, plain
@@ -75,12 +75,12 @@ class GenerationPlots(SurveyPlots):
         self, ax: Any, caption: Caption, subject: Subject, table: pd.DataFrame, key: str, by: str
     ) -> Any:
         panels = self._open(ax, caption, height=4.2)
+        table = subject.surveyed(table)
         table = table.assign(
             observed=table["observed"].mask(table["respondents"] < _FEWEST_FOR_A_DOT)
         )
         paths = {plain(name): rows for name, rows in table.groupby(key, sort=False)}
-        # The oldest people are darkest, as in the other figures.
-        lines, colours = [], in_order(len(paths))[:: -1 if key == "ages" else 1]
+        lines, colours = [], assign(paths.keys(), {}).values()
         for (name, rows), colour in zip(paths.items(), colours, strict=True):
             marks.dots(panels.ax, rows[by], rows["observed"], colour, 10)
             lines.append(marks.estimate(panels.ax, rows, by, colour, name, 0.14))

@@ -13,7 +13,7 @@ from groundswell.present.cohorts.composition import CompositionPlots
 from groundswell.present.cohorts.estimates import EstimatePlots, dots_note, lines_by_year
 from groundswell.present.cohorts.subject import Subject, born
 from groundswell.present.figures import marks
-from groundswell.present.figures.colours import BLUE, GREY, MUTED, assign, for_text, in_order
+from groundswell.present.figures.colours import BLUE, GREY, MUTED, assign, for_spans, for_text
 from groundswell.present.figures.sheet import name_panel
 from groundswell.present.figures.words import plain
 from groundswell.privacy import publishable
@@ -250,16 +250,15 @@ class GroupPlots(CompositionPlots):
             heading += f", at ages {inside[0]} to {inside[-1]}"
         caption = subject.caption(
             heading,
-            f"{subject.share}: {what}, in{subject.units.step or ' its own units'}, with its "
+            f"{subject.share}: {what}, in {subject.units.steps}, with its "
             f"{self._interval(level)}. Where the band holds zero, no gap is clear.",
             f"The first {len(shown)} of {len(gaps)} pairs." * (len(shown) < len(gaps)),
         )
         if of == "cohort":
             shown = {born(int(first), 10): rows for first, rows in table.groupby("cohort")}
         if len(gaps) == 1:
-            colours = dict(
-                zip(shown, in_order(len(shown)) if of == "cohort" else [BLUE], strict=True)
-            )
+            shades = for_spans(np.unique(table["cohort"]) // 10) if of == "cohort" else [BLUE]
+            colours = dict(zip(shown, shades, strict=True))
             panels = self._open(ax, caption, height=3.9 if of == "cohort" else 3.2)
             lines_by_year(panels.ax, shown, colours, subject.units, x=x, gaps=True)
             return panels.done()

@@ -1,18 +1,26 @@
 """What a figure of a cohort fit is about: which answers were counted, and among whom."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, unknown
+from groundswell.names import name_key
 from groundswell.present.figures.sheet import Caption, Plots
-from groundswell.present.figures.words import PROBABILITY, Units, count, plain, span
+from groundswell.present.figures.words import PROBABILITY, Units, count, joined, plain, span
 
 if TYPE_CHECKING:
+    from groundswell.cohorts.columns import Coded
     from groundswell.cohorts.fit import CohortFit
+
+_BARE = re.compile(r"[-\d., ]+( and \d+ more)?")
+# Charts of these tables join the survey years. Between those, a band would swell and shrink.
+_BY_YEAR = ("trajectories", "population_trend", "decompose", "difference")
 
 
 @dataclass(frozen=True)
@@ -33,8 +41,10 @@ class Subject:
         outcome = fits[0].tally.outcome
         if not outcome.categories:
             if category is not None:
-                raise InputError("This fit's outcome is yes or no. Leave category out.")
-            return cls(fits, 1, among)
+                raise InputError("This fit's outcome has no categories. Leave category out.")
+            return cls(fits, len(outcome.labels) - 1, among)
+        if category is None and not outcome.ordered:
+            return cls(fits, _most_changed(fits), among)
         if category is None:
             totals: Any = sum(fit.tally.cells.counts.sum(axis=0) for fit in fits)
             return cls(fits, 0 if totals[0] >= totals[-1] else len(totals) - 1, among)
@@ -55,22 +65,69 @@ class Subject:
         """What follows "answering"."""
         outcome = self.fits[0].tally.outcome
         label, codes = plain(outcome.labels[self.place]), outcome.counted[self.place]
-        if self.fits[0].specification.percent:
-            return f"“{plain(outcome.title)}”"
+        if outcome.numeric or self.fits[0].specification.percent:
+            return self.quantity
         if self.fits[0].specification.trials:
             return "yes"
         several = "any of " if ", " in re.sub(r"\(.*?\)", "", codes) else ""
-        return several + (label if re.fullmatch(r"[-\d., ]+", label) else f"“{label}”")
+        return several + (label if _BARE.fullmatch(label) else f"“{label}”")
 
     @property
     def share(self) -> str:
         """The quantity, as it opens a subtitle."""
-        return f"Share answering {self.answer}"
+        return self.quantity[0].upper() + self.quantity[1:]
+
+    @property
+    def quantity(self) -> str:
+        """What is estimated, as it follows "the"."""
+        if self.fits[0].tally.outcome.numeric:
+            return "average answer"
+        if self.fits[0].specification.percent:
+            return f"share for {plain(self.fits[0].specification.item)}"
+        return f"share answering {self.answer}"
 
     @property
     def units(self) -> Units:
         """How the quantity is written."""
-        return PROBABILITY
+        if not self.fits[0].tally.outcome.numeric:
+            return PROBABILITY
+        digits = 2 - math.floor(math.log10(self.fits[0].curves.kind.unit))
+        return Units(symbol="", step="", digits=max(digits, 0))
+
+    @property
+    def scale(self) -> str:
+        """What effects and scales are in."""
+        return self.units.steps if self.fits[0].tally.outcome.numeric else "log odds"
+
+    @property
+    def asked(self) -> str:
+        """What was asked, as far as we know."""
+        outcome, item = self.fits[0].tally.outcome, self.fits[0].specification.item
+        if outcome.question:
+            return f"People were asked {outcome.question}."
+        silent = f"The file does not say what {plain(item)} measures. Add that with --description."
+        return silent * (name_key(outcome.title) == name_key(item))
+
+    def bare_codes(self, groups: Iterable["Coded"] = ()) -> str:
+        """How to name the answers and groups that have only codes, if any have."""
+        outcome, options = self.fits[0].tally.outcome, self.fits[0].specification
+        bare = {
+            column.name: codes[0]
+            for column in groups
+            if (codes := [c for c in column.codes if _BARE.fullmatch(str(column.label(c)))])
+        }
+        if not (options.published or outcome.numeric) and _BARE.fullmatch(
+            outcome.labels[self.place]
+        ):
+            bare = {options.item: outcome.labels[self.place].split(",")[0]} | bare
+        if not bare:
+            return ""
+        column, code = next(iter(bare.items()))
+        return (
+            f"The values of {joined(map(plain, bare))} are bare codes, which the file does not "
+            f"name. To name them, fit with --label {plain(column)}:{code}=TEXT, or in Python "
+            "with labels=."
+        )
 
     @property
     def counted(self) -> str:
@@ -81,8 +138,10 @@ class Subject:
             return f"The percentages are those in {item}."
         if options.trials:
             return f"Yes is the count in {item}, out of {plain(options.trials)}."
+        if outcome.numeric:
+            return f"Answers to {counted[0]}."
         if outcome.categories:
-            return f"Answers to {item}, in order: {', '.join(counted)}."
+            return f"Answers to {item}{', in order' * outcome.ordered}: {', '.join(counted)}."
         return f"Answers to {item} counted: {counted[1]}, against {counted[0]}."
 
     @property
@@ -111,10 +170,30 @@ class Subject:
             return table[table["category"] == categories[self.place]]
         return table
 
+    def surveyed(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table without the years between surveys."""
+        years = np.unique(np.concatenate([fit.tally.cells.year for fit in self.fits]))
+        column = next((name for name in ("year", "end") if name in table), None)
+        if not column or len(years) < 3:
+            return table
+        kept = table[table[column].isin(years) | ~table[column].between(years[0], years[-1])]
+        return kept if kept[column].nunique() > 1 else table
+
     def caption(self, heading: str, subtitle: str, note: str = "") -> Caption:
         """A caption whose title begins with the question, and whose note ends with the source."""
         heading = heading[0].upper() + heading[1:]
         return Caption(heading, subtitle, f"{note} {self.source}".strip(), self.topic)
+
+
+def _most_changed(fits: Sequence["CohortFit"]) -> int:
+    """The answer whose share of the sample differs most between its early and its late years."""
+    cells = [fit.tally.cells for fit in fits]
+    year, counts = np.concatenate([c.year for c in cells]), np.vstack([c.counts for c in cells])
+    early, late = (
+        counts[part].sum(axis=0)
+        for part in (year <= np.quantile(year, 0.2), year >= np.quantile(year, 0.8))
+    )
+    return int(np.abs(late / late.sum() - early / early.sum()).argmax())
 
 
 class SurveyPlots(Plots):
@@ -122,6 +201,10 @@ class SurveyPlots(Plots):
 
     def _subject(self, category: Any = None) -> Subject:
         return Subject.of(self._fit, category, self._among)
+
+    def _table(self, name: str, level: float | None = None, /, **options: Any) -> Any:
+        table = super()._table(name, level, **options)
+        return self._subject().surveyed(table) if name in _BY_YEAR else table
 
 
 def born(first: int, width: int) -> str:

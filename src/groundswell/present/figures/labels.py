@@ -40,7 +40,7 @@ class LineLabel(Annotation):
     """Text whose place, in points from its axes' corner, is decided with its neighbours'."""
 
     layout: "_Layout"
-    line_name: str
+    line: Line2D
 
     def update_positions(self, renderer: Any) -> None:
         self.layout.place_labels()
@@ -164,6 +164,6 @@ def label_lines(
             clip_on=False,
             **style,
         )
-        label.layout, label.line_name = layout, str(line.get_label())
+        label.layout, label.line = layout, line
         ax.add_artist(label)
         (layout.inside if inside else layout.margin).append((label, line))

@@ -32,6 +32,8 @@ from groundswell.present.figures.text import SMALL, width_of
 from groundswell.store.output import csv_text
 
 _IMAGE_DPI = 150
+# A longer table of days keeps fewer digits, which more than halves its size.
+_LONG_TABLE = 5000
 _ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 
 
@@ -40,6 +42,8 @@ def chart(sheet: Sheet, name: str) -> dict[str, Any]:
     sheet.set_dpi(72)  # So that positions are in points.
     lines, step = traces.thin(sheet.traces, sheet.days)
     table = traces.stacked(lines) if sheet.table is None else sheet.table
+    if len(table) > _LONG_TABLE and "date" in table:
+        table = table.drop(columns="sd", errors="ignore").round({"mean": 3, "lower": 2, "upper": 2})
     days = {int(date2num(date)): what for date, what in sheet.days.items()}
     readouts = [
         traces.readout(ax, own) | {"index": index, "days": days}
@@ -125,7 +129,8 @@ def _text(ax: Axes, text: Text) -> dict[str, Any]:
         "anchor": anchor,
         "bold": bold,
         "colour": to_hex(text.get_color()),
-        "line": own and own.line_name,
+        "line": own and own.line.get_label(),
+        "stroke": own and to_hex(own.line.get_color()),
         "leader": leader.tolist() if isinstance(leader, np.ndarray) else None,
     }
 

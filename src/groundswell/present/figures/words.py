@@ -26,7 +26,7 @@ def prose(text: str) -> str:
     return re.sub(
         r"(?<=\w)(?=[ ,]+[0-9])",
         lambda gap: _LEFT_TO_RIGHT * _runs_leftwards(gap.string[gap.start() - 1]),
-        plain(text),
+        re.sub(r"(?<= )-(?=\d)", "−", plain(text)),
     )
 
 
@@ -102,6 +102,11 @@ class Units:
     step: str = " points"
     digits: int = 1
     bounds: tuple[float, float] = (-math.inf, math.inf)
+
+    @property
+    def steps(self) -> str:
+        """What differences are in."""
+        return "percentage points" if self.symbol else self.step.strip() or "the item’s own units"
 
     def share(self, value: float, digits: int | None = None) -> str:
         """Such as "61.5%"."""

@@ -5,6 +5,7 @@ import pandas as pd
 from groundswell.cohorts.groups import GroupFits
 from groundswell.present.cohorts import CohortPlots, GroupPlots
 from groundswell.present.cohorts.composition import PARTS
+from groundswell.present.cohorts.findings import split_in_words
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import count, interval_name, joined, number, plain
 from groundswell.present.report.page import Section, Table, Tables
@@ -21,7 +22,7 @@ def asked_sections(
         ("age_groups", "ages", "Age groups"),
     ):
         if name in tables:
-            text, table = _latest(subject, subject.rows(tables[name]), key, title)
+            text, table = _latest(subject, subject.surveyed(subject.rows(tables[name])), key, title)
             sections.append(Section(title, [text], {name: getattr(plot, name)}, [table]))
     if "forecast" in tables:
         text, table = _forecast(subject, tables["forecast"], level)
@@ -42,7 +43,7 @@ def _latest(subject: Subject, table: pd.DataFrame, key: str, title: str) -> tupl
         if last.year == table["year"].max():
             whom = f"at ages {name}" if key == "ages" else f"for {plain(name)}"
             now.append(f"{units.share(last.mean)} {whom}")
-    text = f"In {table['year'].max()}, the {_quantity(subject)} was {joined(now)}."
+    text = f"In {table['year'].max()}, the {subject.quantity} was {joined(now)}."
     note = f"{subject.share}, in the first and the last year that each is of survey age."
     return text, Table(title, note, [key.capitalize(), "First", "Last", "Observed last"], rows)
 
@@ -54,7 +55,7 @@ def _forecast(subject: Subject, table: pd.DataFrame, level: float) -> tuple[str,
         subject.fits[0].tally.outcome,
     )
     text = (
-        f"In {last.year:.0f}, the {_quantity(subject)} is forecast to be "
+        f"In {last.year:.0f}, the {subject.quantity} is forecast to be "
         f"{units.estimate(last, interval_name(level))}. The forecast foresees the replacement of "
         "cohorts. It cannot foresee changes of mind, for which only the interval allows."
     )
@@ -93,10 +94,6 @@ def _backtest(subject: Subject, summary: pd.DataFrame, level: float) -> tuple[st
     return text, Table("Scores", note, columns, rows)
 
 
-def _quantity(subject: Subject) -> str:
-    return subject.share[0].lower() + subject.share[1:]
-
-
 def together_sections(
     fits: GroupFits, plot: GroupPlots, tables: Tables, level: float
 ) -> list[Section]:
@@ -114,10 +111,10 @@ def together_sections(
     split = subject.rows(tables["composition"]).set_index("part")
     by, start = joined(map(plain, fits.grouping.names)), split["start"].iloc[0]
     text = [
-        f"In {last.year:.0f}, the {_quantity(subject)} was "
+        f"In {last.year:.0f}, the {subject.quantity} was "
         f"{units.estimate(last, interval_name(level))} in all groups together. Since {start} it "
-        f"has moved by {units.difference(split.loc['total'])}, and the changing mix of {by} "
-        f"accounts for {units.difference(split.loc['composition'])} of that."
+        f"has moved by {units.difference(split.loc['total'])}.",
+        split_in_words(split, units, f"the changing mix of {by}"),
     ]
     if "held_mix" in tables:
         held = units.estimate(subject.rows(tables["held_mix"]).iloc[-1])

@@ -12,7 +12,7 @@ from groundswell.errors import InputError
 from groundswell.present.cohorts import CohortPlots
 from groundswell.present.cohorts.findings import findings
 from groundswell.present.cohorts.subject import Subject
-from groundswell.present.figures.words import PLAIN, number, plain
+from groundswell.present.figures.words import PLAIN, number, plain, prose
 from groundswell.present.report.cohort_sections import asked_sections
 from groundswell.present.report.page import (
     Page,
@@ -25,7 +25,8 @@ from groundswell.present.report.page import (
 from groundswell.privacy import publishable
 
 MODEL_FACTS = ("Model", "Priors", "Draws")
-SCALES = "How rough each curve is, in log odds."
+SCALES = "How rough each curve is, in {}."
+_MOST_DECADES = 13
 
 
 def fit_page(
@@ -43,30 +44,37 @@ def fit_page(
     )
     facts = {name: plain(text) for name, text in fit.facts().items()}
     facts["Counted"] = subject.counted
+    width = 10 if tables["trajectories"]["cohort"].nunique() <= _MOST_DECADES else 20
     return Page(
         title=subject.topic,
+        description=subject.asked,
+        remark=subject.bare_codes(),
+        warning=prose(fit.misfit or ""),
+        source=outcome.survey,
         standfirst=subject.source,
         findings=findings(fit, tables, level),
         figures={
-            "trajectories": plot.trajectories,
-            "population_trend": plot.population_trend,
             **({"categories": plot.categories} if outcome.categories else {}),
+            "trajectories": partial(plot.trajectories, width=width),
+            "population_trend": plot.population_trend,
             "replacement": plot.replacement,
             "heatmap": plot.heatmap,
-            "trajectories_by_age": partial(plot.trajectories, by="age"),
+            "trajectories_by_age": partial(plot.trajectories, by="age", width=width),
             "effects": plot.effects,
         },
         tables=[
             _decades(subject, tables["trajectories"]),
             _years(subject, tables["population_trend"]),
-            *([_shifts(fit, tables["shifts"])] if "shifts" in tables else []),
+            *([_shifts(subject, tables["shifts"])] if "shifts" in tables else []),
         ],
         sections=asked_sections(subject, plot, tables, level),
         data={name: text for name, text in facts.items() if name not in MODEL_FACTS},
         data_figures={"coverage": plot.coverage},
         model={name: facts[name] for name in MODEL_FACTS}
         | method_caveat([fit.diagnostics.sampler]),
-        check_tables=[scale_table(tables["summary"].reset_index(), level, SCALES)],
+        check_tables=[
+            scale_table(tables["summary"].reset_index(), level, SCALES.format(subject.scale))
+        ],
         check_figures={
             "predictive_check": plot.predictive_check,
             "residuals": plot.residuals,
@@ -79,19 +87,19 @@ def fit_page(
 
 def _decades(subject: Subject, trajectories: pd.DataFrame) -> Table:
     rows = []
-    for decade, path in subject.rows(trajectories).groupby("cohort"):
+    for decade, path in subject.surveyed(subject.rows(trajectories)).groupby("cohort"):
         ends = (
             subject.units.estimate(r).replace(" (", f" in {r.year} (")
             for r in path.iloc[[0, -1]].itertuples()
         )
-        rows.append([f"{decade}s", *ends, number(path["respondents"].sum(), 0)])
+        rows.append([f"{decade}s", *ends, number(path["respondents"].sum() or None, 0)])
     note = f"{subject.share}, in the first and last year that each decade is of survey age."
     return Table("By decade of birth", note, ["Born", "First", "Last", "Respondents"], rows)
 
 
 def _years(subject: Subject, trend: pd.DataFrame) -> Table:
     units = subject.units
-    outcome, trend = subject.fits[0].tally.outcome, publishable(trend[trend["respondents"] > 0])
+    outcome, trend = subject.fits[0].tally.outcome, publishable(trend[trend["respondents"] != 0])
     if outcome.categories:
         rows = [
             [str(year), *map(units.estimate, answers.itertuples())]
@@ -107,8 +115,9 @@ def _years(subject: Subject, trend: pd.DataFrame) -> Table:
     return Table("By survey year", note, ["Year", "Estimate", "Observed", "Respondents"], rows)
 
 
-def _shifts(fit: CohortFit, shifts: pd.DataFrame) -> Table:
-    adjustments = fit.tally.adjustments
+def _shifts(subject: Subject, shifts: pd.DataFrame) -> Table:
+    adjustments = subject.fits[0].tally.adjustments
+    shifts = subject.rows(shifts) if "category" in shifts else shifts
     column = plain(" and ".join(each.column for each in adjustments))
     rows = [
         [plain(f"{each.column}: " * (len(adjustments) > 1) + label), "" if k else "reference"]
@@ -117,7 +126,7 @@ def _shifts(fit: CohortFit, shifts: pd.DataFrame) -> Table:
     ]
     for row, shift in zip(rows, shifts.itertuples(), strict=True):
         row[1] = row[1] or PLAIN.difference(shift)
-    note = "How far each level lies from the reference, in log odds."
+    note = f"How far each level lies from the reference, in {subject.scale}."
     return Table(f"The adjustment for {column}", note, [column, "Shift"], rows)
 
 

@@ -54,16 +54,22 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
     if fits.pool:
         facts = pooled_facts(fits.pool)
         data = {name: text for name, text in facts.items() if name not in MODEL_FACTS}
-        model, scales = {n: facts[n] for n in MODEL_FACTS}, scale_table(summary, level, SCALES)
+        model, scales = (
+            {n: facts[n] for n in MODEL_FACTS},
+            scale_table(summary, level, SCALES.format(subject.scale)),
+        )
     else:
         data, model = _separate_facts(fits, names)
         named = pd.concat(rows.assign(group=names[k]) for k, rows in fits.split(summary).items())
-        scales = scale_table(named, level, SCALES, "group")
+        scales = scale_table(named, level, SCALES.format(subject.scale), "group")
         # Each group's seed is the user's plus a checksum of its key.
         seed = first.specification.seed - zlib.crc32(str(next(iter(fits))).encode())
         options |= {"pool": False, "seed": seed}
     return Page(
         title=f"{subject.topic}, by {plain(listing(fits.grouping.names))}",
+        description=subject.asked,
+        remark=subject.bare_codes(fits.columns),
+        source=first.tally.outcome.survey,
         standfirst=subject.source,
         findings=group_findings(fits, tables, level),
         figures=figures,
@@ -107,11 +113,11 @@ def _groups(fits: GroupFits, subject: Subject, tables: Tables, level: float) -> 
             changes = [units.difference(row, bare=True) for row in split.itertuples()]
         people = number(trend["respondents"].sum(min_count=1), 0)
         rows.append(
-            [plain(names[key]), span(first.year, last.year), people, units.estimate(last), *changes]
+            [plain(names[key]), units.estimate(last), *changes, span(first.year, last.year), people]
         )
-    columns = ["Group", "Years", "Respondents", "Latest", "Change", "Within cohorts", "Replacement"]
-    note = f"{subject.share}, and its change over those years in{units.step or ' its own units'}."
-    return Table("By group", note, columns, rows, 2)
+    columns = ["Group", "Latest", "Change", "Within cohorts", "Replacement", "Years", "Respondents"]
+    note = f"{subject.share}, and its change over those years in {units.steps}."
+    return Table("By group", note, columns, rows)
 
 
 def _agreement(fits: GroupFits, plot: GroupPlots, agreement: pd.DataFrame) -> list[Section]:

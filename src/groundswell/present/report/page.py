@@ -64,6 +64,8 @@ class Page:
     ----------
     description, source
         What was asked, and whose the data are, where we know.
+    warning, remark
+        What a reader must know before the findings, and may like to know after them.
     figures, data_figures, check_figures
         By file name, what draws each figure of a section. The first figure is the main one.
     sections
@@ -82,6 +84,8 @@ class Page:
     data: Mapping[str, str]
     description: str = ""
     source: str = ""
+    warning: str = ""
+    remark: str = ""
     sections: Sequence[Section] = ()
     data_figures: Drawings = field(default_factory=dict)
     model: Mapping[str, str] = field(default_factory=dict)

@@ -2,6 +2,10 @@
 
 const percent = (pixels, whole) => `${(100 * pixels) / whole}%`;
 
+const NUDGES = [0, 8, 16, 28]
+  .flatMap((x) => [0, -4, 4, -8, 8, -13, 13, -19, 19, -26, 26, -36, 36].map((y) => [x, y]))
+  .sort((one, other) => Math.hypot(...one) - Math.hypot(...other));
+
 function overlap(one, other, gap = 0) {
   return one.left < other.right + gap && other.left < one.right + gap && one.top + 2 < other.bottom && other.top + 2 < one.bottom;
 }
@@ -50,12 +54,11 @@ function nudgeLabels(labels, placed, frame) {
   for (const label of labels) {
     label.removeAttribute("transform");
     const box = textBox(label);
-    const across = label.dataset.line ? Math.max(frame.left - box.left, 0) : 0;
-    const moved = (down) => new DOMRect(box.x + across, box.y + down, box.width, box.height);
-    const tries = [0, -4, 4, -8, 8, -12, 12, -16, 16, -24, 24];
-    const down = tries.find((each) => !placed.some((other) => overlap(moved(each), other, 4))) ?? 0;
-    label.setAttribute("transform", `translate(${across} ${down})`);
-    placed.push(moved(down));
+    const inwards = label.dataset.line ? Math.max(frame.left - box.left, 0) : 0;
+    const moved = ([x, y]) => new DOMRect(box.x + inwards + x, box.y + y, box.width, box.height);
+    const [x, y] = NUDGES.find((each) => !placed.some((other) => overlap(moved(each), other, 4))) ?? [0, 0];
+    label.setAttribute("transform", `translate(${inwards + x} ${y})`);
+    placed.push(moved([x, y]));
   }
 }
 
@@ -67,7 +70,7 @@ function arrange(plot) {
   plot.style.setProperty("--dot-x", dot / wider);
   plot.style.setProperty("--dot-y", dot / taller);
   for (const side of [".across", ".down:not(.rows)"]) thinTicks([...plot.querySelectorAll(`${side} text`)]);
-  const margin = [...plot.querySelectorAll(".label:has(line)")];
+  const margin = [...plot.querySelectorAll(".label:has(line)")].filter((label) => textBox(label).height);
   stackLabels(margin, frame.height);
   nudgeLabels(plot.querySelectorAll(".label:not(:has(line))"), margin.map(textBox), frame);
 }

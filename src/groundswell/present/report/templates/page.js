@@ -6,14 +6,17 @@ function unpack(text) {
 
 const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => arrange(target)));
 for (const plot of document.querySelectorAll(".plot")) resized.observe(plot);
+matchMedia("print").addEventListener("change", () => document.querySelectorAll(".plot").forEach(arrange));
+
+const FORMS = ["tight", "tighter", "stacked"];
 
 function fitTable(frame, room = frame.clientWidth) {
   const table = frame.firstElementChild;
   const columns = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
   const cells = [...table.querySelectorAll("td")];
-  frame.classList.remove("tight", "stacked");
+  frame.classList.remove(...FORMS);
   table.style.width = `${room}px`;
-  for (const form of ["tight", "stacked"]) if (table.offsetWidth > room + 1) frame.classList.add(form);
+  for (const form of FORMS) if (table.offsetWidth > room + 1) frame.classList.add(form);
   table.style.width = "";
   for (const cell of cells) cell.dataset.column = columns[cell.cellIndex];
   if (cells.every((cell) => cell.textContent.length < 13)) frame.style.setProperty("--cell", "5.5em");
