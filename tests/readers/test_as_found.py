@@ -234,6 +234,7 @@ def test_german_polls(polls):
 def test_counts_of_polls(polls, name, question, options, count):
     series = ["Harris", "Trump"] if "president" in name else "approve" if "covid" in name else None
     if question:
-        with pytest.raises(InputError, match=question):
+        with pytest.raises(InputError, match=question) as refusal:
             read_polls(polls / name, series=series)
+        assert str(refusal.value).count("mixes polls") == len(options.get("where", ()))
     assert len(read_polls(polls / name, series=series, **options)) == count

@@ -200,9 +200,10 @@ def share_columns(table: PollTable, names: list[str]) -> list[str]:
     # The text of an event may be repeated across a row.
     repeats = (kinds == JUNK)[:, 1:] & (cells.to_numpy()[:, 1:] == cells.to_numpy()[:, :-1])
     polls = np.isfinite(values).any(axis=1) & (repeats.sum(axis=1) < 3)
-    # 1.203 counts respondents, unless the other columns have three decimals too.
+    # 1.203 counts respondents, unless large shares have three decimals too.
     counts = [name for name in names if mostly(sample_of(cells[name][polls][:20]), _could_be_size)]
-    counts = counts if 2 * len(counts) <= np.isfinite(values).any(axis=0).sum() else []
+    usual = pd.DataFrame(values, columns=names)[counts].median()
+    counts = [] if usual.between(10, 100).any() else counts
     for name, column, kind in zip(names, values[polls].T, kinds[polls].T, strict=True):
         numbers, key = column[np.isfinite(column)], words(name)
         # "Ref" is a party where it holds numbers, and otherwise a column of footnotes.

@@ -146,8 +146,10 @@ def separate_subjects(table: PollTable, polls: pd.DataFrame, shares: pd.DataFram
         siblings = Siblings(table, polls.assign(pollster=""), shares)
         levels = text_column(table.cells[name]).factorize()[0]
         # Among many firms, some will be far apart by chance.
-        few = levels.max() < 4 or siblings.group.duplicated().mean() > 0.5
-        if few and (siblings.gap(levels, known=True) or siblings.gap_over_time(levels)):
+        paired = table.cells[name].groupby(siblings.group).nunique() > 1
+        if (levels.max() < 4 or paired.mean() > 0.7) and (
+            siblings.gap(levels, known=True) or siblings.gap_over_time(levels)
+        ):
             _ask(table, name)
             table.questions[-1] += f" If they are firms, use {COLUMN_OPTION.format('pollster')}."
     fixed = {*table.series, *table.named("pollster", "sample_size", "poll_id", *DATE_ROLES, "year")}
