@@ -14,7 +14,7 @@ from contextlib import suppress
 from importlib import metadata
 
 from measure import SHARED, NotRun
-from sections import answers, cohorts, commands, polls, questions
+from sections import answers, cohorts, commands, polls, questions, regions
 
 SECTIONS = {
     "report": cohorts.against_the_report,
@@ -26,6 +26,8 @@ SECTIONS = {
     "palmer": polls.against_palmer,
     "kronikas": polls.against_kronikas,
     "scaling": polls.scaling,
+    "regions": regions.against_nutpie,
+    "region_scaling": regions.scaling,
     "questions": questions.against_the_fit,
     "commands": commands.single_fits,
     "batch": commands.batch,

@@ -77,6 +77,24 @@ def poll_cases():
                 )
 
 
+def region_cases():
+    """The states of four elections, every fourth week of their last 32."""
+    polls, results = (
+        pd.read_csv(shared(f"data/elections/us_states{end}.csv")) for end in ("", "_results")
+    )
+    options = {"region": "state", "national": "US", "votes": "total_votes", "undecided": "rescale"}
+    for election in results["date"].unique()[1:]:
+        known = results[results["date"] < election]
+        for day in pd.date_range(end=election, periods=9, freq="28D"):
+            some = polls[pd.to_datetime(polls["end"]) < day]
+            yield (
+                f"states, {day.date()}",
+                lambda some=some, known=known, election=election: gs.fit_polls(
+                    some, ["dem", "rep"], results=known, until=election, **options
+                ),
+            )
+
+
 def run(cases) -> dict:
     outcomes, seconds = Counter(), []
     for name, fit in cases:
@@ -99,4 +117,5 @@ def run(cases) -> dict:
 
 if __name__ == "__main__":
     studies = {"gss": survey_cases, "answers": answer_cases, "polls": poll_cases}
+    studies["regions"] = region_cases
     show(pd.DataFrame([{"data": name} | run(studies[name]()) for name in sys.argv[1:] or studies]))

@@ -257,9 +257,8 @@ def test_a_saved_fit_is_whole(fit, tmp_path):
 def test_the_order_of_rows_and_the_spelling_of_regions_do_not_matter():
     shuffled = POLLS.sample(frac=1, random_state=0)
     shuffled["region"] = (" " + shuffled["region"].str.upper()).replace(" NATIONAL", None)
-    assert (
-        fitted(shuffled, "Red", MADE.results[::-1]).latest().equals(fitted(series="Red").latest())
-    )
+    results = MADE.results[::-1].assign(votes=MADE.results["votes"].map("{:,.0f}".format))
+    assert fitted(shuffled, "Red", results).latest().equals(fitted(series="Red").latest())
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.polls.dates import show, to_dates, to_days
 from groundswell.polls.options import PollOptions
-from groundswell.polls.regions.data import RegionalData, find_region, label
+from groundswell.polls.regions.data import RegionalData, as_numbers, find_region, label
 from groundswell.polls.regions.options import RegionOptions
 from groundswell.polls.shares import Link
 
@@ -163,7 +163,7 @@ class Country:
         """A user's column as a row of numbers, or one row for each of its labels."""
         results = self.data.results
         latest = results.groupby(self.regional.region)[name].last().reindex(list(self.regions))
-        numbers = pd.to_numeric(latest, errors="coerce")
+        numbers = as_numbers(latest)
         if latest.map(label).replace("", None).nunique() < 2:
             raise InputError(
                 f"{name} is the same for every region, or blank. Drop it from similar."

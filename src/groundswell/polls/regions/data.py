@@ -16,6 +16,7 @@ from groundswell.polls.options import PollOptions
 from groundswell.polls.regions.options import RegionOptions
 from groundswell.polls.undecided import without_undecided
 from groundswell.readers.frames import as_frame
+from groundswell.readers.numbers import decimal_mark, parse_number
 
 MOST_REGIONS, MOST_POLLS = 2_000, 50_000
 FINAL_DAYS = 21
@@ -44,6 +45,15 @@ def label(value: Any) -> str:
     if pd.isna(value):
         return ""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else tidy(value)
+
+
+def as_numbers(column: pd.Series) -> pd.Series:
+    """A further column of the results, which a file gives as text. What is no number is NaN."""
+    if column.dtype.kind in "biuf":
+        return column.astype(float)
+    texts = [label(value).removesuffix("%").strip() for value in column]
+    decimal = decimal_mark(texts)
+    return pd.Series([parse_number(t, decimal=decimal) for t in texts], column.index, float)
 
 
 def checked_tables(
@@ -175,7 +185,7 @@ def _results(
     validation.refuse(rows, empty, "results", lambda i: f"has no share for {places[i]}. Give one.")
     if regional.votes is None:
         return table
-    table[regional.votes] = pd.to_numeric(table[regional.votes], errors="coerce").astype(float)
+    table[regional.votes] = as_numbers(table[regional.votes])
     return _with_the_rest(table, shares, column, regional.votes, nation)
 
 

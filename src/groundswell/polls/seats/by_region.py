@@ -51,7 +51,14 @@ class RegionalSeats(Seats):
     @property
     def notes(self) -> tuple[str, ...]:
         idle = [name for name in self.fit.regions if name not in self.places]
-        return (*super().notes, *[f"Regions given no seats: {listing(idle, 6)}."] * bool(idle))
+        shares = self._today.shares.mean(axis=2)
+        doubtful = np.array(list(self.places))[100 - shares.sum(axis=0) > shares.max(axis=0)]
+        notes = {
+            "Regions given no seats": idle,
+            "Parties that are not fitted win nothing, yet together they lead in": list(doubtful),
+        }
+        own = (f"{text}: {listing(names, 6)}." for text, names in notes.items() if names)
+        return (*super().notes, *own)
 
     def regions(self, *, level: float = LEVEL) -> pd.DataFrame:
         """``region, seats, series, mean, sd, lower, upper, chance``: seats won in each region.

@@ -200,7 +200,8 @@ class SeatPlots(Plots):
         return fixed | assign(series, colours or self._chosen)
 
     def _caption(self, heading: str, subtitle: str, topic: str = "") -> Caption:
-        note = f"{prose(system(self._fit))} Chances allow for error that all pollsters share."
+        allow = "allow" if self._fit.fit.options.shared_error else "do not allow"
+        note = f"{prose(system(self._fit))} Chances {allow} for error that all pollsters share."
         return Caption(heading, subtitle, note, topic)
 
     def _majority_line(self, ax: Axes, *, named: bool = True) -> None:
