@@ -17,8 +17,12 @@ ORDERED = {
     "premarsx": range(1, 5),
     "polviews": range(1, 8),
 }
-# Firebaugh (1989), Table 1: the change from 1972 to 1984, and the range of each of its parts.
-FIREBAUGH = {"total": (1.22, 1.22), "within_cohorts": (0.51, 0.55), "replacement": (0.64, 0.71)}
+# Firebaugh (1989), Table 1: the change from 1972 to 1984 and its parts. This index is reversed.
+FIREBAUGH = {
+    "total": (-1.22, -1.22),
+    "within_cohorts": (-0.55, -0.51),
+    "replacement": (-0.71, -0.64),
+}
 
 
 def standard_errors_off(fit, rows: pd.DataFrame, values: pd.DataFrame) -> float:

@@ -129,9 +129,15 @@ class AgreementTables(CohortEstimates):
             weighted_means(each, weight, row, rows)
             for each in (self._observed_in(cells), self._cell_means)
         )
-        size = np.bincount(row, weight) ** 2 / np.bincount(row, weight**2 / cells.kish)
+        size = np.bincount(row, weight) ** 2 / np.bincount(row, weight**2 / self._sizes)
         variance = np.maximum(self._variance(fitted), 1e-12)
         return {"observed": observed, "fitted": fitted, "se": np.sqrt(variance / size[:, None])}
+
+    @property
+    def _sizes(self) -> Floats:
+        """What `_variance` is divided by, to give each cell's sampling variance."""
+        cells = self.tally.cells
+        return cells.kish / self.curves.kind.relative_variance(cells.cohort, cells.year)
 
     @cached_property
     def _cell_means(self) -> Floats:

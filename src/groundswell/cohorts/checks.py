@@ -27,7 +27,7 @@ class CheckTables(AgreementTables):
         cells, observed = self.tally.cells, self._observed
         expected = self._draws_at_cells(_REPLICATES)(slice(None))
         rng = np.random.default_rng([self.specification.seed, 1])
-        noise = np.maximum(self._variance(expected), 1e-12) / cells.kish[:, None, None]
+        noise = np.maximum(self._variance(expected), 1e-12) / self._sizes[:, None, None]
         if "noise_sd" in self.curves.values:
             replicates, seen = rng.normal(expected, np.sqrt(noise)), observed
         else:

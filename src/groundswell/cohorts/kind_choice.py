@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from groundswell.cohorts.cells import Tally
-from groundswell.cohorts.kinds import Kind, Numeric, Percent, Proportional
+from groundswell.cohorts.kinds import Kind, Percent, Proportional
+from groundswell.cohorts.numeric import Numeric
 from groundswell.cohorts.splits import Ordered, Unordered
 
 _KINDS = {each.name: each for each in (Kind, Proportional, Numeric, Percent, Unordered, Ordered)}

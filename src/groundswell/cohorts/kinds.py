@@ -4,13 +4,13 @@ Predictors are logits, or of about the size of logits, so one set of priors serv
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from groundswell.cohorts.cells import Cells, Tally
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.counts import Ordinal, cut_points, logistic
 from groundswell.engine.expansion import Expandable
 from groundswell.engine.model import Term
@@ -21,7 +21,7 @@ Values = Mapping[str, Floats]
 Normals = Callable[[int], Floats]
 
 # One answer's sd in a numeric item's predictor, as for a yes or no near 50%.
-_NUMERIC_NOISE = 2.0
+ANSWER_SD = 2.0
 # A published percentage is first taken to be as precise as a sample of this size.
 _USUAL_SAMPLE = 1000
 _LEAST_SHARE = 0.0005
@@ -105,6 +105,10 @@ class Kind:
         """The variance of one trial about its expected value."""
         return expected * (1 - expected)
 
+    def relative_variance(self, cohort: Ints, year: Ints) -> Floats:
+        """The multiple of `variance` that holds at each point."""
+        return np.ones(len(year))
+
 
 @dataclass(frozen=True)
 class Proportional(Kind):
@@ -135,55 +139,6 @@ class Proportional(Kind):
 
 
 @dataclass(frozen=True)
-class Numeric(Kind):
-    """A number, normal about ``centre + unit * predictor``. ``sd`` is that of all answers."""
-
-    centre: float
-    sd: float
-    name = "normal"
-    own_priors = ("log_noise",)
-
-    @classmethod
-    def of(cls, tally: Tally) -> "Numeric":
-        cells = tally.cells
-        assert cells.mean is not None
-        centre = np.average(cells.mean, weights=cells.trials)
-        variance = np.average(cells.variance + (cells.mean - centre) ** 2, weights=cells.trials)
-        return cls(float(centre), float(np.sqrt(variance)))
-
-    @property
-    def unit(self) -> float:
-        return self.sd / _NUMERIC_NOISE
-
-    def likelihood(self, cells: Cells, prior: Prior) -> Expandable:
-        means, trials = (
-            (self.observed(cells)[:, 0] - self.centre) / self.unit,
-            rounded(cells.trials),
-        )
-        scatter = round(float(np.sum(trials * cells.variance)) / self.unit**2, 3)
-        return NormalMeans(
-            rounded(means), trials, trials.sum(), scatter, _NUMERIC_NOISE, prior("log_noise")
-        )
-
-    def spread(self, part: Term, prior: Prior) -> list[Term]:
-        if part.name == "cluster_error":
-            return [replace(part, basis=np.asarray(part.basis) / self.unit)]
-        return [part]
-
-    def own_values(self, coefficients: Values) -> dict[str, Floats]:
-        return {"noise_sd": self.sd * np.exp(coefficients["log_noise"].T)}
-
-    def expected(self, predictors: Floats, values: Values) -> Floats:
-        return self.centre + self.unit * predictors
-
-    def observed(self, cells: Cells) -> Floats:
-        return np.asarray(cells.mean)[:, None]
-
-    def variance(self, expected: Floats, values: Values) -> Floats:
-        return np.full_like(expected, np.mean(values["noise_sd"] ** 2))
-
-
-@dataclass(frozen=True)
 class Percent(Kind):
     """Percentages of unknown numbers of people. Their logits are normal, with a learnt noise.
 
@@ -197,8 +152,8 @@ class Percent(Kind):
         share = rounded(self.observed(cells)[:, 0]).clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
         logits, weights = np.log(share / (1 - share)), share * (1 - share) * rounded(cells.trials)
         # Scaled so, a unit of weight tells as much as one respondent does of a yes or no.
-        trials = weights * _USUAL_SAMPLE * _NUMERIC_NOISE**2
-        return NormalMeans(logits, trials, len(share), 0, _NUMERIC_NOISE, prior("log_noise"))
+        trials = weights * _USUAL_SAMPLE * ANSWER_SD**2
+        return NormalMeans(logits, trials, len(share), 0, ANSWER_SD, prior("log_noise"))
 
     def own_values(self, coefficients: Values) -> dict[str, Floats]:
         return {"noise_sd": np.exp(coefficients["log_noise"].T) / _USUAL_SAMPLE**0.5}

@@ -11,8 +11,10 @@ from groundswell.cohorts.kind_choice import kind_of
 from groundswell.cohorts.kinds import Kind
 from groundswell.cohorts.terms import TERMS, Layout
 from groundswell.engine.arrays import Floats
+from groundswell.engine.inference import MOST_DRAWS
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Posterior
+from groundswell.errors import InputError
 
 
 class CohortModel:
@@ -20,6 +22,11 @@ class CohortModel:
 
     def __init__(self, tally: Tally, kind: Kind | None = None) -> None:
         self.tally, self.kind = tally, kind or kind_of(tally)
+        if tally.specification.draws > (most := MOST_DRAWS // self.kind.predictors):
+            raise InputError(
+                f"So many draws of {self.kind.columns} answers would not fit in memory. Lower "
+                f"draws (--draws) to {most:,} or less, or merge some answers."
+            )
         self.layout = layout = Layout(tally, smooth=self.kind.predictors > 1)
         parts = [
             (term, each)

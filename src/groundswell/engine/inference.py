@@ -16,7 +16,7 @@ from groundswell.errors import InferenceError, InputError, unknown
 
 METHODS = ("exact", "laplace", "nuts")
 DRAWS = 4000
-_FEWEST_DRAWS, _MOST_DRAWS = 50, 200_000
+_FEWEST_DRAWS, MOST_DRAWS = 50, 200_000
 
 _thread_pools = cache(ThreadpoolController)
 _lock, _limit, _users = threading.Lock(), ExitStack(), 0
@@ -54,9 +54,9 @@ def check_options(method: str, draws: int) -> None:
     """Refuse a method or a number of draws that `infer` does not take."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    if not isinstance(draws, int | np.integer) or not _FEWEST_DRAWS <= draws <= _MOST_DRAWS:
+    if not isinstance(draws, int | np.integer) or not _FEWEST_DRAWS <= draws <= MOST_DRAWS:
         raise InputError(
-            f"draws is {draws!r}. Give a whole number from {_FEWEST_DRAWS} to {_MOST_DRAWS:,}."
+            f"draws is {draws!r}. Give a whole number from {_FEWEST_DRAWS} to {MOST_DRAWS:,}."
         )
 
 

@@ -1,0 +1,106 @@
+"""Numeric answers: normal about a mean, with a spread that may change with year and age."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from groundswell.cohorts.cells import Cells, Tally
+from groundswell.cohorts.kinds import ANSWER_SD, Kind, Prior, Values, rounded
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.expansion import Expandable
+from groundswell.engine.model import Term
+from groundswell.engine.normal import NormalMeans
+
+# The log variance is a quadratic in year and age. This is the prior sd of each coefficient, and
+# the most that it may stray from its mean.
+_SHAPE_SD, _MOST_LOG_RATIO = 0.5, 3.0
+# Real answers have heavier tails than normal ones, so each tells less of a variance: not 1/2.
+_INFORMATION = 0.25
+
+
+@dataclass(frozen=True)
+class Numeric(Kind):
+    """A number, normal about ``centre + unit * predictor``.
+
+    Attributes
+    ----------
+    centre, sd
+        Of all the answers.
+    years, ages, shape
+        The sample's ranges, and the coefficients over them of the log of `relative_variance`.
+    """
+
+    centre: float
+    sd: float
+    years: tuple[int, int]
+    ages: tuple[int, int]
+    shape: tuple[float, ...] = ()
+    name = "normal"
+    own_priors = ("log_noise",)
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Numeric":
+        cells = tally.cells
+        assert cells.mean is not None
+        centre = np.average(cells.mean, weights=cells.trials)
+        variance = np.average(cells.variance + (cells.mean - centre) ** 2, weights=cells.trials)
+        years, ages = ((int(each.min()), int(each.max())) for each in (cells.year, cells.age))
+        even = cls(float(centre), float(np.sqrt(variance)), years, ages)
+        return replace(even, shape=even._shape_in(cells))
+
+    def _powers(self, cohort: Ints, year: Ints) -> Floats:
+        t, a = (
+            np.interp(x, ends, [-1, 1])
+            for x, ends in ((year, self.years), (year - cohort, self.ages))
+        )
+        return np.column_stack([np.ones(len(t)), t, a, t * t, a * a, t * a])
+
+    def _shape_in(self, cells: Cells) -> tuple[float, ...]:
+        """A gamma regression of the variances within cells, by Fisher scoring."""
+        free = 1 - 1 / cells.respondents
+        degrees, squares = cells.trials * free, cells.trials * np.asarray(cells.variance)
+        if squares.sum() < 1e-9 * self.sd**2:
+            return ()
+        squares *= degrees.sum() / squares.sum()
+        powers, ridge = self._powers(cells.cohort, cells.year), _SHAPE_SD**-2 / _INFORMATION
+        information = (powers.T * degrees) @ powers + ridge * np.eye(powers.shape[1])
+        shape = np.zeros(powers.shape[1])
+        for _ in range(20):
+            slope = powers.T @ (squares * np.exp(-powers @ shape) - degrees) - ridge * shape
+            step = np.linalg.solve(information, slope)
+            shape += step / max(1, np.abs(step).max())
+        return tuple(shape.round(4).tolist())
+
+    def relative_variance(self, cohort: Ints, year: Ints) -> Floats:
+        if not self.shape:
+            return np.ones(len(year))
+        logs = self._powers(cohort, year) @ self.shape
+        return np.exp(logs.clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO))
+
+    @property
+    def unit(self) -> float:
+        return self.sd / ANSWER_SD
+
+    def likelihood(self, cells: Cells, prior: Prior) -> Expandable:
+        means = rounded((self.observed(cells)[:, 0] - self.centre) / self.unit)
+        trials = rounded(cells.trials / self.relative_variance(cells.cohort, cells.year))
+        scatter = round(float(np.sum(trials * cells.variance)) / self.unit**2, 3)
+        answers = float(rounded(cells.trials).sum())
+        return NormalMeans(means, trials, answers, scatter, ANSWER_SD, prior("log_noise"))
+
+    def spread(self, part: Term, prior: Prior) -> list[Term]:
+        if part.name == "cluster_error":
+            return [replace(part, basis=np.asarray(part.basis) / self.unit)]
+        return [part]
+
+    def own_values(self, coefficients: Values) -> dict[str, Floats]:
+        return {"noise_sd": self.sd * np.exp(coefficients["log_noise"].T)}
+
+    def expected(self, predictors: Floats, values: Values) -> Floats:
+        return self.centre + self.unit * predictors
+
+    def observed(self, cells: Cells) -> Floats:
+        return np.asarray(cells.mean)[:, None]
+
+    def variance(self, expected: Floats, values: Values) -> Floats:
+        return np.full_like(expected, np.mean(values["noise_sd"] ** 2))
