@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from groundswell.errors import InputError
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import GREY, INK, for_text
 from groundswell.present.figures.sheet import Caption, name_panel
@@ -58,6 +59,11 @@ class PollsterPlots(FitPlots):
             f"Dot plot. For {plain(names[0])}, leans run from {reach} points.", table
         )
 
+    def _fitted(self, series: Any) -> str:
+        if (name := self._one(series)) in self._fit.options.derived:
+            raise InputError(f"{name} is derived, so it has no model of its own. Plot its parts.")
+        return name
+
     def house_drift(
         self,
         series: Any = None,
@@ -68,7 +74,7 @@ class PollsterPlots(FitPlots):
         level: float | None = None,
     ) -> Any:
         """Each pollster's lean over time on one series, in a panel of its own."""
-        name = self._one(series)
+        name = self._fitted(series)
         counts, note = self._busiest([name], most)
         table = self._table("house_drift", level)
         table = table[(table["series"] == name) & table["pollster"].isin(counts.index)]
@@ -99,7 +105,7 @@ class PollsterPlots(FitPlots):
         colours: Mapping[str, Any] | None = None,
     ) -> Any:
         """How far each poll of one series fell from what the others predicted, by pollster."""
-        name = self._one(series)
+        name = self._fitted(series)
         counts, note = self._busiest([name], most)
         polls = self._polls([name])
         polls = polls[polls["pollster"].isin(counts.index)]

@@ -120,8 +120,41 @@ class TrendPlots(FitPlots):
         panels = self._open(ax, caption, height=height, count=len(names), columns=2, share="x")
         for panel, name in zip(panels.axes, names, strict=True):
             view.draw(panel, name, chosen[name], "share", scale=0.7)
-            view.finish(panel, ticks=4)
+            view.finish(panel, ticks=4, name=name)
             name_panel(panel, f"{plain(name)} {values[name]}", for_text(chosen[name]))
+        return panels.done(days=view.days)
+
+    def history(
+        self,
+        series: Any = None,
+        *,
+        ax: Any = None,
+        since: Any = None,
+        colours: Mapping[str, Any] | None = None,
+        level: float | None = None,
+    ) -> Any:
+        """The estimate as it stood on each day, beside what hindsight makes of that day."""
+        view, chosen = self._view(series, since, True, level), self._colours(colours)
+        table = self._table("history", level, **({} if since is None else {"since": since}))
+        stood = {name: table[table["series"] == name] for name in view.tables}
+        caption = Caption(
+            "As it stood on each day",
+            f"The estimate from the polls known by each day, with {self._interval(level)}s. "
+            "Dashed lines are the estimates with hindsight.",
+            view.source,
+        )
+        panels, lines = self._open(ax, caption), []
+        for name, rows in view.tables.items():
+            style: dict[str, Any] = {
+                "color": chosen[name],
+                "linewidth": 1,
+                "linestyle": (0, (3, 2)),
+            }
+            panels.ax.plot(rows["date"].to_numpy(), rows["mean"].to_numpy(), **style)
+            drawn = (stood[name], "date", chosen[name], plain(name), 0.12)
+            lines.append(marks.estimate(panels.ax, *drawn, linewidth=1.5))
+        view.finish(panels.ax)
+        label_lines(panels.ax, lines, list(map(plain, stood)))
         return panels.done(days=view.days)
 
     def parties(self, *, ax: Any = None, **options: Any) -> Any:
@@ -186,6 +219,7 @@ class TrendPlots(FitPlots):
         if not names:
             raise InputError(f"{series} ended before {first.date()}. Give an earlier since.")
         polls, once = (rows[rows["end"] >= first] for rows in (self._residuals, self._polls(names)))
+        events = {pd.Timestamp(date): label for date, label in fit.options.events.items()}
         allowing = bool(shared_error and fit.options.shared_error)
         return View(
             {name: trend[trend["series"] == name] for name in names},
@@ -196,6 +230,8 @@ class TrendPlots(FitPlots):
             source(once) if len(once) else "No poll falls in these dates.",
             allowing,
             corrected=allowing and not fit.results.empty,
+            events={date: label for date, label in events.items() if first <= date <= last},
+            signed=fit.options.signed,
         )
 
     def _paths(self, ax: Axes, view: View, colours: Mapping[str, str], number: int) -> None:

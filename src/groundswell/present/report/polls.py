@@ -29,6 +29,7 @@ from groundswell.present.report.page import (
     python_call,
     scale_table,
 )
+from groundswell.present.report.poll_sections import sections
 from groundswell.store.output import safe_name
 
 _LONG, _RECENT = pd.Timedelta(days=6 * 365), pd.DateOffset(years=2)
@@ -40,19 +41,20 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     plot = PollPlots(fit, level=level, colours=colours, tables=tables, offscreen=True)
     first, last = tables["trend"]["date"].agg(["min", "max"])
     latest = tables["trend"][tables["trend"]["date"] == last].sort_values("mean", ascending=False)
-    leader = latest["series"].iloc[0]
+    fitted = [name for name in latest["series"] if name in fit.options.series]
+    leader = [*fitted, *fit.options.series][0]
     since = _start_of_term(fit, last) if last - first > _LONG else None
-    several, rivals = len(fit.series) > 1, tables["house_effects"]["pollster"].nunique() > 1
+    several, rivals = len(fit.options.series) > 1, tables["house_effects"]["pollster"].nunique() > 1
 
-    figures: dict[str, Any] = {"trend": partial(plot.trend, since=since)}
-    if len(fit.series) > _MOST_IN_DETAIL:
+    figures: dict[str, Any] = {"trend": partial(plot.trend, fit.options.series, since=since)}
+    if len(fit.options.series) > _MOST_IN_DETAIL:
         figures["panels"] = partial(plot.panels, since=since)
     lower = [name.lower() for name in fit.series]
-    for name in latest["series"][: 2 if "panels" in figures else _MOST_IN_DETAIL * several]:
+    for name in fitted[: 2 if "panels" in figures else _MOST_IN_DETAIL * several]:
         stem = safe_name(name.lower() if lower.count(name.lower()) == 1 else name)
         figures[f"series_{stem}"] = partial(plot.trend, name, since=since)
     if since is not None:
-        figures["trend_history"] = plot.trend
+        figures["trend_history"] = partial(plot.trend, fit.options.series)
     if rivals:
         figures["house_effects"] = plot.house_effects
     if rivals and "house_drift" in tables:
@@ -61,6 +63,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     votes = result_and_miss(fit, tables)
     latest = latest[~latest["series"].isin(votes.index)]
     names = ", ".join(map(plain, fit.series))
+    sized = fit.polls["sample_size"].notna().any()
     checks = {f"Draws: {plain(name)}": str(each) for name, each in fit.diagnostics.items()}
     scales = "The sizes that the model learnt for steps, leans and noise."
     return Page(
@@ -70,6 +73,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
         standfirst=source(fit.polls),
         findings=findings(fit, tables, level),
         figures=figures,
+        sections=sections(fit, plot, tables, since),
         tables=[
             *([_result(votes, last)] if len(votes) else []),
             *([_latest(fit, latest, level)] if len(latest) else []),
@@ -82,7 +86,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
             "Results used": ", ".join(map(day, fit.results["date"])) or "none",
             **_account(fit),
         },
-        model={name: plain(text) for name, text in model_lines(fit.options).items()}
+        model={name: plain(text) for name, text in model_lines(fit.options, sized).items()}
         | checks
         | method_caveat([each.sampler for each in fit.diagnostics.values()]),
         check_tables=[scale_table(tables["scales"], level, scales, "series")]
@@ -164,9 +168,15 @@ def _effects(effects: pd.DataFrame) -> Table:
 
 def _call(fit: PollFit) -> str:
     options = fit.options.plain()
-    usual = resolve(fit.series, {name: options[name] for name in ("preset", "until")}).plain()
+    usual = resolve(
+        fit.options.series, {name: options[name] for name in ("preset", "until")}
+    ).plain()
     usual |= {"preset": "default", "until": None}
-    arguments = ["polls", repr(list(fit.series)), *["results=results"] * (not fit.results.empty)]
+    arguments = [
+        "polls",
+        repr(list(fit.options.series)),
+        *["results=results"] * (not fit.results.empty),
+    ]
     held = "polls is" if fit.results.empty else "polls and results are"
     call = python_call("fit_polls", arguments, options, usual)
     return f"import groundswell as gs\n\n# {held} the same data, as from gs.read_polls.\n{call}"
