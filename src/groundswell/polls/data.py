@@ -15,15 +15,14 @@ from groundswell.polls.dates import show, to_days
 from groundswell.polls.options import PollOptions, names
 from groundswell.polls.undecided import without_undecided
 from groundswell.polls.withdrawals import final_days, without_withdrawn
-from groundswell.readers.cells import words
 from groundswell.readers.frames import as_frame
+from groundswell.readers.poll_checks import is_net
 
 STALE_DAYS = 90
 
 _RESULT_BEFORE_POLLS, _RESULT_AFTER_POLLS = 365, 120
 _AROUND, _NEVER_ZERO = "43D", 4
 _LASTING_DAYS = 21
-_DIFFERENCES = {"lead", "margin", "spread", "balance"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +36,16 @@ class PollData:
 
 
 def net_series(polls: Any, series: Any) -> list[str]:
-    """The series that are named as net figures, or are negative too often for that to be a slip."""
-    polls, found = as_frame(polls), []
-    columns = (
-        {name_key(n): each for n, each in polls.items()} if isinstance(polls, pd.DataFrame) else {}
-    )
-    for name in (name for name in names(series) if name_key(name) in columns):
-        values, named = (
-            pd.to_numeric(columns[name_key(name)], errors="coerce"),
-            words(str(name)).split(),
-        )
-        negative = values[values < 0]
-        often = negative.nunique() > 2 and len(negative) > values.count() / 20
-        if often or "net" in named or (len(negative) and _DIFFERENCES.intersection(named)):
-            found.append(name)
-    return found
+    """The series that look like differences. A table that is not one is left for `clean`."""
+    if not isinstance(polls := as_frame(polls), pd.DataFrame):
+        return []
+    wanted = {name_key(name): name for name in names(series)}
+    return [
+        wanted[name_key(name)]
+        for name, column in polls.items()
+        if name_key(name) in wanted
+        and is_net(name, pd.to_numeric(column, errors="coerce").dropna())
+    ]
 
 
 def clean(polls: Any, results: Any, options: PollOptions) -> PollData:
@@ -175,5 +169,7 @@ def check_dates(data: PollData, options: PollOptions) -> None:
                 f"The event on {date} is outside the fit, which runs from {first} to {last}. "
                 "Correct its date, or leave it out."
             )
-    if options.prior and (options.until is None or to_days(last) in to_days(data.results["date"])):
+    if options.prior and options.until is None:
         raise InputError("A prior is for a coming election. Give its day as until (--until).")
+    if options.prior and to_days(last) in to_days(data.results["date"]):
+        raise InputError(f"The prior is for {last}, which already has a result. Leave one out.")

@@ -20,6 +20,7 @@ from groundswell.readers.poll_table import NO_POLLSTER
 
 USUAL_SAMPLE = 1000
 AFTER_ELECTION = 14
+EVENT_SD = 4.0
 
 _LATE_ARRIVAL = 365
 _WEEK = 7
@@ -114,10 +115,15 @@ class Layout:
         return final_days(self.data.polls, self.data.results, self.options)
 
     @cached_property
-    def event_days(self) -> Ints:
-        """The first days after the declared events and the withdrawals."""
-        freed = [day + 1 for name, day in self.final_days.items() if name in self.options.parts]
-        return np.r_[to_days(list(self.options.events)), freed].astype(int)
+    def event_sds(self) -> dict[int, float]:
+        """The sd of the jump on the day of each event, and on the day after each withdrawal."""
+        sds = {}
+        for name, day in self.final_days.items():
+            if name in self.options.parts and name in self.data.polls:
+                # Its voters go elsewhere, so the others may gain about half of its share.
+                share = self.data.polls[name].dropna()[-3:].mean()
+                sds[day + 1] = min(max(share / 2, sds.get(day + 1, 0)), EVENT_SD)
+        return sds | dict.fromkeys(to_days(list(self.options.events)).tolist(), EVENT_SD)
 
     @cached_property
     def last_day(self) -> int:
@@ -152,7 +158,8 @@ class Layout:
         ahead = np.arange(latest, last, spacing)
         votes = (self.elections[:, None] + np.array([-_WEEK // 2, 0, 1])).ravel()
         votes = votes if self.options.campaign or self.options.jumps else fixed
-        knots = np.unique(np.r_[fixed, past, ahead, votes, self.event_days - 1, self.event_days])
+        events = np.array(list(self.event_sds), int)
+        knots = np.unique(np.r_[fixed, past, ahead, votes, events - 1, events])
         return knots[(knots >= first) & (knots <= last)]
 
     @cached_property

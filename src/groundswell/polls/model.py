@@ -41,7 +41,7 @@ REVERTING_AMPLITUDE = Scale("amplitude", TruncatedNormal(1, 5, 0.5, 20))
 
 ERRORS = ("lasting_error", "passing_error")
 EFFECT_SD = 2.0
-EVENT_SD, _AFTERMATH_SD, _UNMEASURED_SD = 4.0, 1.5, 8.0
+_AFTERMATH_SD, _UNMEASURED_SD, _MEASURED_WITHIN = 1.5, 8.0, 90
 RESULT_SD = 0.02
 YEARS_BETWEEN_ELECTIONS = 4
 _START_SD, _LEVEL_SD = 5.0, 20.0
@@ -232,10 +232,11 @@ class SeriesModel:
         polled = layout.published[self.polls]
         for day in layout.elections if layout.options.jumps else ():
             # With no poll just before a result, a honeymoon cannot be told from a polling error.
-            unmeasured = polled[-1] > day and not ((polled <= day) & (polled > day - 90)).any()
+            unmeasured = (
+                polled[-1] > day and not ((polled <= day) & (polled > day - _MEASURED_WITHIN)).any()
+            )
             sd[self.knots == day + 1] = _UNMEASURED_SD if unmeasured else _AFTERMATH_SD
-        events = np.isin(self.knots, layout.event_days)
-        sd[events] = np.maximum(sd[events], EVENT_SD)
+        sd = np.maximum(sd, [layout.event_sds.get(day, 0) for day in self.knots.tolist()])
         sd[0] = 0
         return sd**2
 

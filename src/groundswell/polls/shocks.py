@@ -22,8 +22,8 @@ ROUNDS = 6
 DAYS_BETWEEN_JUMPS = 200
 
 # How far a shock moves each series: the possible sds, and their chances.
-_SIZES = np.array([0, 1.5, 3, 6, 25.0])
-_CHANCES = np.array([0.5, 0.25, 0.17, 0.075, 0.005])
+SIZES = np.array([0, 1.5, 3, 6, 25.0])
+CHANCES = np.array([0.5, 0.25, 0.17, 0.075, 0.005])
 # A jump must explain the polls this much better, in log likelihood, than any one wild poll does.
 _MARGIN = 1.0
 _REACH = 14
@@ -127,7 +127,7 @@ class Shocks:
         now, before = (
             np.searchsorted(self.knots, self.published - lag, "right") for lag in (0, _REACH)
         )
-        return running[:, now] - running[:, before] > _SIZES[1] ** 2
+        return running[:, now] - running[:, before] > SIZES[1] ** 2
 
     def _around(self, knot: int) -> tuple[slice, int, int]:
         """The polls near a step, at least three on each side, and the days that they span."""
@@ -157,11 +157,11 @@ class Shocks:
 
 def _evidence(score: Floats, information: Floats) -> tuple[Floats, Floats]:
     """The log Bayes factor of a shock in each place, and its expected square if there is one."""
-    variance = _SIZES[:, None, None] ** 2
+    variance = SIZES[:, None, None] ** 2
     left = variance / (1 + variance * information)
     logs = (score**2 * left - np.log1p(variance * information)) / 2
     peak = logs.max(axis=0)
-    weights = _CHANCES[:, None, None] * np.exp(logs - peak)
+    weights = CHANCES[:, None, None] * np.exp(logs - peak)
     total = weights.sum(axis=0)
     return peak + np.log(total), (weights * ((score * left) ** 2 + left)).sum(axis=0) / total
 

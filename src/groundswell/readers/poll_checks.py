@@ -6,6 +6,16 @@ from typing import Any
 import numpy as np
 
 from groundswell.readers import limits
+from groundswell.readers.cells import words
+
+_DIFFERENCES = {"lead", "margin", "spread", "balance"}
+
+
+def is_net(name: Any, values: Any) -> bool:
+    """Whether a column is named as a net figure, or is negative too often for that to be a slip."""
+    negative, named = values[values < 0], words(str(name)).split()
+    often = len(set(negative)) > 2 and len(negative) > np.isfinite(values).sum() / 20
+    return often or "net" in named or bool(len(negative) and _DIFFERENCES.intersection(named))
 
 
 def impossible_shares(

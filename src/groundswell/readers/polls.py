@@ -9,7 +9,7 @@ import pandas as pd
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key, tidy
 from groundswell.readers.files import FilePath
-from groundswell.readers.poll_checks import impossible_rows
+from groundswell.readers.poll_checks import impossible_rows, is_net
 from groundswell.readers.poll_columns import infer_sample_size
 from groundswell.readers.poll_rows import (
     FIXED_COLUMNS,
@@ -62,7 +62,8 @@ def _other_columns(table: PollTable, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _check_rows(table: PollTable, frame: pd.DataFrame) -> None:
     """An impossible poll is a fault if the polls are about to be fitted, and else a note."""
-    faults = {frame.index[at]: why for at, why in impossible_rows(frame, table.asked).items()}
+    net = [name for name in table.asked if is_net(name, frame[name])]
+    faults = {frame.index[at]: why for at, why in impossible_rows(frame, table.asked, net).items()}
     if table.asked or table.options.skip_bad_rows:
         table.faults = faults | table.faults
     elif faults:

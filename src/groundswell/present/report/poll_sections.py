@@ -29,7 +29,9 @@ def sections(fit: PollFit, plot: PollPlots, tables: Tables, since: Any) -> list[
     if "jumps" in tables:
         found.append(Section("Jumps", tables=[_jumps(tables["jumps"])]))
     if "history" in tables:
-        found.append(Section("As it stood", figures={"history": plot.history}))
+        found.append(
+            Section("As it stood", figures={"history": partial(plot.history, fit.options.series)})
+        )
     return found
 
 
