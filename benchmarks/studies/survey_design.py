@@ -124,7 +124,7 @@ def german_votes() -> pd.DataFrame:
 
 def anes_bands() -> pd.DataFrame:
     """The same banding on a survey that no setting was chosen on."""
-    survey = pd.read_csv(shared("data/surveys/anes_thermometers.csv")).query("age >= 18")
+    survey = pd.read_csv(shared("data/surveys/anes_thermometers.csv.gz")).query("age >= 18")
     band = pd.cut(survey["age"], EDGES, labels=BANDS)
     middle = band.map(dict(zip(BANDS, MIDPOINTS, strict=True))).astype(float)
     answers = {
