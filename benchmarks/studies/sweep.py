@@ -47,6 +47,27 @@ def answer_cases():
                 )
 
 
+def band_cases():
+    """The known items with ages in bands, whole and on every 40th row, and the German votes."""
+    survey = gss().assign(age=pd.cut(gss()["age"], [17, 29, 44, 64, 120]))
+    for item in ITEMS:
+        for rows in (survey, survey[::40]):
+            yield (
+                f"{item}, {len(rows)} rows",
+                lambda rows=rows, item=item: agreeing(gs.fit_cohorts(rows, item)),
+            )
+    table = gs.read_survey(shared("data/surveys/german_votes_by_age_band.csv"))
+    year, sex, age, *parties = table.columns
+    for party in parties:
+        for who in ("Summe", "w"):
+            yield (
+                f"{party}, {who}",
+                lambda party=party, who=who: agreeing(
+                    gs.fit_cohorts(table, party, percent=True, year=year, age=age, where={sex: who})
+                ),
+            )
+
+
 def agreeing(fit):
     """A survey fit, which must not find fault with itself."""
     if fit.misfit:
@@ -117,5 +138,5 @@ def run(cases) -> dict:
 
 if __name__ == "__main__":
     studies = {"gss": survey_cases, "answers": answer_cases, "polls": poll_cases}
-    studies["regions"] = region_cases
+    studies |= {"regions": region_cases, "bands": band_cases}
     show(pd.DataFrame([{"data": name} | run(studies[name]()) for name in sys.argv[1:] or studies]))

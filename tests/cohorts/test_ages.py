@@ -71,11 +71,22 @@ def test_a_large_generation_tilts_the_band_that_it_is_in(people, quick):
 
 
 def test_bands_may_change_between_waves_and_mix_with_single_ages(people, quick):
-    fives = pd.cut(people["age"], [17, 24, 34, 49, 59, 74, np.inf]).astype(str)
+    fives = pd.cut(people["age"], [17, 24, 34, 49, 59, 74, 200]).astype(str)
     age = in_bands(people)["age"].astype(str).where(people["year"] < 2000, fives)
     fit = quick(people.assign(age=age.where(people["year"] < 2015, people["age"].astype(str))))
     assert fit.dropped == {}
     assert worst_error(fit, range(18, 90)) < 0.03
+
+
+def test_single_ages_may_be_in_words(people, quick):
+    worded = people.assign(age=people["age"].astype(str) + " years")
+    pd.testing.assert_frame_equal(quick(worded).cells, quick(people).cells)
+
+
+def test_a_top_code_is_found_beside_surveys_in_bands(people, quick):
+    capped = people["age"].clip(upper=70).astype(str)
+    age = capped.where(people["year"] > 2000, in_bands(people)["age"].astype(str))
+    assert "70+" in set(quick(people.assign(age=age)).cells["age"])
 
 
 def test_bands_may_be_the_labels_of_codes(people, quick):

@@ -1,6 +1,6 @@
 """When each row was born: from birth years, ages, bands of ages, or ages with a top code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ _ADULT, _OLDEST, _LEAST_WIDTH = 18, 95, 4
 # Tables and figures follow a band such as 65+ to this age, and no further.
 OLDEST_SHOWN = 89
 _LOWEST_TOP_CODE = 50
+_NO_AGE = {Band(code, code) for code in (*range(10), *range(_OLDEST, 100))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +34,24 @@ class Ages:
 
 def read_ages(columns: Columns, name: str) -> Ages:
     """A column of ages or bands, which may be the labels of its codes."""
-    stated: set[Band | None] = set()
+    bands: list[Band | None] = []
     if columns.has_words(name):
         column = columns.coded(name)
         labels = [column.label(code) for code in column.codes]
-        stated = set(bands := parse_bands(labels))
+        bands = parse_bands(labels)
         closed = any(band and band.high is not None and band.low != band.high for band in bands)
         if closed or (bands and not any(bands)):
             return _banded(column, labels, bands)
-    ages = np.floor(columns.numbers(name, "ages", *AGES))
+    if bands and all(map(_plausible, bands)) and isinstance(column.codes[-1], str):
+        # Single ages in words, such as "18 years".
+        ages = np.array([*(band.low for band in bands if band), np.nan], float)[column.index]
+    else:
+        ages = np.floor(columns.numbers(name, "ages", *AGES))
     _question_top_ages(name, ages)
     _question_band_codes(name, ages)
     # A label such as "89 or older" states a top code.
     oldest = int(np.nanmax(ages, initial=0))
-    return _top_coded(ages, ages == oldest) if (oldest, None) in stated else Ages(ages, ages, ages)
+    return _top_coded(ages, ages == oldest) if (oldest, None) in bands else Ages(ages, ages, ages)
 
 
 def ages_from_births(columns: Columns, name: str, year: Floats) -> Ages:
@@ -68,7 +73,11 @@ def with_top_code(ages: Ages, year: Floats, people: Floats, top_code: int | bool
     if ages.banded:
         if top_code:
             raise InputError("top_code is for single ages, and these are in bands. Leave it out.")
-        return ages
+        single = np.where(ages.youngest == ages.oldest, listed, np.nan)
+        found = _top_coded(listed, _piled(single, year, people) & (top_code is None))
+        # Other surveys of the file may have single ages, with a top code.
+        oldest = np.fmax(ages.oldest, found.oldest)
+        return replace(ages, oldest=oldest, notes=ages.notes + found.notes)
     if top_code is False:
         return Ages(listed, listed, listed)
     if top_code is None:
@@ -97,6 +106,11 @@ def covered(youngest: Floats, oldest: Floats, year: Floats) -> np.ndarray:
 def band_name(low: float, high: float) -> str:
     """A band as it is usually written."""
     return f"{low:.0f}" + ("" if low == high else "+" if high >= _OLDEST else f"-{high:.0f}")
+
+
+def _plausible(band: Band | None) -> bool:
+    """Whether a band holds any real age. It may run on past them, as 65-999 does."""
+    return band is not None and band.high != 0 and (band.low or 0) <= AGES[1]
 
 
 def _last_age(first: Floats | int) -> Floats:
@@ -140,22 +154,11 @@ def _banded(column: Coded, labels: list[str], bands: list[Band | None]) -> Ages:
     for k, (code, band) in enumerate(zip(column.codes, bands, strict=True)):
         if totals[k]:
             continue
-        # Among labelled codes, one without a label is no more an age than they are. Nor is a 0 or
+        # Among labelled codes, one without a label is no more an age than they are. Nor is a 9 or
         # a 99 in a column that has hardly any single ages.
         unlabelled = bool(column.labels) and code not in column.labels and not isinstance(code, str)
-        stray = (
-            band is not None
-            and band in singles
-            and len(singles) < 5
-            and not 12 <= (band.low or 0) < _OLDEST
-        )
-        if (
-            band is None
-            or unlabelled
-            or stray
-            or band.high == 0
-            or max(filter(None, band), default=0) > 150
-        ):
+        stray = band in singles and len(singles) < 5 and band in _NO_AGE
+        if band is None or unlabelled or stray or not _plausible(band):
             raise InputError(
                 f"Column {column.name!r} holds {labels[k]!r}, which cannot be read as an age or a "
                 "band of ages. Write bands as 18-29, 65+ or Under 30. If it means no answer, "
