@@ -46,6 +46,13 @@ def main(shared: Path) -> None:
         ["ALP", "LNP", "GRN", "ONP"],
         results=gs.read_results(data / "polls/australia_results.csv"),
     )
+    rudd = gs.fit_polls(
+        gs.demo_polls(),
+        ["ALP", "Coalition", "Greens"],
+        results=gs.demo_results()[:1],
+        until="2007-11-24",
+        events={"2006-12-04": "Rudd leads Labor"},
+    )
     palmer = gs.read_polls(data / "polls/australia_to_oct_2023.csv")
     walk = gs.fit_polls(palmer, "ALP_2pp", preset="classic")
     pictures = {
@@ -54,7 +61,8 @@ def main(shared: Path) -> None:
         "generations": pixels(abortion.plot.generations()),
         "replacement": pixels(abortion.plot.replacement()),
         "forecast": pixels(abortion.plot.forecast(years=20)),
-        "poll_trend": pixels(australia.plot.trend("LNP")),
+        "poll_event": pixels(rudd.plot.trend()),
+        "poll_history": pixels(rudd.plot.history(["ALP", "Coalition"], since="2007-01-01")),
         "house_effects": pixels(australia.plot.house_effects()),
     }
     for name, picture in pictures.items():
