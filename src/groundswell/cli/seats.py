@@ -92,6 +92,13 @@ def seat_request(arguments: argparse.Namespace) -> dict[str, Any]:
                 "Those options are for seats. Give the size of the house with --seats."
             )
         return {}
+    if not arguments.rule:
+        raise InputError("--seats needs --rule: dhondt, sainte-lague, hare or winner-takes-all.")
+    from groundswell.options import checked
+    from groundswell.polls.seats.rules import Rules
+
+    # A slip in these should not wait for the fit.
+    checked(Rules, {k: v for k, v in request.items() if k not in ("given", "coalitions")})
     first, *more = arguments.seats
     seats = _pairs(arguments.seats, "seats", _count) if more or "=" in first else _count(first)
     return {"seats": seats, **request}

@@ -12,7 +12,7 @@ from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.polls.dates import show, to_dates, to_days
 from groundswell.polls.options import PollOptions
-from groundswell.polls.regions.data import RegionalData, as_numbers, find_region, label
+from groundswell.polls.regions.data import RegionalData, as_numbers, find_regions, label
 from groundswell.polls.regions.options import RegionOptions
 from groundswell.polls.shares import Link
 
@@ -109,7 +109,7 @@ class Country:
             if not regions:
                 raise InputError(f"stands gives {party} no region. Name one, or drop the series.")
             regions = self.regions if regions == (EVERYWHERE,) else regions
-            stands[k] = np.isin(self.regions, [find_region(name, self.regions) for name in regions])
+            stands[k] = np.isin(self.regions, find_regions(regions, self.regions))
         for name in np.array(self.regions)[~stands.any(axis=0)]:
             raise InputError(f"No series stands in {name}. Add it to one in stands.")
         return stands

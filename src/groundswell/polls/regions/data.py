@@ -1,6 +1,7 @@
 """The polls and results that a regional fit uses, with an account of the rest."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -276,6 +277,10 @@ def _usual_shares(
     return shares
 
 
-def find_region(name: Any, known: Any) -> str:
-    """The region that a user means."""
-    return str(find_name(label(name), known, "region in this fit named"))
+def find_regions(names: Iterable[Any], known: Iterable[str]) -> list[str]:
+    """The regions that a user means."""
+    spelt, kind = {name_key(name): name for name in known}, "region in this fit named"
+    return [
+        spelt.get(name_key(name)) or find_name(name, spelt.values(), kind)
+        for name in map(label, names)
+    ]

@@ -25,7 +25,7 @@ from groundswell.polls.regions.country import Country
 from groundswell.polls.regions.data import (
     RegionalData,
     checked_tables,
-    find_region,
+    find_regions,
     prepared,
     select,
 )
@@ -341,7 +341,7 @@ class RegionalFit:
         if region is None:
             named = self.regional.national or self.nation in set(self.polls[self.regional.region])
             return [self.nation] * bool(named and self.regional.votes) + list(self.regions)
-        places = [find_region(name, (self.nation, *self.regions)) for name in names(region)]
+        places = find_regions(names(region), (self.nation, *self.regions))
         if not places:
             raise InputError("region is empty. Name at least one, or leave it out.")
         if self.nation in places:

@@ -14,7 +14,7 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.options import mapping
-from groundswell.polls.regions.data import find_region
+from groundswell.polls.regions.data import find_regions
 from groundswell.polls.seats.forecast import (
     Coalitions,
     Outcome,
@@ -100,10 +100,9 @@ class RegionalSeats(Seats):
 
     def given(self, winners: Mapping[str, str]) -> RegionalSeats:
         """These seats in only the draws where each region named goes to the party named."""
-        chosen = {
-            find_region(region, self.places): find_name(party, self.parties, "party")
-            for region, party in mapping("winners", winners, "{'Ohio': 'Blue'}").items()
-        }
+        winners = mapping("winners", winners, "{'Ohio': 'Blue'}")
+        parties = [find_name(party, self.parties, "party") for party in winners.values()]
+        chosen = dict(zip(find_regions(winners, self.fit.regions), parties, strict=True))
         seats = replace(self, conditions={**self.conditions, **chosen})
         if (kept := int(seats._kept.sum())) < _FEWEST_DRAWS:
             raise InputError(
@@ -212,10 +211,8 @@ def regional_seats(
             seats = last[find_name(seats, last.columns, "column in the results named")].dropna()
     if isinstance(seats, pd.Series):  # A file's further columns are read as text.
         seats = pd.to_numeric(seats, errors="coerce").astype(object).fillna(seats)
-    places = {
-        find_region(name, fit.regions): seat_count(f"The number of seats for {name}", count)
-        for name, count in seats.items()
-    }
+    counts = [seat_count(f"The number of seats for {name}", each) for name, each in seats.items()]
+    places = dict(zip(find_regions(seats.keys(), fit.regions), counts, strict=True))
     if len(places) < max(len(seats), 1):
         raise InputError("seats names a region twice, or none. Give each region's seats once.")
     rules, parties = rules_for(competitors(fit.options), system, by_region=True)
