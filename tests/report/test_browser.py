@@ -1,9 +1,13 @@
 """The report in headless Chromium."""
 
+import re
 import shutil
+from itertools import product
 
 import pandas as pd
 import pytest
+
+import groundswell as gs
 
 QUIET = [
     "--disable-gpu",
@@ -124,3 +128,122 @@ def test_printing_unfolds_the_tables(visit, cohort_folder):
     assert page.locator("details:not([open])").count()
     assert page.pdf().startswith(b"%PDF")
     assert not page.locator("details:not([open])").count()
+
+
+def chosen(figure):
+    """The read-out's heading, and the name of the line that is picked out."""
+    row = figure.locator(".readout .chosen span").first
+    return figure.locator(".readout strong").inner_text(), row.inner_text()
+
+
+def test_a_few_keys_reach_any_decade_in_any_year_and_highlight_it(visit, cohort_folder, cohorts):
+    page = visit(cohort_folder / "report.html")
+    figure = page.locator("#figure-trajectories")
+    figure.locator(".chart").focus()
+    now = cohorts.trajectories().query("year == 2000").sort_values("mean", ascending=False)
+    # The first key opens the read-out at 2018, and a long step is ten surveys, two years apart.
+    keys = ["ArrowLeft", "Shift+ArrowLeft", "ArrowRight", "Shift+ArrowUp"]
+    for key in keys + ["ArrowDown"] * now["cohort"].tolist().index(1950):
+        page.keyboard.press(key)
+    assert chosen(figure) == ("2000", "Born 1950s")
+    label = figure.locator(".label[data-line='Born 1950s'] line").first
+    line = figure.locator(".highlight polyline")
+    assert line.evaluate("each => getComputedStyle(each).stroke") != "none"
+    box, end = line.bounding_box(), label.bounding_box()
+    assert box["x"] + box["width"] == pytest.approx(end["x"], abs=12)
+
+
+def test_every_tap_near_a_point_gives_its_decade(visit, cohort_folder):
+    page = visit(cohort_folder / "report.html", 360, has_touch=True, is_mobile=True)
+    figure = page.locator("#figure-trajectories")
+    ((x, _),), ((_, y),) = grid_place(figure, "2000"), grid_place(figure, "40%")
+    for across, down in product((-4, 0, 4), (-8, 8)):
+        page.touchscreen.tap(x + across, y + down)
+        assert (
+            chosen(figure)[0] == "2000" and "Born 1950s" in figure.locator(".readout").inner_text()
+        )
+    figure.locator(".label[data-line='Born 1980s'] text").tap()
+    assert chosen(figure)[1] == "Born 1980s"
+
+
+def test_a_phone_steps_by_one_day_and_between_lines(visit, poll_page):
+    page = visit(poll_page, 360, has_touch=True, is_mobile=True)
+    figure = page.locator("figure").first
+    figure.locator(".plot").tap(position={"x": 100, "y": 20})
+    date, name = chosen(figure)
+    figure.get_by_label("Later").tap()
+    figure.get_by_label("Line below").tap()
+    assert pd.Timestamp(chosen(figure)[0]) - pd.Timestamp(date) == pd.Timedelta(days=1)
+    assert chosen(figure)[1] != name
+    figure.get_by_label("Close").tap()
+    assert figure.locator(".readout").is_hidden()
+
+
+def test_every_time_chart_reads_out(visit, cohort_folder, poll_page):
+    still = {"coverage", "predictive_check", "shrinkage", "scales", "house_effects"}
+    for path, more in ((cohort_folder / "report.html", set()), (poll_page, {"residuals"})):
+        page = visit(path)
+        for figure in page.locator("figure").all():
+            if figure.get_attribute("id").removeprefix("figure-") not in still | more:
+                figure.locator(".plot").last.hover()
+                assert re.search(r"\d\.\d", figure.locator(".readout .chosen").inner_text())
+
+
+def test_each_chart_gives_its_table_offline(visit, cohort_folder, cohorts):
+    page = visit(cohort_folder / "report.html", offline=True)
+    assert page.locator("figure a[download][href]").count() == page.locator("figure").count()
+    with page.expect_download() as download:
+        page.locator("#figure-heatmap a[download]").click()
+    assert download.value.suggested_filename == "heatmap.csv"
+    table, surface = pd.read_csv(download.value.path()), cohorts.surface(level=0.8)
+    pd.testing.assert_frame_equal(table, surface, check_dtype=False, rtol=1e-5)
+
+
+# Each visible word of the charts: its size in pixels, and its box.
+WORDS = """() => [...document.querySelectorAll(".plot text")]
+    .filter(text => text.checkVisibility({visibilityProperty: true}) && text.getBBox().width)
+    .map(text => ({
+        text: text.textContent,
+        size: parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a,
+        ...text.getBoundingClientRect().toJSON(),
+    }))"""
+
+
+@pytest.mark.parametrize("width", [340, 900])
+def test_chart_text_is_legible_apart_and_on_the_screen(visit, cohort_folder, poll_page, width):
+    for path in (cohort_folder / "report.html", poll_page):
+        words = pd.DataFrame(visit(path, width).evaluate(WORDS))
+        assert words["size"].min() >= 12
+        assert words["left"].min() >= 0 and words["right"].max() <= width
+        pairs = words.reset_index().merge(words.reset_index(), how="cross")
+        touching = pairs.query(
+            "index_x < index_y and left_x < right_y and left_y < right_x "
+            "and top_x + 3 < bottom_y and top_y + 3 < bottom_x"
+        )
+        assert touching[["text_x", "text_y"]].to_numpy().tolist() == []
+
+
+def test_no_column_of_a_table_is_out_of_sight_on_a_phone(visit, poll_page):
+    page = visit(poll_page, 340)
+    for table in page.locator("details:not([open]) summary").all()[::-1]:
+        table.click()
+    page.wait_for_function(
+        "[...document.querySelectorAll('.wide')].every(t => t.scrollWidth <= t.clientWidth + 1)"
+    )
+    cell = page.locator(".stacked td").first
+    assert cell.evaluate("td => getComputedStyle(td, '::before').content") != '""'
+
+
+def test_a_batchs_charts_and_reports_link_to_each_other(visit, tmp_path):
+    survey = gs.simulate_survey(years=[2000, 2004], respondents=200).assign(sex=[1, 2] * 200)
+    options = {"structure": "additive", "method": "laplace", "draws": 100, "workers": 1}
+    labels = {"sex": {1: "Men", 2: "<Women>"}}
+    batch = gs.fit_batch(survey, ["answer"], by="sex", labels=labels, out=tmp_path, **options)
+    gs.write_index(batch, title="Ours", format="svg")
+    page = visit(tmp_path / "index.html")
+    page.locator("a.panel", has_text="Men").first.locator(".plot").click()
+    assert page.locator("h1").inner_text() == "answer (sex: Men)"
+    page.get_by_role("link", name="sex: <Women>").click()
+    assert page.locator("h1").inner_text() == "answer (sex: <Women>)"
+    page.get_by_role("link", name="All questions").click()
+    assert page.locator("h1").inner_text() == "Ours"

@@ -110,16 +110,12 @@ function attachReadout(chart, panels) {
     show(least((named.length ? named : panel.lines).map((line) => nearest(line, x)), distance));
   }
 
-  // Along the chosen line, and from its end onto the nearest that goes on.
+  // Along the chosen line, or where that has ended, the nearest that goes on.
   function stepAlong(steps) {
     const { line, index, x, down } = current;
-    const to = Math.max(0, Math.min(index + steps, line.x.length - 1));
-    if (to !== index) return show(spot(line, to));
-    const onward = line.panel.lines.flatMap((other) => {
-      const next = steps > 0 ? other.x.findIndex((each) => each > x) : other.x.findLastIndex((each) => each < x);
-      return next < 0 ? [] : [spot(other, next)];
-    });
-    if (onward.length) show(least(onward, (each) => Math.abs(each.x - x) + Math.abs(each.down - down)));
+    const places = [...new Set(line.panel.lines.flatMap((each) => each.x))].sort((one, other) => one - other);
+    const to = line.x[index + steps] ?? places[places.indexOf(x) + steps] ?? places.at(steps < 0 ? 0 : -1);
+    show(least(spotsAt(line.panel, to), (each) => (each.line === line ? -1 : Math.abs(each.down - down))));
   }
 
   // To the line above or below, and from a panel's last into the next panel.
