@@ -116,3 +116,20 @@ def test_no_answer_of_a_handful_of_people_is_written(survey, quick, tmp_path):
     for name in ("agreement", "backtest", "age_groups", "generations", "population_trend"):
         rows = pd.read_csv(tmp_path / "out" / f"{name}.csv").query("year == 2010")
         assert len(rows) and rows.filter(regex="^(observed|z)$").isna().all(axis=None), name
+
+
+@pytest.mark.parametrize("which", ["fit", "ordered_fit"])
+def test_the_main_tables_are_those_of_their_methods(request, which):
+    fit = request.getfixturevalue(which)
+    tables = fit.tables(level=0.8)
+    tables["decompose"] = tables["decomposition"]
+    for name in tables.keys() & {
+        "surface",
+        "trajectories",
+        "population_trend",
+        "decompose",
+        "mean_score",
+    }:
+        pd.testing.assert_frame_equal(
+            tables[name], getattr(fit, name)(level=0.8), atol=2e-3 if name == "decompose" else 1e-5
+        )

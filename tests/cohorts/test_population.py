@@ -37,7 +37,7 @@ def counts():
 @pytest.fixture(scope="module")
 def skewed(counts):
     """A sample in which every age and group is equally common."""
-    rng = np.random.default_rng(5)
+    rng = np.random.default_rng(6)
     rows = counts.drop(columns="count").sample(
         14_000, replace=True, random_state=rng, ignore_index=True
     )

@@ -216,10 +216,12 @@ class CohortEstimates:
         *,
         shift: Ints | None = None,
         noise: bool = True,
+        watch: Callable[[Ints, Floats], None] | None = None,
     ) -> Floats:
         """Draws of the mean of the points in each row of a table: (rows, categories, draws).
 
         ``weights`` is (points,), or (weightings, points) to put that axis first in the result.
+        ``watch`` is shown each run of points, and their draws, on the way.
         """
         given = np.ones(len(row)) if weights is None else weights
         order, weights = np.argsort(row, kind="stable"), np.atleast_2d(given)
@@ -233,7 +235,10 @@ class CohortEstimates:
         def partial_sums(run: slice) -> tuple[slice, Floats]:
             first, last = row[run][[0, -1]]
             members = row[run] == np.arange(first, last + 1)[:, None]
-            flat = draws(run).reshape(members.shape[1], -1)
+            found = draws(run)
+            if watch:
+                watch(order[run], found)
+            flat = found.reshape(len(found), -1)
             return slice(first, last + 1), (members * shares[:, None, run]) @ flat
 
         for rows, sums in self.curves.in_runs(len(row), partial_sums):

@@ -15,6 +15,7 @@ from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.checks import CheckTables
 from groundswell.cohorts.effects import EffectTables
 from groundswell.cohorts.fitting import draw_curves
+from groundswell.cohorts.main_tables import main_tables
 from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.respondents import Respondents
 from groundswell.store.netcdf import write_fit
@@ -77,11 +78,7 @@ class CohortFit(BacktestTables, EffectTables, CheckTables):
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
         """The main tables by name, as ``--out`` writes them."""
         makers = {
-            "surface": self.surface,
             "summary": self.summary,
-            "trajectories": self.trajectories,
-            "population_trend": self.population_trend,
-            "decomposition": self.decompose,
             "cohort_effects": self.cohort_effects,
             "period_effects": self.period_effects,
         }
@@ -91,9 +88,9 @@ class CohortFit(BacktestTables, EffectTables, CheckTables):
             makers["shifts"] = self.shifts
         if self.tally.outcome.ordered:
             makers["cut_points"] = self.cut_points
-        if self.specification.ordered:
-            makers["mean_score"] = self.mean_score
-        tables = {name: make(level=level) for name, make in makers.items()}
+        tables = main_tables(self, level) | {
+            name: make(level=level) for name, make in makers.items()
+        }
         return (
             tables | self._asked_for(level) | {"agreement": self.agreement(), "cells": self.cells}
         )

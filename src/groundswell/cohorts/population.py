@@ -44,10 +44,9 @@ class Population:
         return blend @ self.counts @ (self.ages[:, None] == ages)
 
     def covers(self, years: Ints) -> Ints:
-        """Those of the years that the counts reach. One year's counts stand for every year."""
-        if not self.counted or len(self.years) == 1:
-            return years
-        return years[(years >= self.years[0]) & (years <= self.years[-1])]
+        """Those of the years that the counts reach. Counts that reach just one stand for all."""
+        inside = years[(years >= self.years[0]) & (years <= self.years[-1])]
+        return inside if self.counted and 1 not in (len(self.years), len(inside)) else years
 
     def describe(self) -> str:
         """Whom a user's counts cover, in words."""

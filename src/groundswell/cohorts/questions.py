@@ -1,6 +1,7 @@
 """Trends, differences and the split of a change, each worked out inside the draws."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -54,20 +55,10 @@ class TrendTables(CohortEstimates):
         ``cohort`` is the span's first year, and ``cohorts`` counts those of its birth years that
         are within the observed ages. ``observed`` is the sample's own share, where it has one.
         """
-        width, born, cells = whole("width", width, 1), self._domain[0], self.tally.points
         named = named_spans("generations", generations)
-        firsts = range(born[0] // width * width, born[-1] + 1, width)
-        spans = list(named.values()) or [(first, first + width - 1) for first in firsts]
-        places, counts, draws = self._paths(spans, by, noise, bool(named))
-        span, along = np.divmod(places, 10_000)
-        keys: dict[str, Any] = {"generation": np.array(list(named))[span]} if named else {}
-        keys |= {"cohort": np.array(spans)[span, 0], by: along}
-
-        cell, place = _places(spans, by, cells.cohort, cells.year)
-        shown = self._shows(cells.cohort, cells.year)[cell]
-        sample = self._sample(cell[shown], np.searchsorted(places, place[shown]), len(places))
-        table = self._beside(keys, draws, *sample, level, cumulative)
-        return table.assign(cohorts=counts.repeat(self.curves.columns))
+        spans = list(named.values()) or self._spans_of(whole("width", width, 1))
+        paths = self._paths(spans, by, noise, bool(named))
+        return self._path_table(spans, list(named), by, paths, level, cumulative)
 
     def cohort_path(
         self, cohort: Born, *, level: float = LEVEL, noise: bool = True, cumulative: bool = False
@@ -146,16 +137,22 @@ class TrendTables(CohortEstimates):
         """
         if not self.specification.ordered:
             raise InputError("A mean score needs ordered answers. Fit with ordered= (--ordered).")
-        codes, years = self.tally.outcome.categories, self._years
+        draws = self._population(self._years, noise, False, ages)
+        return self._score_table(scores, draws, ages, level)
+
+    def _score_table(
+        self, scores: Any, draws: Floats, ages: Ages | None, level: float
+    ) -> pd.DataFrame:
+        codes = self.tally.outcome.categories
         numbers = all(isinstance(code, Real) for code in codes)
         usual = codes if numbers else range(1, len(codes) + 1)
         given = several("scores", usual if scores is None else scores)
         if len(given) != len(codes) or not all(isinstance(each, Real) for each in given):
             raise InputError(f"scores is {scores!r}. Give a number for each of {listing(codes)}.")
         values, (observed, people) = np.array(given, dtype=float), self._sample_by_year(ages)
-        columns = summarise(values @ self._population(years, noise, False, ages), level)
+        columns = summarise(values @ draws, level)
         sample = {"observed": observed @ values, "respondents": people}
-        return pd.DataFrame({"year": years, **columns, **sample})
+        return pd.DataFrame({"year": self._years, **columns, **sample})
 
     def forecast(
         self,
@@ -228,7 +225,17 @@ class TrendTables(CohortEstimates):
         cohort is credited with opinions long before its youth or after its death.
         """
         years = self._years_between(start, end)
-        means, within = self._steps(years, noise)
+        return self._split(years, *self._steps(years, noise), yearly, level, cumulative)
+
+    def _split(
+        self,
+        years: Ints,
+        means: Floats,
+        within: Floats,
+        yearly: bool,
+        level: float,
+        cumulative: bool,
+    ) -> pd.DataFrame:
         steps = {"within_cohorts": within, "replacement": np.diff(means, axis=0) - within}
         return self._running_totals(years, steps, yearly, level, cumulative)
 
@@ -241,14 +248,29 @@ class TrendTables(CohortEstimates):
 
     def _steps(self, years: Ints, noise: bool) -> tuple[Floats, Floats]:
         """The population's mean in each year, and the change within cohorts in each step."""
+        if noise and np.array_equal(years, self._years):
+            return self._all_steps
+        means, arriving, leaving = self._by_year(years, *self._step_weights(years), noise)
+        return means, arriving[1:] - leaving[:-1]
+
+    @cached_property
+    def _all_steps(self) -> tuple[Floats, Floats]:
+        """Kept, since findings, figures and tables all ask for the whole change."""
+        means, arriving, leaving = self._by_year(
+            self._years, *self._step_weights(self._years), True
+        )
+        return means.copy(), arriving[1:] - leaving[:-1]
+
+    def _step_weights(self, years: Ints) -> tuple[int, Floats]:
+        """The youngest age, and from it the weights (3, years, ages) that `_steps` needs.
+
+        They are each age's share, and each cohort's mean share over the step before and after.
+        """
         step, ages = self.specification.cadence, self._people.ages
         counts = self._people.at(years, ages)
         shares = np.pad(counts / counts.sum(axis=1, keepdims=True), [(1, 1), (step, step)])
-        # Within a step, each cohort weighs the mean of its shares at the two ends.
         before, after = np.roll(shares[:-2], step, axis=1), np.roll(shares[2:], -step, axis=1)
-        weights = shares[1:-1] + np.stack([shares[1:-1], before, after])
-        means, arriving, leaving = self._by_year(years, ages[0] - step, weights, noise)
-        return means, arriving[1:] - leaving[:-1]
+        return ages[0] - step, shares[1:-1] + np.stack([shares[1:-1], before, after])
 
     def _running_totals(
         self, years: Ints, steps: dict[str, Floats], yearly: bool, level: float, cumulative: bool
@@ -261,6 +283,32 @@ class TrendTables(CohortEstimates):
         keys = {"start": np.full(len(ends), years[0]), "end": ends, "part": names}
         draws = accumulate(draws.reshape(-1, *parts.shape[2:]), cumulative)
         return self._differences(keys, draws, level)
+
+    def _spans_of(self, width: int) -> list[Span]:
+        born = self._domain[0]
+        return [
+            (first, first + width - 1)
+            for first in range(born[0] // width * width, born[-1] + 1, width)
+        ]
+
+    def _path_table(
+        self,
+        spans: Sequence[Span],
+        names: Sequence[str],
+        by: str,
+        paths: tuple[Ints, Ints, Floats],
+        level: float,
+        cumulative: bool,
+    ) -> pd.DataFrame:
+        (places, counts, draws), cells = paths, self.tally.points
+        span, along = np.divmod(places, 10_000)
+        keys: dict[str, Any] = {"generation": np.array(names)[span]} if names else {}
+        keys |= {"cohort": np.array(spans)[span, 0], by: along}
+        cell, place = _places(spans, by, cells.cohort, cells.year)
+        shown = self._shows(cells.cohort, cells.year)[cell]
+        sample = self._sample(cell[shown], np.searchsorted(places, place[shown]), len(places))
+        table = self._beside(keys, draws, *sample, level, cumulative)
+        return table.assign(cohorts=counts.repeat(self.curves.columns))
 
     def _paths(
         self, spans: Sequence[Span], by: str, noise: bool, weighted: bool

@@ -1,0 +1,44 @@
+"""The surface, the decades, the trend and its split, from one pass over the draws.
+
+Working out the draws at every cohort and year is most of the cost of each of these tables.
+"""
+
+import numpy as np
+import pandas as pd
+
+from groundswell.cohorts.questions import TrendTables
+from groundswell.engine.arrays import Floats, Ints
+from groundswell.summaries import COLUMNS, summarise
+
+
+def main_tables(fit: TrendTables, level: float) -> dict[str, pd.DataFrame]:
+    """What the methods of the same names give by default, and any mean score."""
+    years, spans, (cohort, year) = fit._years, fit._spans_of(10), fit._domain
+    youngest, steps = fit._step_weights(years)
+    # The points are a lattice of years and ages, in which the surface has these places.
+    row, age = np.searchsorted(years, year), year - cohort - youngest
+    decades = np.zeros((len(spans), *steps.shape[1:]))
+    decades[(cohort - spans[0][0]) // 10, row, age] = 1
+    weights = np.concatenate([steps, decades])
+    places = np.nonzero(weights.any(axis=0))
+    summaries = np.empty((*steps.shape[1:], len(COLUMNS), fit.curves.columns))
+
+    def keep(points: Ints, draws: Floats) -> None:
+        found = np.stack(list(summarise(draws, level).values()), axis=1)
+        summaries[places[0][points], places[1][points]] = found
+
+    born = years[places[0]] - youngest - places[1]
+    means = fit._averages(born, years[places[0]], places[0], weights[:, *places], watch=keep)
+    surface = dict(zip(COLUMNS, np.moveaxis(summaries[row, age], 1, 0), strict=True))
+    span, step = np.nonzero(counts := decades.sum(axis=2).astype(int))
+    paths = span * 10_000 + years[step], counts[span, step], means[3:][span, step]
+    trend, within, sample = means[0], means[1, 1:] - means[2, :-1], fit._sample_by_year(None)
+    tables = {
+        "surface": fit._table({"cohort": cohort, "year": year}, surface),
+        "trajectories": fit._path_table(spans, [], "year", paths, level, False),
+        "population_trend": fit._beside({"year": years}, trend, *sample, level, False),
+        "decomposition": fit._split(years, trend, within, False, level, False),
+    }
+    if fit.specification.ordered:
+        tables["mean_score"] = fit._score_table(None, trend, None, level)
+    return tables
