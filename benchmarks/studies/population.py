@@ -69,6 +69,4 @@ if __name__ == "__main__":
     table.loc["All"] = table.mean()
     show(table.round(1).rename_axis("Item").reset_index())
     held, bias = 100 * np.mean([coverage(seed) for seed in range(100)], axis=0)
-    print(
-        f"In 100 invented surveys, 90% intervals hold {held:.0f}%, with a bias of {bias:.2f} points."
-    )
+    print(f"In 100 invented surveys 90% intervals hold {held:.0f}%. Bias: {bias:.2f} points.")

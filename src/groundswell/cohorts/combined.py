@@ -80,7 +80,8 @@ class CombinedFit(CohortFit):
     ) -> pd.DataFrame:
         """As `CohortFit.population_trend`. ``mix`` holds the groups' shares at that year's.
 
-        Each group still has its own make-up by age in every year.
+        Each group still has its own make-up by age in every year. No survey has that mix, so
+        ``observed`` is blank.
         """
         if mix is None:
             return super().population_trend(
@@ -91,7 +92,10 @@ class CombinedFit(CohortFit):
         for fit in self._each():
             share = fit._people.at(held, inside).sum() / self._people.at(held, inside).sum()
             draws += share * fit._population(years, noise, False, ages)
-        return self._beside({"year": years}, draws, *self._sample_by_year(ages), level, cumulative)
+        observed, respondents = self._sample_by_year(ages)
+        return self._beside(
+            {"year": years}, draws, observed * np.nan, respondents, level, cumulative
+        )
 
     def composition(
         self,

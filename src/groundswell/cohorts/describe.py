@@ -105,7 +105,11 @@ def asked_for(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         elif "year" in table:
             table = table[table["year"] == table["year"].max()]
         if name != "backtest":
-            table = publishable(table).drop(columns=["sd", "cohort", "cohorts"], errors="ignore")
+            table = (
+                publishable(table)
+                .drop(columns=["sd", "cohort", "cohorts"], errors="ignore")
+                .dropna(axis=1, how="all")
+            )
             text = table.to_string(
                 index=False,
                 float_format="{:.3f}".format,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from groundswell.cohorts.spans import Ages, age_span
 from groundswell.errors import InputError, listing
 from groundswell.present.cohorts.subject import SurveyPlots, born
 from groundswell.present.figures import marks
@@ -26,7 +27,8 @@ from groundswell.present.figures.traces import Trace, record
 from groundswell.present.figures.words import PLAIN, Units, joined, plain
 from groundswell.privacy import FEWEST_SHOWN
 
-_FEWEST_FOR_A_DOT, _MOST_WITH_DOTS = 25, 5
+DOTS_NOTE = " Dots are the surveys’ own figures."
+_FEWEST_FOR_A_DOT, _FEW_LINES = 25, 5
 _PARTS = {
     "total": ("Total change", INK),
     "within_cohorts": ("Within cohorts", BLUE),
@@ -106,12 +108,21 @@ class EstimatePlots(SurveyPlots):
             "every cohort in every year",
             f"{subject.share}, estimated. Read across to follow one cohort as it ages, and up to "
             "compare it with younger ones.",
-            f"A typical cell’s {interval} is {units.amount(doubt)} wide. Ticks along the bottom "
-            "mark the surveys; years between them are filled in.",
+            f"A typical cell’s {interval} is {units.amount(doubt)} wide. Dots are each survey’s "
+            f"own figure for a decade of birth, from {_FEWEST_FOR_A_DOT} or more respondents, in "
+            "the same colours. Ticks along the bottom mark the surveys.",
         )
         panels = self._open(ax, caption, height=4.7)
         bar = cell_map(panels.ax, self._fit, table, "mean", cmap="viridis")
         marks.value_axis(bar.long_axis, units)
+        seen = subject.rows(self._table("trajectories", level)).query(
+            f"respondents >= {_FEWEST_FOR_A_DOT} or (respondents.isna() and observed.notna())"
+        )
+        middles = table.groupby([table["cohort"] // 10 * 10, "year"])["cohort"].mean()
+        heights = middles.reindex(pd.MultiIndex.from_frame(seen[["cohort", "year"]]))
+        colours = bar.mappable.to_rgba(seen["observed"].to_numpy())
+        outline = {"alpha": 1, "edgecolors": "white", "linewidths": 0.4}
+        marks.dots(panels.ax, seen["year"], heights, colours, 15, **outline)
         surveyed = np.unique(self._fit.tally.cells.year)
         panels.ax.vlines(surveyed, 0, 0.014, INK, lw=1, transform=panels.ax.get_xaxis_transform())
         record(Trace(panels.ax, table, "year", INK, "Born", y="cohort"))
@@ -122,13 +133,21 @@ class EstimatePlots(SurveyPlots):
         return panels.done(f"Heat map. {subject.share} runs from {low} to {high}.")
 
     def population_trend(
-        self, ax: Any = None, *, category: Any = None, forecast: int = 0, level: float | None = None
+        self,
+        ax: Any = None,
+        *,
+        ages: Ages | None = None,
+        category: Any = None,
+        forecast: int = 0,
+        level: float | None = None,
     ) -> Any:
-        """The whole population over the surveys' own shares, and ``forecast`` years beyond."""
+        """The population or its ``ages``, over the surveys' shares, and ``forecast`` years on."""
         subject, interval = self._subject(category), self._interval(level)
-        table = subject.rows(self._table("population_trend", level))
+        chosen = {} if ages is None else {"ages": age_span("ages", ages)}
+        table = subject.rows(self._table("population_trend", level, **chosen))
+        inside = self._fit._ages(ages)
         caption = subject.caption(
-            "the whole population",
+            f"ages {inside[0]} to {inside[-1]}" if chosen else "the whole population",
             f"{subject.share}, with its {interval}. Dots are the surveys’ own figures."
             + (" The dashed line is a projection." if forecast else ""),
         )
@@ -136,7 +155,7 @@ class EstimatePlots(SurveyPlots):
         ax, shown = panels.ax, table
         line = marks.over_samples(ax, table, BLUE)
         if forecast:
-            ahead = subject.rows(self._table("forecast", level, years=forecast))
+            ahead = subject.rows(self._table("forecast", level, years=forecast, **chosen))
             shown = pd.concat([table[-1:], ahead])
             line = marks.estimate(ax, shown, "year", BLUE, "Projection", 0.1, linestyle="--")
         time_axes(ax, subject.units)
@@ -154,9 +173,12 @@ class EstimatePlots(SurveyPlots):
             f"{subject.share}: change since {table['start'].iloc[0]} in {subject.units.steps}, "
             f"with {self._interval(level)}s.",
             "Within cohorts is change among people born in the same year, whether from age or "
-            "from the times. Replacement is younger cohorts taking the place of older ones.",
+            "from the times. Replacement is younger cohorts taking the place of older ones. Dots "
+            "are the surveys’ own figures, less the first year’s estimate.",
         )
         panels = self._open(ax, caption, height=3.3)
+        trend = subject.rows(self._table("population_trend", level))
+        marks.dots(panels.ax, trend["year"], trend["observed"] - trend["mean"].iloc[0], INK, 11)
         parts = {name: table[table["part"] == part] for part, (name, _) in _PARTS.items()}
         lines_by_year(panels.ax, parts, dict(_PARTS.values()), subject.units, x="end", gaps=True)
         return panels.done()
@@ -178,7 +200,7 @@ class EstimatePlots(SurveyPlots):
         caption = subject.caption(
             "every answer",
             f"Share of the population giving each answer, with {self._interval(level)}s."
-            + dots_note(len(chosen)),
+            + DOTS_NOTE,
         )
         panels = self._open(ax, caption, height=max(4, 0.22 * len(chosen)))
         answers = {label: table[table["category"] == code] for code, label in labels.items()}
@@ -243,11 +265,6 @@ def time_axes(ax: Axes, units: Units, by: str = "year", *, gaps: bool = False) -
         marks.name_axis(ax.xaxis, "Age")
 
 
-def dots_note(lines: int) -> str:
-    """What to say of the dots, if `lines_by_year` draws them for so many lines."""
-    return " Dots are the surveys’ own figures." * (lines <= _MOST_WITH_DOTS)
-
-
 def lines_by_year(
     ax: Axes,
     tables: Mapping[str, pd.DataFrame],
@@ -258,10 +275,10 @@ def lines_by_year(
     gaps: bool = False,
 ) -> None:
     """Labelled values, or differences, over the years."""
-    lines, few = [], len(tables) <= _MOST_WITH_DOTS
+    lines, few = [], len(tables) <= _FEW_LINES
     for name, rows in tables.items():
-        if few and not gaps:
-            marks.dots(ax, rows[x], rows["observed"], colours[name], 11)
+        if not gaps:
+            marks.dots(ax, rows[x], rows["observed"], colours[name], 11 if few else 7)
         lines.append(marks.estimate(ax, rows, x, colours[name], plain(name), 0.16 if few else 0.07))
     time_axes(ax, units, x, gaps=gaps)
     last = units.gap if gaps else units.share

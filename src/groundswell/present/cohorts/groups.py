@@ -10,7 +10,7 @@ import pandas as pd
 from groundswell.errors import InputError, listing
 from groundswell.options import one_of
 from groundswell.present.cohorts.composition import CompositionPlots
-from groundswell.present.cohorts.estimates import EstimatePlots, dots_note, lines_by_year
+from groundswell.present.cohorts.estimates import DOTS_NOTE, EstimatePlots, lines_by_year
 from groundswell.present.cohorts.subject import Subject, born
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import BLUE, GREY, MUTED, assign, for_spans, for_text
@@ -83,7 +83,7 @@ class GroupPlots(CompositionPlots):
         subtitle = f"{subject.share}, with {self._interval(level)}s."
         if len(trends) <= MOST_LINES:
             chosen = assign({key: names[key] for key in trends}, given)
-            panels = self._open(ax, subject.caption(self._by, subtitle + dots_note(len(trends))))
+            panels = self._open(ax, subject.caption(self._by, subtitle + DOTS_NOTE))
             lines_by_year(
                 panels.ax, {names[k]: t for k, t in trends.items()}, chosen, subject.units
             )

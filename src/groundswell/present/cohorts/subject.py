@@ -152,7 +152,10 @@ class Subject:
         people = count(sum(fit.tally.used for fit in self.fits), "published percentage")
         if options.trials or not options.percent:
             people = count(sum(each.respondents.sum() for each in cells), "respondent")
-        years = span(min(c.year.min() for c in cells), max(c.year.max() for c in cells))
+        surveyed = np.concatenate([each.year for each in cells])
+        if not len(surveyed):
+            return f"{self.counted} Nobody in this group answered, so all is predicted."
+        years = span(surveyed.min(), surveyed.max())
         weight = f", weighted by {plain(options.weight)}" if options.weight else ""
         note = f"{self.counted} From {people}, {years}{weight}."
         if options.cadence > 1:
@@ -162,6 +165,8 @@ class Subject:
         if tally.adjustments:
             reference = plain(tally.adjustments.as_if)
             note += f" Estimates are as if everyone’s {reference}; observed shares are unadjusted."
+        if self.fits[0].population and self.fits[0].population.counted:
+            note += " Estimates are for the population given; observed figures are the sample’s."
         return note
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
