@@ -7,6 +7,7 @@ import pytest
 import groundswell as gs
 from groundswell.cli.main import main
 from groundswell.cohorts.columns import Columns
+from groundswell.cohorts.relabel import relabelled
 
 QUICK = {"structure": "additive", "method": "laplace", "draws": 100}
 
@@ -91,3 +92,19 @@ def test_every_column_of_the_real_survey_is_recognised(shared):
     }
     expected |= {"partyid": "weak Democrat", "polviews": "extremely liberal", "happy": "very happy"}
     assert {name: labels_of(gss, name)[1] for name in expected} == expected
+
+
+@pytest.mark.parametrize("pool", [True, False])
+def test_labels_given_afterwards_make_the_same_names(survey, pool):
+    survey = survey.assign(q=survey["answer"] + 2 * (survey.index % 2), form=survey.index % 3)
+    options = {"yes": [1, 3], "by": "sex", "adjust": "form", "pool": pool, **QUICK}
+    first = {"q": {1: "a (b), 2", 2: "old"}}
+    labels = {"q": {2: "new", 3: "c"}, "sex": {1: "Men"}, "form": {0: "short"}}
+    later = relabelled(gs.fit_cohorts(survey, "q", labels=first, **options), labels)
+    labels["q"][1] = first["q"][1]
+    at_once = gs.fit_cohorts(survey, "q", labels=labels, **options)
+    assert later.labels == at_once.labels == {1: "Men", 2: "2"}
+    assert later["men"].tally.outcome == at_once[1].tally.outcome
+    assert later[2].tally.adjustments == at_once[2].tally.adjustments
+    with pytest.raises(gs.InputError, match="no column of this fit 'race'"):
+        relabelled(later, {"race": {1: "white"}})

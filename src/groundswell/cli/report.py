@@ -8,12 +8,13 @@ examples:
 
 import argparse
 import glob
+import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from groundswell.cli.common import WORDS, add_figure_options, given
+from groundswell.cli.common import WORDS, add_figure_options, given, parse_labels
 from groundswell.errors import InputError
 from groundswell.reproduction import with_flags
 from groundswell.store.first_release import figures_of
@@ -27,6 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a page ending in .html, or a folder for the tables and figures too "
         "(default: beside the fit)",
+    )
+    parser.add_argument(
+        "--label",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN:CODE=TEXT",
+        help="name a survey's codes",
     )
     add_figure_options(parser)
     parser.set_defaults(level=None)
@@ -75,10 +83,15 @@ def _options(record: Mapping[str, Any], arguments: argparse.Namespace) -> dict[s
         new["colours"] = dict(arguments.colours)
         flags["--colour"] = [f"{name}={colour}" for name, colour in arguments.colours]
     options = record.get("report", {}) | new
+    for column, labels in parse_labels(arguments.label or []).items():
+        options.setdefault("labels", {}).setdefault(column, {}).update(labels)
     if command := options.get("command"):
+        changed = with_flags(command, flags) + "".join(
+            f" --label {shlex.quote(each)}" for each in arguments.label or ()
+        )
         # The demo takes none of these flags, so with any of them it would make another page.
         options["command"] = (
-            None if flags and command.startswith("groundswell demo") else with_flags(command, flags)
+            None if changed != command and command.startswith("groundswell demo") else changed
         )
     return options
 
@@ -94,7 +107,12 @@ def _report_batch(source: Path, arguments: argparse.Namespace) -> None:
     out = Path(arguments.out or source)
     if _is_page(out):
         raise InputError("A batch has an index and many reports. Give --out a folder's name.")
-    if arguments.colours:
-        raise InputError("A batch's figures take no --colour. Report one fit of it instead.")
-    write_index(open_batch(source), out, **_options(read_record(source), arguments))
+    if arguments.colours or arguments.label:
+        raise InputError(
+            "A batch's report takes no --colour or --label. Report one fit of it instead."
+        )
+    options = _options(read_record(source), arguments)
+    if options.get("command") and "--reports" not in options["command"].split():
+        options["command"] += " --reports"
+    write_index(open_batch(source), out, **options)
     print(f"Open {out / 'index.html'}", file=sys.stderr)

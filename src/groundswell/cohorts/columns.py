@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,13 @@ class Coded:
             for code in self.codes
             if {text, name_key(wanted)} & {name_key(code), f"{code}.0", name_key(self.label(code))}
         ]
+
+    def named(self, given: Mapping[str, str]) -> Self:
+        """The column under new labels, which may go on to codes that it does not hold."""
+        if given and not any(map(self.find, given)):
+            self.require(next(iter(given)), "a code to label")
+        new = {code: text for key, text in given.items() for code in self.find(key) or [_code(key)]}
+        return replace(self, labels={**self.labels, **new})
 
     def require(self, wanted: Code, role: str) -> list[Code]:
         """As `find`, for a code that must occur."""
@@ -138,14 +145,8 @@ class Columns:
         return self.relabelled(self.as_in_file(name))
 
     def relabelled(self, column: Coded) -> Coded:
-        """The column under the user's labels, which may go on to codes that it does not hold."""
-        given = self._labels.get(column.name, {})
-        if given and not any(map(column.find, given)):
-            column.require(next(iter(given)), "a code to label")
-        new = {
-            code: text for key, text in given.items() for code in column.find(key) or [_code(key)]
-        }
-        return replace(column, labels={**column.labels, **new})
+        """The column under the user's labels."""
+        return column.named(self._labels.get(column.name, {}))
 
     def as_in_file(self, name: str, answers: Collection[Code] = ()) -> Coded:
         """As `coded`, without the user's labels. The ``answers`` are never taken for missing."""

@@ -32,6 +32,7 @@ def write_results(
     tables_only: bool = False,
     format: str = "png",
     colours: Mapping[str, Any] | None = None,
+    labels: Mapping[str, Mapping[Any, str]] | None = None,
     title: str | None = None,
     description: str | None = None,
     source: str | None = None,
@@ -57,7 +58,7 @@ def write_results(
 
     The other parameters are those of `write_report`.
     """
-    level = _level(result, level)
+    result, level = _labelled(result, labels), _level(result, level)
     tables = result.tables(level=level)
     words = given_words(title, description, source, command, script)
     about: dict[str, Any] = {"level": level}
@@ -68,6 +69,7 @@ def write_results(
             str(name): colour for name, colour in (colours or {}).items() if isinstance(colour, str)
         }
         about["report"] = {"level": level, "format": format, "colours": chosen, **words}
+        about["report"] |= {"labels": labels} if labels and redraw else {}
     with staged_folder(folder, about, keep=["fit.nc"] if redraw else []) as stage:
 
         def write_numbers() -> None:
@@ -88,6 +90,7 @@ def write_report(
     *,
     level: float | None = None,
     colours: Mapping[str, Any] | None = None,
+    labels: Mapping[str, Mapping[Any, str]] | None = None,
     title: str | None = None,
     description: str | None = None,
     source: str | None = None,
@@ -104,6 +107,8 @@ def write_report(
         Of the intervals: 0.9, or a backtest's own.
     colours
         For parties, groups or ordered answers, by name.
+    labels
+        Names for a survey's codes, as in `fit_cohorts`, for a fit that was made without them.
     title, description, source
         Your own words: what the report is about; what was asked, of whom and where; and whose the
         data are. The source also goes under every figure.
@@ -111,7 +116,7 @@ def write_report(
         The shell command and the Python that made the result, for readers who would make it
         again. Without a script, the page shows the call that fits the same data frame.
     """
-    level = _level(result, level)
+    result, level = _labelled(result, labels), _level(result, level)
     page = _page(result, result.tables(level=level), level, colours)
     text = page.render(level, given_words(title, description, source, command, script))
     with replacing(path) as temporary:
@@ -131,6 +136,14 @@ def notebook_card(result: Any) -> str:
     """A result as Jupyter shows it: the finding, the main chart and the printed summary."""
     level = _level(result, None)
     return _page(result, result.tables(level=level), level, None).card(repr(result))
+
+
+def _labelled(result: Any, labels: Any) -> Any:
+    if not labels:
+        return result
+    from groundswell.cohorts.relabel import relabelled
+
+    return relabelled(result, labels)
 
 
 def _page(result: Any, tables: Any, level: float, colours: Any, **more: Any) -> Any:
