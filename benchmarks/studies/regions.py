@@ -73,7 +73,7 @@ def states() -> None:
     show(votes.query("series == 'dem'")[columns].round({"majority": 2}))
 
 
-def simulated(replicates: int = 40) -> None:
+def simulated(replicates: int = 20) -> None:
     """Made-up countries, whose opinion moves in log odds and not as the model has it."""
     rows = []
     for name, settings in COUNTRIES.items():
@@ -168,7 +168,7 @@ def calibration(replicates: int = 500) -> None:
     rows = []
     for name, size in {"regions": (12, 200), "regions, sparse": (6, 10)}.items():
         series = made_up_series(*size)
-        right, wrong = ranks_p(series, replicates), ranks_p(series, replicates, overcount=2)
+        right, wrong = ranks_p(series, replicates), ranks_p(series, replicates // 5, overcount=2)
         rows.append(
             {
                 "model": name,

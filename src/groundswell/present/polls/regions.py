@@ -101,7 +101,7 @@ class RegionPlots(PollsterPlots):
     ) -> Any:
         """Opinion over the polls, in the nation or in one region."""
         place = self._fit._places(self._fit.nation if region is None else region)[0]
-        caption = self._over_time(f"The trend: {plain(place)}", level)
+        caption = self._over_time(f"{plain(place)}: the trend", level)
         panels = self._open(ax, caption, height=4.2)
         lines, values = self._draw(panels.ax, place, self._series(series), colours, level, 8)
         label_lines(panels.ax, list(lines.values()), list(map(plain, lines)), values)
@@ -136,6 +136,10 @@ class RegionPlots(PollsterPlots):
             name_panel(panel, plain(place), for_text("black"))
         del self._tables["places"]
         return panels.done()
+
+    def house_drift(self, *args: Any, **options: Any) -> Any:
+        """A regional fit has no such figure."""
+        raise InputError("A fit with regions holds each lean constant. Use plot.house_effects().")
 
     def _date(self, date: Any) -> pd.Timestamp:
         return pd.Timestamp(self._fit._day(date), unit="D")

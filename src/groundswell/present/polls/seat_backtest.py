@@ -29,7 +29,7 @@ class _MissPlots(Plots):
             f"Forecast minus result, in{units.step}, {horizon(days)}, with "
             f"{interval_name(self._fit.level)}s, from the largest to the smallest. A cross marks "
             f"an interval that missed: {held}.",
-            f"{count(election.max() + 1, 'election')}. Each used only what was known at the time.",
+            f"{count(election.max() + 1, 'election')}. Forecasts used only what was known then.",
         )
         panels = self._open(ax, caption, height=3.2)
         ax, x = panels.ax, np.arange(len(rows)) + election * (1 + len(rows) / 100)

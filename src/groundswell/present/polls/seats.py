@@ -46,9 +46,10 @@ class SeatPlots(Plots):
         ax, rows = panels.ax, table.assign(mean=table["median"])
         for k, name in enumerate(table["series"]):
             marks.ranges(ax, [k], rows[k : k + 1], chosen[name])
-        ax.set_xlim(0, 1.18 * max(table["upper"].max(), self._fit.needed / 1.1))
+        reach = max(table["upper"].max(), self._fit.needed)
+        ax.set_xlim(0, 1.35 * reach)
         for k, row in enumerate(rows.itertuples()):
-            _beside(ax, row.upper, k, f"{row.mean:.0f} ({row.lower:.0f} to {row.upper:.0f})")
+            _beside(ax, reach, k, f"{row.mean:.0f} ({row.lower:.0f} to {row.upper:.0f})")
         self._majority_line(ax)
         _rows(ax, table["series"])
         spoken = "; ".join(f"{plain(r.series)} {SEATS.estimate(r)}" for r in rows.itertuples())

@@ -100,8 +100,8 @@ def _findings(fit: RegionalFit, tables: Tables, level: float) -> list[str]:
             sentences.append(f"The hardest to call: {joined(named)}.")
     if not held and (unpolled := len(set(fit.regions) - set(fit.polls[fit.regional.region]))):
         sentences.append(
-            f"With no poll of their own, {count(unpolled, 'region')} "
-            f"{'rests' if unpolled == 1 else 'rest'} on earlier results and on polls of elsewhere."
+            f"For {count(unpolled, 'region')} with no poll, the estimate rests on earlier results "
+            "and on polls of other places."
         )
     return sentences or [coverage(fit)]
 
