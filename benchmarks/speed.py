@@ -14,7 +14,7 @@ from contextlib import suppress
 from importlib import metadata
 
 from measure import SHARED, NotRun
-from sections import answers, cohorts, commands, polls, questions, regions
+from sections import answers, cohorts, commands, groups, polls, questions, regions
 
 SECTIONS = {
     "report": cohorts.against_the_report,
@@ -22,6 +22,8 @@ SECTIONS = {
     "mgcv": cohorts.against_mgcv,
     "answers": answers.against_mgcv,
     "cohort_scaling": answers.scaling,
+    "groups": groups.against_factor_smooths,
+    "group_nuts": groups.against_pooled_nuts,
     "pylgm": cohorts.against_pylgm,
     "palmer": polls.against_palmer,
     "kronikas": polls.against_kronikas,

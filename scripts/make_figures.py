@@ -55,7 +55,13 @@ def main(shared: Path) -> None:
     )
     palmer = gs.read_polls(data / "polls/australia_to_oct_2023.csv")
     walk = gs.fit_polls(palmer, "ALP_2pp", preset="classic")
+    by_sex = gs.fit_cohorts(survey, "cappun", by="sex")
+    crossed = gs.fit_cohorts(survey, "abany", by=["race", "sex", "region"])
     pictures = {
+        "gender_gap": side_by_side(
+            pixels(by_sex.plot.population_trend()), pixels(by_sex.plot.difference(of="age"))
+        ),
+        "crossed_groups": pixels(crossed.plot.population_trend()),
         "walk_and_gp": pixels(walk.plot.walk_and_gp()),
         "headline": side_by_side(pixels(grass.plot.trajectories()), pixels(australia.plot.trend())),
         "generations": pixels(abortion.plot.generations()),

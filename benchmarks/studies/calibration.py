@@ -13,6 +13,7 @@ from scipy.sparse.linalg import spsolve
 from scipy.special import expit
 from scipy.stats import chisquare
 from studies.common import show
+from studies.groups import calibration_model
 from studies.references import percentages
 
 import groundswell as gs
@@ -72,6 +73,8 @@ MODELS = {
     "numeric": lambda: cohort_model(1200, 7, numeric=True),
     "numeric, sparse": lambda: cohort_model(15, 7, numeric=True),
     "percent": percent_model,
+    "pooled": lambda: calibration_model(1200, REALISTIC),
+    "pooled, sparse": lambda: calibration_model(25, REALISTIC),
     "classic walk": lambda: poll_model(58, preset="classic"),
     "classic GP": lambda: poll_model(58, preset="classic", trend="gp"),
     "default polls": lambda: poll_model(100, with_result=True),
@@ -101,7 +104,9 @@ def draw_data(model: Model, scales: dict, coefficients: dict, rng, overcount: fl
         at_most = expit(cut_points(coefficients.get("log_gaps", np.empty(0))) - rows[:, None])
         chances = np.diff(at_most, prepend=0, append=1)
         counts = rng.multinomial(np.rint(likelihood.counts.sum(axis=1)).astype(int), chances)
-        return Model(replace(likelihood, counts=overcount * counts.astype(float)), model.terms)
+        return replace(
+            model, likelihood=replace(likelihood, counts=overcount * counts.astype(float))
+        )
     if isinstance(likelihood, Binomials):
         totals = np.rint(likelihood.totals).astype(int)
         successes = rng.binomial(totals, expit(rows).reshape(totals.shape))

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 from studies.common import gss, shared, show
+from studies.groups import sweep_cases
 
 import groundswell as gs
 from groundswell.cohorts.items import ITEMS
@@ -138,5 +139,5 @@ def run(cases) -> dict:
 
 if __name__ == "__main__":
     studies = {"gss": survey_cases, "answers": answer_cases, "polls": poll_cases}
-    studies |= {"regions": region_cases, "bands": band_cases}
+    studies |= {"regions": region_cases, "bands": band_cases, "groups": sweep_cases}
     show(pd.DataFrame([{"data": name} | run(studies[name]()) for name in sys.argv[1:] or studies]))

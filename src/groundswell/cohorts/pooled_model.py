@@ -1,9 +1,9 @@
 """The model of pooled groups for the engine, and its draws as shared curves and departures."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from groundswell.progress import clock
 # A scale's effective sample size must reach this share of the draws, or more if they are few.
 _ESS_SHARE, _LEAST_ESS = 0.1, 100
 # How clearly, in standard errors, a shorter column's waves must scatter to get their own noise.
-_CLEAR_SCATTER = 2.5
+_CLEAR_SCATTER = 3.0
 # Of the departures' draws, which then take a gigabyte.
 _MOST_NUMBERS = 250_000_000
 
@@ -87,31 +87,34 @@ class PooledModel:
         for term in self._shared.model.terms:
             if term.name == "cluster_error" and self.kind.predictors > 1:
                 own = self.kind.spread(term, self.tally.specification.prior)[split]
-                term = replace(
-                    term, basis=np.multiply(own.predictors[split], np.asarray(term.basis))
-                )
+                term = replace(term, basis=own.basis)
             yield term
 
+    def unsolved(self, noisy: Container[str], split: int = 0) -> tuple[Model, dict[str, Sorting]]:
+        """The engine's model for one of `likelihoods`, with wave noise for the factors named."""
+        sortings = {name: self._sorting(name, name in noisy) for name in self._factors}
+        model = pooled_model(
+            self.likelihoods[split],
+            list(self._shared_terms(split)),
+            self._basis,
+            list(sortings.values()),
+            group=self.tally.cells.group,
+            site=self._site,
+        )
+        self._check_size(model)
+        return model, sortings
+
     def model(self, split: int = 0) -> tuple[Model, dict[str, Sorting]]:
-        """The engine's model for one of `likelihoods`, solved as far as its mode.
+        """The same with its noise chosen, and solved as far as its mode.
 
         Each level of the longest column has its own noise in each wave. That is dear for the other
         columns and seldom there, so they get it only where their residuals show it.
         """
         noisy = {max(self._columns, key=lambda name: len(set(self._factors[name])))}
+        solver = None
         while True:
-            sortings = {name: self._sorting(name, name in noisy) for name in self._factors}
-            model = pooled_model(
-                self.likelihoods[split],
-                list(self._shared_terms(split)),
-                self._basis,
-                list(sortings.values()),
-                group=self.tally.cells.group,
-                site=self._site,
-            )
-            self._check_size(model)
-            solver = model.solve()
-            assert isinstance(solver, PooledSolver)
+            model, sortings = self.unsolved(noisy, split)
+            solver = cast(Any, model.solver)(model, after=solver)
             scattered = {
                 name
                 for name in set(self._columns) - noisy

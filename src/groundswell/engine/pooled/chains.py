@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from groundswell.engine.pooled.solver import PooledSolver
 
 _CHAINS, _STRETCHES = 16, 2
-_WARM_UP, _MOST_SWEEPS = 12, 600
+_WARM_UP = 12
+# Small models may run for longer: until sweeps times coefficients reaches the last of these.
+_MOST_SWEEPS, _MOST_SMALL_SWEEPS, _MOST_WORK = 600, 4000, 1_000_000
 
 
 class _Chains:
@@ -73,7 +75,7 @@ class _Chains:
     def move_scales(self, free: Floats) -> tuple[Floats, Floats, Floats]:
         """Offer new scales. Returns the old ones, and what the Gaussians missed of the change."""
         old, model = self.free.copy(), self.solver.model
-        offered = [self.solver.given(point) for point in free]
+        offered = [self.solver.given(point) for point in model.from_free(free)[0]]
         usable = [new or current for new, current in zip(offered, self.gaussians, strict=True)]
         coefficients, surplus = self._weigh(usable, self.noise)
         heights = np.array(
@@ -124,7 +126,8 @@ def run_chains(
 ) -> Draws:
     """Each attempt is longer than the last, which serves as its warm-up."""
     chains, model = _Chains(solver, emulator, rng), solver.model
-    kept, sweeps = max(-(-draws // _CHAINS), 100), int(max(4 * min_ess / _CHAINS, 30))
+    kept, sweeps = max(-(-draws // _CHAINS), 100), int(max(3 * min_ess / _CHAINS, 30))
+    most = int(np.clip(_MOST_WORK / model.size, max(_MOST_SWEEPS, 4 * sweeps), _MOST_SMALL_SWEEPS))
     # A trajectory that overflows is rejected, like any other bad one.
     with np.errstate(all="ignore"):
         for _ in range(2):
@@ -139,9 +142,10 @@ def run_chains(
             scales = model.from_free(free.reshape(len(free), -1).T[picks])[0]
             ess = clustered_ess(scales, picks * _STRETCHES // kept)
             reached = min(ess.min() / min_ess, (MOST_R_HAT - 1) / max(r_hat - 1, 1e-9))
-            if reached >= 1 or sweeps >= _MOST_SWEEPS:
+            if reached >= 1 or sweeps >= most:
                 break
-            sweeps = int(min(sweeps * np.clip(1.4 / reached, 1.5, 5), _MOST_SWEEPS))
+            sweeps = int(min(sweeps * np.clip(1.4 / reached, 1.5, 5), most))
+            chains.warm_up()
     chosen = solver.design.to_model(coefficients.reshape(len(coefficients), -1).take(picks, axis=1))
     by_name = dict(zip((scale.name for scale in model.scales), ess.tolist(), strict=True))
     return Draws(scales, chosen.T, Diagnostics("markov chains", by_name, r_hat=r_hat), reached >= 1)

@@ -16,6 +16,10 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.expansion import Expansion
 from groundswell.engine.model import Model, Term
 
+# A coefficient that the data know less about than this share of its prior is drawn from the prior.
+# The importance weights make up the difference.
+_LEAST_SIGNAL = 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class Departure(Term):
@@ -37,6 +41,10 @@ class Departure(Term):
     def size(self) -> int:
         return self.copies * len(self.columns)
 
+    def at_levels(self, coefficients: Floats) -> Floats:
+        by_copy = coefficients.reshape(*coefficients.shape[:-1], self.copies, -1)
+        return super().at_levels(by_copy).reshape(*coefficients.shape[:-1], -1)
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -49,20 +57,36 @@ class Layout:
 
 
 class Quadratic(NamedTuple):
-    """The log likelihood -x'Hx/2 + b'x. The coupling is (blocks, slots, corner)."""
+    """The log likelihood -x'Hx/2 + b'x.
 
-    corner: Floats
+    Of the first ``corner`` coefficients, H reaches those ``kept``, and is ``dense`` among them.
+    Their ``coupling`` to the ``blocks`` is (blocks, slots, kept).
+    """
+
+    corner: int
+    kept: Ints
+    dense: Floats
     blocks: Floats
     coupling: Floats
     linear: Floats
 
     def times(self, point: Floats) -> Floats:
         """H @ point."""
-        dense, by_block = np.split(point, [len(self.corner)])
-        coupling = self.coupling.reshape(len(by_block), -1)
+        kept, by_block = point[self.kept], point[self.corner :]
+        coupling, found = self.coupling.reshape(len(by_block), -1), np.zeros_like(point)
         within = self.blocks @ by_block.reshape(len(self.blocks), -1, 1)
-        upper = self.corner @ dense + by_block @ coupling
-        return np.concatenate([upper, within.ravel() + coupling @ dense])
+        found[self.kept] = self.dense @ kept + by_block @ coupling
+        found[self.corner :] = within.ravel() + coupling @ kept
+        return found
+
+    def as_type(self, dtype: Any) -> "Quadratic":
+        """In the precision and the layout that the factorisation works in."""
+        return self._replace(
+            dense=np.asfortranarray(self.dense, dtype),
+            blocks=self.blocks.astype(dtype, order="C"),
+            coupling=self.coupling.astype(dtype),
+            linear=self.linear.astype(dtype)[:, None],
+        )
 
 
 class _Sorting(NamedTuple):
@@ -159,8 +183,11 @@ class PooledDesign:
         found[: self._shared] = self._both[:, : self._shared].T @ at_sites
         return found
 
-    def quadratic(self, local: Expansion, point: Floats) -> Quadratic:
-        """The log likelihood that has this expansion at a point."""
+    def quadratic(self, local: Expansion, point: Floats, largest_sd: Floats) -> Quadratic:
+        """The log likelihood that has this expansion at a point.
+
+        It leaves out the corner's coefficients that it could hardly move at ``largest_sd``.
+        """
         shared, size, weights = self._shared, self.corner, local.curvature[0, 0]
         corner = np.zeros((size, size))
         # Each row of a block: its coupling to the corner, and then the block itself.
@@ -169,28 +196,38 @@ class PooledDesign:
         scaled = self._both[:, :shared] * root[:, None].astype(self._both.dtype)
         corner[:shared, :shared] = scaled.T @ scaled
         weighted = self._basis * weights[:, None].astype(self._both.dtype)
+        strong = np.flatnonzero(
+            (np.diag(corner) * largest_sd[:size] ** 2)[:shared] >= _LEAST_SIGNAL
+        )
+        both = np.hstack([self._both[:, strong], self._both[:, shared:]])
+        to_shared = np.zeros((self.size, len(strong)))
         for group, run in enumerate(self._runs):
-            gram = weighted[run].T @ self._both.take(self._site[run], axis=0)
-            for one in self._sortings:
-                first = one.starts[group] - size * one.in_blocks
-                rows = (arms if one.in_blocks else corner)[first : first + one.width]
-                rows[:, :shared] += gram[: one.width, :shared]
+            gram = weighted[run].T @ both.take(self._site[run], axis=0)
+            to_strong, to_basis = gram[:, : len(strong)], gram[:, len(strong) :]
+            for starts, width, in_blocks in self._sortings:
+                first = starts[group]
+                to_shared[first : first + width] += to_strong[:width]
+                rows = (arms[first - size :] if in_blocks else corner[first:])[:width]
                 for other in self._sortings:
-                    if one.in_blocks or not other.in_blocks:
+                    if in_blocks or not other.in_blocks:
                         at = other.starts[group]
                         at = size + (at - size) % self.slots if other.in_blocks else at
-                        rows[:, at : at + other.width] += gram[: one.width, shared:][
-                            :, : other.width
-                        ]
+                        rows[:, at : at + other.width] += to_basis[:width, : other.width]
+        corner[shared:, strong], arms[:, strong] = to_shared[shared:size], to_shared[size:]
         tallied = self.tally(np.vstack([local.slope, local.cross_curvature[:, 0]]).T)
         slope, with_own = tallied[:, 0], tallied[:, 1:]
         slope[self.own], with_own[self.own] = local.own_slope, local.own_curvature
         corner[:, self.own], arms[:, self.own] = with_own[:size], with_own[size:]
         corner[self.own] = with_own[:size].T
         corner[:shared, shared:] = corner[shared:, :shared].T
+        kept = np.flatnonzero(np.diag(corner) * largest_sd[:size] ** 2 >= _LEAST_SIGNAL)
         arms = arms.reshape(self.blocks, self.slots, -1)
-        curved = Quadratic(corner, arms[..., size:], np.ascontiguousarray(arms[..., :size]), slope)
-        return curved._replace(linear=slope + curved.times(point))
+        curved = Quadratic(
+            size, kept, corner[np.ix_(kept, kept)], arms[..., size:], arms.take(kept, axis=2), slope
+        )
+        linear = slope + curved.times(point)
+        linear[np.setdiff1d(np.arange(size), kept)] = 0
+        return curved._replace(linear=linear)
 
     def dense(self, quadratic: Quadratic) -> Floats:
         """The whole curvature, in the model's order and axes."""

@@ -6,33 +6,12 @@ T'(z - E a). Time and memory are in proportion to the number of blocks.
 """
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from groundswell.engine.arrays import Floats
 from groundswell.engine.pooled.design import Quadratic
-
-# A coefficient that the data know less about than this share of its prior is drawn from the prior.
-# The importance weights make up the difference.
-_LEAST_SIGNAL = 0.01
-
-
-class Arrow:
-    """A quadratic likelihood, less the coefficients that it could not move at ``largest_sd``."""
-
-    def __init__(self, quadratic: Quadratic, largest_sd: Floats, dtype: Any) -> None:
-        self.corner = size = len(quadratic.corner)
-        signal = np.diag(quadratic.corner) * largest_sd[:size] ** 2
-        self.kept = kept = np.flatnonzero(signal >= _LEAST_SIGNAL)
-        # Rounding must not make a matrix indefinite.
-        self.margin = 1 + 32 * np.finfo(dtype).eps
-        self.dense = np.asfortranarray(quadratic.corner[np.ix_(kept, kept)], dtype)
-        self.blocks = quadratic.blocks.astype(dtype)
-        self.coupling = quadratic.coupling.take(kept, axis=2).astype(dtype)
-        self.linear = quadratic.linear.astype(dtype)[:, None]
-        self.linear[:size][signal < _LEAST_SIGNAL] = 0
 
 
 class Gaussian:
@@ -41,23 +20,25 @@ class Gaussian:
     Raises `numpy.linalg.LinAlgError` where the precision cannot be factorised.
     """
 
-    def __init__(self, arrow: Arrow, prior_sd: Floats) -> None:
-        self.arrow, self.prior_sd = arrow, prior_sd.astype(arrow.dense.dtype)[:, None]
-        precision, corner, kept = prior_sd**-2.0, arrow.corner, arrow.kept
-        cholesky, self._invert = lapack.get_lapack_funcs(("potrf", "trtri"), (arrow.dense,))
-        square, self._solve = blas.get_blas_funcs(("syrk", "trsm"), (arrow.dense,))
+    def __init__(self, quadratic: Quadratic, prior_sd: Floats) -> None:
+        self.quadratic, self.prior_sd = quadratic, prior_sd.astype(quadratic.dense.dtype)[:, None]
+        precision, corner, kept = prior_sd**-2.0, quadratic.corner, quadratic.kept
+        cholesky, self._invert = lapack.get_lapack_funcs(("potrf", "trtri"), (quadratic.dense,))
+        square, self._solve = blas.get_blas_funcs(("syrk", "trsm"), (quadratic.dense,))
 
-        self._whiten = arrow.blocks.copy()
+        # Rounding must not make a matrix indefinite.
+        margin = 1 + 32 * np.finfo(quadratic.dense.dtype).eps
+        self._whiten = quadratic.blocks.copy()
         diagonals = np.einsum("bii->bi", self._whiten)
-        diagonals[:] = diagonals * arrow.margin + precision[corner:].reshape(diagonals.shape)
+        diagonals[:] = diagonals * margin + precision[corner:].reshape(diagonals.shape)
         failed = 0
         for block in self._whiten.transpose(0, 2, 1):
             failed |= cholesky(block, 0, 1, 1)[1]
             self._invert(block, 0, 0, 1)
-        self._pull = (self._whiten @ arrow.coupling).reshape(-1, len(kept))
-        remainder = square(-1.0, self._pull.T, 1.0, arrow.dense, lower=1)
+        self._pull = (self._whiten @ quadratic.coupling).reshape(-1, len(kept))
+        remainder = square(-1.0, self._pull.T, 1.0, quadratic.dense, lower=1)
         np.einsum("ii->i", remainder)[:] += (
-            np.diag(arrow.dense) * (arrow.margin - 1) + precision[kept]
+            np.diag(quadratic.dense) * (margin - 1) + precision[kept]
         )
         self._lower, refused = cholesky(remainder, 1, 1, 1)
         if failed or refused:
@@ -67,7 +48,7 @@ class Gaussian:
             np.log(diagonals.ravel() / prior_sd[corner:]).sum()
             - np.log(np.diag(self._lower) * prior_sd[kept]).sum()
         )
-        self._centre = self.pull_back(arrow.linear)
+        self._centre = self.pull_back(quadratic.linear)
 
     @property
     def log_marginal(self) -> float:
@@ -84,7 +65,7 @@ class Gaussian:
 
     def spread(self, noise: Floats) -> Floats:
         """The deviations from the mean that standard normals give."""
-        corner, kept = self.arrow.corner, self.arrow.kept
+        corner, kept = self.quadratic.corner, self.quadratic.kept
         found = np.empty_like(noise)
         found[:corner] = noise[:corner] * self.prior_sd[:corner]
         found[kept] = dense = self._solve(1.0, self._lower, noise[kept].T, side=1, lower=1).T
@@ -93,7 +74,7 @@ class Gaussian:
 
     def pull_back(self, slopes: Floats) -> Floats:
         """The transpose of `spread`: slopes in the coefficients become slopes in the normals."""
-        corner, kept = self.arrow.corner, self.arrow.kept
+        corner, kept = self.quadratic.corner, self.quadratic.kept
         found = np.empty_like(slopes)
         found[:corner] = slopes[:corner] * self.prior_sd[:corner]
         found[corner:] = self._by_block(self._whiten, slopes[corner:])
@@ -110,8 +91,8 @@ class Gaussian:
     def standardised(self) -> tuple[Floats, Floats]:
         """Each coefficient's mean in prior sds, and the share of its variance that is gone."""
         found, root = self.prior_sd[:, 0] ** 2, self._invert(self._lower, 1)[0].T
-        found[self.arrow.kept] = np.vecdot(root, root)
+        found[self.quadratic.kept] = np.vecdot(root, root)
         through_corner = self._by_block(self._whiten.mT, self._pull @ root)
         own = np.square(self._whiten).sum(axis=1).ravel()
-        found[self.arrow.corner :] = own + np.vecdot(through_corner, through_corner)
+        found[self.quadratic.corner :] = own + np.vecdot(through_corner, through_corner)
         return (self.mean / self.prior_sd)[:, 0], 1 - found / self.prior_sd[:, 0] ** 2

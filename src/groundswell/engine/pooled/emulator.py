@@ -15,14 +15,17 @@ from groundswell.engine.mode import Mode
 from groundswell.engine.model import Model
 
 _KNOTS, _CELLS, _SWEEPS = 7, 56, 12
-_LESSONS, _LESSON_SIZE = 3, 12
+_LESSONS, _LESSON_SIZE = 5, 10
 # In posterior sds: how far the knots reach, and the grid.
 _KNOT_REACH, _GRID_REACH = 4.5, 8.0
 # In nats: the misfit to expect among likely points, and the sizes of products and of a tilt.
 _MISFIT, _PAIR_SIZE, _SMALL_PAIR, _TILT_SIZE = 0.2, 0.1, 0.02, 0.5
-# Flattened, a proposal covers the tails that the fit has missed.
-_FLATTENING, _LESSON_FLATTENING = 1.0, 0.7
-_SATURATION, _STRONG, _TAIL = 2.5, 1.5, 3.0
+# Lessons come from a flattened density, to reach the tails that the fit has missed.
+_LESSON_FLATTENING = 0.85
+# Products level off beyond so many sds. So many pairs for each scale get curved ones too.
+_SATURATION, _STRONG = 2.5, 1.5
+# In nats below a scale's peak.
+_TAIL = 6.0
 
 
 class Emulator:
@@ -58,7 +61,6 @@ class Emulator:
         self._unit = np.ptp(self._logged(reaching(1.5)), axis=0) / 3
         self._tilt = np.zeros(count)
 
-        # Each observation is a value at a point, or the slope there along one axis.
         self._points: list[tuple[Floats, Floats, Floats | None]] = []
         ends = np.maximum(np.vstack([reaching(_KNOT_REACH), reaching(2.0)]), mode.free / 10)
         axes = np.where(np.eye(count, dtype=bool), ends[:, None], mode.free).reshape(-1, count)
@@ -150,9 +152,9 @@ class Emulator:
         alone, parts = self._on_grid()
         at = (free[:, None] >= self._edges[1:-1]).sum(axis=1), np.arange(len(self._sd))
         state = np.hstack([parts[:, 0][at], parts[:, 1][at]])
-        return _FLATTENING * (alone[at].sum(axis=1) + np.vecdot(state, state @ self._products) / 2)
+        return alone[at].sum(axis=1) + np.vecdot(state, state @ self._products) / 2
 
-    def sample(self, points: int, flattening: float = _FLATTENING) -> Floats:
+    def sample(self, points: int, flattening: float = 1.0) -> Floats:
         """Points (points, scales), each even within its cell of the grid."""
         rng, count, widths = self._rng, len(self._sd), np.diff(self._edges, axis=0)
         alone, parts = self._on_grid()

@@ -12,14 +12,17 @@ from groundswell.engine.model import Model
 from groundswell.engine.noise import normals, resample
 from groundswell.engine.pooled.chains import run_chains
 from groundswell.engine.pooled.design import Layout, PooledDesign
-from groundswell.engine.pooled.elimination import Arrow, Gaussian
+from groundswell.engine.pooled.elimination import Gaussian
 from groundswell.engine.pooled.emulator import Emulator
 from groundswell.engine.posterior import Diagnostics, Draws
 from groundswell.errors import InferenceError
 
 _MOST_FOR_SINGLE_PRECISION = 200_000
-# See the same constant in `expansion`.
-_SMALL_SHIFT, _SMALLER_SHIFT = 30, 0.5
+# A quadratic taken d logits away misplaces the mean by a squared distance, in posterior sds, of
+# about a hundredth of the sum of trials times d to the fourth. Importance weights need it nearer.
+_SMALL_SHIFT, _SMALLER_SHIFT = 200, 2
+# A move in the likelihood's own parameters, such as the noise, changes every row's curvature.
+_OWN_SHIFT = 1e4
 _CACHE_ENTRIES = 2**19
 _MOST_FOR_CURVATURE = 3000
 # Beyond this variance of the log weights at the mode, chains are quicker than importance sampling.
@@ -28,9 +31,18 @@ _MOST_ROUNDS = 6
 
 
 class PooledSolver:
-    """The solver of a model with `Departure` terms. Each term has one scale, or none."""
+    """The solver of a model with `Departure` terms. Each term has one scale, or none.
 
-    def __init__(self, layout: Layout, model: Model, start: Floats | None = None) -> None:
+    ``after`` is the solver of the same model with fewer terms, from whose answer this one starts.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        model: Model,
+        start: Floats | None = None,
+        after: "PooledSolver | None" = None,
+    ) -> None:
         self.model, self.likelihood = model, cast(Expandable, model.likelihood)
         trials = self.likelihood.trials
         self.dtype = np.dtype("f4" if trials.sum() < _MOST_FOR_SINGLE_PRECISION else "f8")
@@ -44,23 +56,36 @@ class PooledSolver:
         self._fixed_sd = np.ones(design.size)
         self._fixed_sd[design.place] = model.prior_sd(np.ones((1, count)))[0]
         free = np.full(count, 0.6) if start is None else model.to_free(start)
-        self.mode = Mode(model.from_free(free)[0], free, np.zeros((count, count)))
-        self._point, self._row_sd = np.zeros(design.size), np.zeros((1, len(trials)))
-        self._approximate(_SMALL_SHIFT)
+        self._point, self._passes = np.zeros(design.size), 0
+        self._row_sd, self._shift = np.zeros((1, len(trials))), np.inf
+        if after:
+            known = dict(zip(after.model.scales, after.mode.free, strict=True))
+            free = np.array([known.get(scale, 0.8) for scale in model.scales])
+            for name, columns in after.model.slices.items():
+                self._point[design.place[model.slices[name]]] = after._point[
+                    after.design.place[columns]
+                ]
+            self._row_sd, self._passes = after._row_sd, 1
+        self.mode = Mode(model.from_free(free)[0], free, 0.01 * np.eye(count) * bool(after))
+        if not self._approximate(_SMALL_SHIFT, 60):
+            raise InferenceError(
+                "The search for the groups' most likely curves did not settle. "
+                "Check for extreme counts, or merge some groups."
+            )
 
-    def _prior_sd(self, free: Floats) -> Floats:
-        return np.append(self.model.from_free(free)[0], 1)[self._scale_of] * self._fixed_sd
+    def _prior_sd(self, scales: Floats) -> Floats:
+        return np.append(scales, 1)[self._scale_of] * self._fixed_sd
 
-    def given(self, free: Floats) -> Gaussian | None:
+    def given(self, scales: Floats) -> Gaussian | None:
         """The coefficients' Gaussian at one set of scales, or None if rounding defeats it."""
         try:
-            return Gaussian(self._arrow, self._prior_sd(free))
+            return Gaussian(self._quadratic, self._prior_sd(scales))
         except np.linalg.LinAlgError:
             return None
 
     def _evaluate(self, free: Floats, with_slopes: bool) -> tuple[float, Floats]:
         """The log marginal likelihood and, if they are wanted, its slopes."""
-        gaussian, slopes = self.given(free), np.zeros(len(free))
+        gaussian, slopes = self.given(self.model.from_free(free)[0]), np.zeros(len(free))
         if gaussian and with_slopes:
             standard, learnt = gaussian.standardised()
             slopes = 3 * np.bincount(self._scale_of, standard**2 - learnt)[:-1] / free
@@ -92,8 +117,7 @@ class PooledSolver:
 
     def sample(self, draws: int, min_ess: float, rng: np.random.Generator) -> Draws:
         """By importance sampling or, where the posterior is far from Gaussian, Markov chains."""
-        if self._shift > _SMALLER_SHIFT:
-            self._approximate(_SMALLER_SHIFT)
+        self._approximate(_SMALLER_SHIFT, 4)
         emulator = Emulator(self.model, self.mode, self._floor, self._evaluate, rng)
         trial, log_ratio = self.gaussian.draw(normals(rng, (self.design.size, 64), self.dtype))
         with np.errstate(invalid="ignore"):
@@ -119,14 +143,15 @@ class PooledSolver:
             new = emulator.sample(count)
             coefficients = np.zeros((self.design.size, count, each), self.dtype)
             log_weights, heights = np.full((count, each), -np.inf), np.full(count, -np.inf)
-            for k, point in enumerate(new):
+            scales, log_prior = self.model.from_free(new)
+            for k, point in enumerate(scales):
                 if gaussian := self.given(point):
                     noise = normals(rng, (self.design.size, each), self.dtype)
                     coefficients[:, k], log_weights[k] = gaussian.draw(noise)
                     heights[k] = gaussian.log_marginal
             proposed.append(coefficients.reshape(self.design.size, -1))
             log_weights += self.log_likelihood(proposed[-1]).reshape(count, each)
-            log_weights += (self.model.from_free(new)[1] - emulator.log_density(new))[:, None]
+            log_weights += (log_prior - emulator.log_density(new))[:, None]
             fresh = np.exp(log_weights - log_weights.max()) + 1e-300
             free = np.vstack([free, new])
             weights = np.vstack([weights, fresh * fresh.sum() / np.sum(fresh.sum(axis=1) ** 2)])
@@ -155,46 +180,46 @@ class PooledSolver:
         by_name = dict(zip(names, ess.tolist(), strict=True))
         return Draws(scales, chosen.T, Diagnostics("importance sampling", by_name, tail), passed)
 
-    def _approximate(self, small_shift: float) -> None:
+    def _approximate(self, small_shift: float, most_passes: int) -> bool:
         """Expand the likelihood, find the scales' mode, and move to its mean, until that is near.
 
         The expansion is averaged over each row's posterior spread, which centres the Gaussian on
         the mean of a skewed posterior.
         """
-        design, likelihood = self.design, self.likelihood
+        design, likelihood, model = self.design, self.likelihood, self.model
         noise = normals(np.random.default_rng(0), (design.size, 48), self.dtype)
 
-        def predict(at: Floats) -> Floats:
-            return design.predict(at[:, None])[..., 0].astype(float)
-
-        def height(at: Floats) -> float:
+        def height(at: Floats, predictors: Floats) -> float:
             with np.errstate(all="ignore"):
-                fit = likelihood.averaged(predict(at), at[design.own], self._row_sd)
+                fit = likelihood.averaged(predictors, at[design.own], self._row_sd)
             return fit - float(np.sum((at / self.gaussian.prior_sd[:, 0]) ** 2)) / 2
 
-        for _ in range(60):
-            point, free, begun = self._point, self.mode.free, self._row_sd.any()
-            self.local = likelihood.expand(predict(point), point[design.own], self._row_sd)
-            self._quadratic = design.quadratic(self.local, point)
-            largest = free + 2.5 * np.sqrt(np.diag(self.mode.covariance))
-            self._arrow = Arrow(self._quadratic, self._prior_sd(largest), self.dtype)
-            self._climb(free, 0.1 if begun else 3.0)
+        here = design.predict(self._point[:, None])[..., 0].astype(float)
+        for _ in range(most_passes):
+            if self._passes > 1 and self._shift < small_shift:
+                return True
+            if np.isfinite(self._shift):
+                spread = design.predict(self.gaussian.spread(noise))
+                self._row_sd = np.sqrt(np.vecdot(spread, spread) / noise.shape[1], dtype=float)
+            point, free = self._point, self.mode.free
+            self.local = likelihood.expand(here, point[design.own], self._row_sd)
+            largest = model.from_free(free + 2.5 * np.sqrt(np.diag(self.mode.covariance)))[0]
+            quadratic = design.quadratic(self.local, point, self._prior_sd(largest))
+            self._quadratic = quadratic.as_type(self.dtype)
+            self._climb(free, 0.1 if self._passes else 3.0)
+
             step = self.gaussian.mean[:, 0] - point
-            moves = predict(step)[0] ** 4 + np.sum(step[design.own] ** 4)
-            self._shift, level = likelihood.trials @ moves, height(point)
-            for _ in range(8 * (self._shift > _SMALL_SHIFT)):
-                if height(point + step) > level:
-                    break
-                step /= 2
-            spread = design.predict(self.gaussian.spread(noise))
-            self._row_sd = np.sqrt(np.vecdot(spread, spread) / noise.shape[1], dtype=float)
-            self._point = point + step
-            if begun and self._shift < small_shift:
-                return
-        raise InferenceError(
-            "The search for the groups' most likely curves did not settle. "
-            "Check for extreme counts, or merge some groups."
-        )
+            moves = design.predict(step[:, None])[..., 0].astype(float)
+            self._shift = likelihood.trials @ np.square(moves[0] ** 2)
+            self._shift += _OWN_SHIFT * np.sum(step[design.own] ** 2)
+            if self._shift > _SMALL_SHIFT:
+                level = height(point, here)
+                for _ in range(8):
+                    if height(point + step, here + moves) > level:
+                        break
+                    step, moves = step / 2, moves / 2
+            self._point, here, self._passes = point + step, here + moves, self._passes + 1
+        return False
 
     def _climb(self, free: Floats, tolerance: float) -> None:
         """Newton's method on the scales, with exact slopes and the average information.
@@ -205,8 +230,8 @@ class PooledSolver:
         member = self._scale_of[:, None] == np.arange(count)
         axes, height, step = 1e-4 * np.eye(count), -np.inf, np.zeros(count)
         for _ in range(40):
-            gaussian = self.given(free + step)
             scales, log_prior = model.from_free(free + step)
+            gaussian = self.given(scales)
             if gaussian is None or gaussian.log_marginal + log_prior < height - 0.05:
                 step /= 3
                 continue
@@ -217,7 +242,7 @@ class PooledSolver:
             slope = (standard**2 - learnt) @ member
             solved = gaussian.pull_back((standard / sd)[:, None] * member).astype(float)
             information = 2 * (np.diag(standard**2 @ member) - solved.T @ solved)
-            up, down = model.from_free(free + axes)[1], model.from_free(free - axes)[1]
+            up, down = model.from_free(free + np.array([axes, -axes]))[1]
             bend = (2 * log_prior - up - down) / 1e-8 + np.maximum(-15 * slope, 0) / free**2
             covariance = np.linalg.inv(9 * information / np.outer(free, free) + np.diag(bend))
             slope = 3 * slope / free + (up - down) / 2e-4

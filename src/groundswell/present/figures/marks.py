@@ -88,9 +88,11 @@ def date_axis(ax: Axes, first: Any, last: Any, ticks: int = 8) -> None:
     ax.set_xlim(first - slack, last + slack)
 
 
-def name_rows(axes: Sequence[Axes], names: Sequence[str], counts: Iterable[int]) -> None:
+def name_rows(
+    axes: Sequence[Axes], names: Sequence[str], counts: Iterable[int], room: float = 135
+) -> None:
     """Names and their counts, from the top down the side of panels that share their rows."""
-    short = shorten_all(names, 135, SMALL)
+    short = shorten_all(names, room, SMALL)
     names = [f"{name} ({count:,})" for name, count in zip(short, counts, strict=True)]
     for ax in axes:
         ax.set_yticks(range(len(names)), names, color=INK, **literal("".join(names), SMALL))
@@ -165,13 +167,15 @@ def ranges(ax: Axes, rows: Any, table: pd.DataFrame, colour: str, **point: Any) 
     dots(ax, table["mean"], rows, colour, 24, alpha=1, zorder=4, **point)
 
 
-def key(ax: Axes, entries: Sequence[tuple[str, dict[str, Any]]], below: float = 20) -> None:
+def key(
+    ax: Axes, entries: Sequence[tuple[str, dict[str, Any]]], below: float = 20, across: int = 1
+) -> None:
     """A key under the axes, for marks that cannot be labelled in place.
 
-    Each entry is a name and the properties of its line or marker.
+    Each entry is a name and the properties of its line or marker. It may run ``across`` panels.
     """
     names = shorten_all([name for name, _ in entries], 100, SMALL)
-    room = ax.bbox.width * 72 / ax.figure.dpi
+    room = across * ax.bbox.width * 72 / ax.figure.dpi
     columns = max(int(room // (max(width_of(name, SMALL) for name in names) + 24)), 1)
     shift = ScaledTranslation(0, -below / 72, ax.figure.dpi_scale_trans)
     marker: dict[str, Any] = {"linestyle": "", "markersize": 5.5}

@@ -1,0 +1,189 @@
+"""Pooled groups. Run: python -m studies.groups [held-out] [coverage] [nuts] [limits]"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from studies.common import disagreement, gss, shared, show
+
+import groundswell as gs
+from groundswell.cohorts.grouping import MOST_GROUPS, MOST_LEVELS
+from groundswell.cohorts.items import ITEMS
+from groundswell.cohorts.pooled_model import PooledModel
+
+CROSSED = ["race", "college", "region"]
+DESIGN_ITEMS = ("cappun", "homosex", "grass", "abany")
+
+
+def with_college(survey: pd.DataFrame) -> pd.DataFrame:
+    return survey.assign(college=(survey["degree"] >= 3).where(survey["degree"].notna()))
+
+
+def held_out_score(item: str, by: list[str], pool: bool) -> float:
+    """Of every fifth usable row. A group that cannot be fitted apart takes everyone's fit."""
+    rows = with_college(gss()).dropna(subset=[item, "age", *by]).reset_index(drop=True)
+    training, held = rows[rows.index % 5 > 0], rows[::5]
+    options = {"weight": False, "method": "laplace", "draws": 400}
+    chance = gs.fit_cohorts(training, item, by=by, pool=pool, **options).predict(held)["mean"]
+    if chance.isna().any():
+        chance = chance.fillna(gs.fit_cohorts(training, item, **options).predict(held)["mean"])
+    return np.log(np.where(held[item].isin(ITEMS[item].yes), chance, 1 - chance)).sum()
+
+
+def held_out() -> None:
+    """Nats gained over separate fits."""
+    gains = pd.DataFrame(
+        {
+            name: {
+                item: held_out_score(item, by, True) - held_out_score(item, by, False)
+                for item in DESIGN_ITEMS
+            }
+            for name, by in {"54 groups": CROSSED, "sex": ["sex"]}.items()
+        }
+    )
+    gains.loc["all"] = gains.sum()
+    show(gains.round(1).rename_axis("item").reset_index())
+
+
+def grouped_survey(shares: dict, respondents: int, years, seed: int, baseline: float = 0.0):
+    """A survey whose levels, and combinations of them, depart by random sine waves.
+
+    That is not how the model builds its departures. ``shares`` has each column's levels' shares.
+    """
+    rng = np.random.default_rng(seed)
+    rows = gs.simulate_survey(
+        years=years, respondents=respondents, interaction=0.1, baseline=baseline, seed=rng
+    )
+    common = rows.groupby(["year", "age"], as_index=False)["truth"].first()
+    levels = pd.MultiIndex.from_product(
+        [range(len(each)) for each in shares.values()], names=shares
+    )
+    truth = levels.to_frame(index=False).merge(common, how="cross")
+    logits, born = logit(truth["truth"]), truth["year"] - truth["age"]
+    for name, each in shares.items():
+        rows[name], level = rng.choice(len(each), len(rows), p=each / each.sum()), truth[name]
+        logits += rng.normal(0, 0.4, len(each))[level]
+        for axis, size in ((born / 30, 0.2), (truth["year"] / 15, 0.12)):
+            rate, phase = rng.normal(size=(len(each), 8)), rng.uniform(0, 2 * np.pi, (len(each), 8))
+            logits += (
+                size * np.cos(rate[level] * axis.to_numpy()[:, None] + phase[level]).sum(1) / 2
+            )
+    if len(shares) > 1:
+        logits += rng.normal(0, 0.12, len(levels)).repeat(len(common))
+    truth["truth"] = expit(logits)
+    rows = rows.drop(columns="truth").merge(truth)
+    return rows.assign(answer=(rng.random(len(rows)) < rows["truth"]) * 1), truth
+
+
+def coverage(replicates: int = 30) -> None:
+    """How often 90% intervals hold a group's true share at an age in a year, by its size."""
+    designs = {
+        "20 groups": {"a": np.geomspace(1, 600, 20)},
+        "3 x 8 groups": {"a": np.array([20.0, 3, 1]), "b": np.geomspace(1, 25, 8)},
+    }
+    found = []
+    for (name, shares), seed in ((d, seed) for d in designs.items() for seed in range(replicates)):
+        rows, truth = grouped_survey(shares, 1200, range(1996, 2020, 2), seed)
+        fits = gs.fit_cohorts(rows, "answer", by=list(shares), draws=1000)
+        truth = truth.merge(rows.groupby(list(shares), as_index=False).size())
+        truth = truth.sample(2000, random_state=seed)
+        table = fits.predict(truth)
+        held = truth["truth"].between(table["lower"], table["upper"])
+        sizes = pd.cut(
+            truth["size"], [0, 50, 500, np.inf], labels=["to 50", "51 to 500", "over 500"]
+        )
+        found.append(pd.DataFrame({"design": name, "seed": seed, "size": sizes, "held": held}))
+    each = pd.concat(found).groupby(["design", "size", "seed"], observed=True)["held"].mean()
+    table = each.groupby(["design", "size"], observed=True).agg(["mean", "sem"])
+    show(table.map("{:.1%}".format).reset_index())
+
+
+def nuts() -> None:
+    """The 99th percentile of the gap from NUTS, over every group's surface."""
+    rare = grouped_survey({"a": np.geomspace(1, 30, 12)}, 300, range(2000, 2012, 2), 2, -3.0)[0]
+    shares = {"a": np.array([3.0, 1]), "b": np.geomspace(1, 20, 5)}
+    cases = {
+        "2 x 5 groups": (grouped_survey(shares, 600, range(2000, 2016, 2), 1)[0], ["a", "b"], {}),
+        "12 groups, a rare answer": (rare, ["a"], {}),
+    }
+    rows = []
+    for name, (survey, by, options) in cases.items():
+        ours, theirs = (
+            gs.fit_cohorts(survey, "answer", by=by, method=method, draws=8000, **options)
+            for method in ("exact", "nuts")
+        )
+        means, widths = disagreement(ours.surface(), theirs.surface())
+        scales = (ours.summary()["mean"] - theirs.summary()["mean"]) / theirs.summary()["sd"]
+        rows.append(
+            {
+                "case": name,
+                "sampler": ours.diagnostics.sampler,
+                "means, in sds": f"{means:.2f}",
+                "widths": f"{widths:.1%}",
+                "scales' largest gap, in sds": f"{scales.abs().max():.2f}",
+            }
+        )
+    show(pd.DataFrame(rows))
+
+
+def _limit_case(name: str) -> dict:
+    if name == "ANES by state":
+        survey = pd.read_csv(shared("data/surveys/anes_thermometers.csv.gz")).query("age > 0")
+        item, options = "therm_dem", {"numeric": True, "by": "stateabb"}
+    else:
+        sizes = [int(size) for size in name.split(" x ")]
+        shares = {f"column {k}": np.ones(size) for k, size in enumerate(sizes)}
+        survey = grouped_survey(shares, 2500, range(1974, 2024, 2), 0)[0]
+        item, options = "answer", {"by": list(shares)}
+    start = time.process_time()
+    fits = gs.fit_cohorts(survey, item, **options)
+    fitted = time.process_time()
+    fits.tables()
+    return {
+        "groups": name,
+        "fit": f"{fitted - start:.1f} s",
+        "tables": f"{time.process_time() - fitted:.0f} s",
+        "peak": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB",
+        "sampler": fits.diagnostics.sampler,
+    }
+
+
+def limits() -> None:
+    """Processor time and memory, each case in a process of its own."""
+    cases = ["ANES by state", "20", str(MOST_LEVELS), f"50 x {MOST_GROUPS // 50}"]
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        show(pd.DataFrame(pool.map(_limit_case, cases)))
+
+
+def calibration_model(respondents: int, priors: dict):
+    """Two columns crossed, for `studies.calibration`."""
+    shares = {"a": np.array([3.0, 1]), "b": np.geomspace(1, 10, 4)}
+    rows = grouped_survey(shares, respondents, [1990, 1992, 1996, 1998, 2000, 2004], 0)[0]
+    fits = gs.fit_cohorts(rows, "answer", by=["a", "b"], cadence=2, priors=priors, method="laplace")
+    return PooledModel(fits.pool.shared.tally, fits.by, list(fits)).unsolved({"by_b"})[0]
+
+
+def sweep_cases():
+    """Pooled fits of every question, for `studies.sweep`. Unknown ones count their first code."""
+    survey = with_college(gss())
+    groupings = (["sex"], ["region"], ["race", "degree"], ["sex", "college"])
+    items = survey.columns[survey.columns.get_loc("relig") : -1]
+    for k, item in enumerate(items):
+        by, options = groupings[k % 4], {} if item in ITEMS else {"yes": [survey[item].min()]}
+        for rows in (survey, survey[::40]):
+            yield (
+                f"{item} by {by}, {len(rows)} rows",
+                lambda rows=rows, item=item, by=by, options=options: gs.fit_cohorts(
+                    rows, item, by=by, **options
+                ),
+            )
+
+
+if __name__ == "__main__":
+    studies = {"held-out": held_out, "coverage": coverage, "nuts": nuts, "limits": limits}
+    for name in sys.argv[1:] or studies:
+        studies[name]()
