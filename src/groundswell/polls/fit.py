@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +14,10 @@ import pandas as pd
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.inference import one_thread
 from groundswell.engine.model import Model
-from groundswell.engine.posterior import Diagnostics
 from groundswell.errors import InputError
 from groundswell.options import several
 from groundswell.polls import history, saved, tabulate
+from groundswell.polls.common import FittedPolls
 from groundswell.polls.data import select
 from groundswell.polls.dates import parse_date, show, to_dates, to_days
 from groundswell.polls.derived import (
@@ -34,7 +33,7 @@ from groundswell.polls.options import Weights
 from groundswell.polls.questions import PollQuestions
 from groundswell.polls.shocks import find_shocks
 from groundswell.polls.text import describe
-from groundswell.summaries import LEVEL, records, scale_table, tails
+from groundswell.summaries import LEVEL, records, tails
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,7 +41,7 @@ if TYPE_CHECKING:
     from groundswell.present.polls import PollPlots
 
 
-class PollFit(PollQuestions):
+class PollFit(PollQuestions, FittedPolls):
     """Opinion on every day, from `fit_polls`. Shares are in percent and effects in points.
 
     Intervals include the error that all pollsters share. Pass ``shared_error=False`` for the
@@ -58,21 +57,6 @@ class PollFit(PollQuestions):
     def results(self) -> pd.DataFrame:
         """The election results that were used."""
         return with_derived_results(self.data.results, self.options)
-
-    @property
-    def dropped(self) -> dict[str, int]:
-        """How many rows were left out, by reason."""
-        return dict(self.data.dropped)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What else a reader should know about how the data were treated."""
-        return self.data.notes + tabulate.weight_notes(self.posterior.residuals)
-
-    @property
-    def diagnostics(self) -> Mapping[str, Diagnostics]:
-        """Each series' sampler and checks."""
-        return self.posterior.diagnostics
 
     def trend(self, *, level: float = LEVEL, shared_error: bool = True) -> pd.DataFrame:
         """``date, series, mean, sd, lower, upper``: each day of each series, from its first."""
@@ -98,38 +82,9 @@ class PollFit(PollQuestions):
         )
         return tabulate.daily(found.days, self.series, gaps, level)
 
-    def house_effects(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """``pollster, series, mean, sd, lower, upper``: each lean, over the firm's polls."""
-        labels = pd.DataFrame({"pollster": self.posterior.pollsters})
-        return tabulate.by_label(labels, self.series, self.posterior.house, level)
-
     def house_drift(self, *, level: float = LEVEL) -> pd.DataFrame:
         """``date, pollster, series, mean, sd, lower, upper``: each lean, while the firm polled."""
         return tabulate.with_normal_interval(self.posterior.drift, level)
-
-    def effects(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """``column, level, baseline, series, mean, sd, lower, upper`` for the other columns."""
-        labels = pd.DataFrame(self.posterior.levels, columns=["column", "level", "baseline"])
-        return tabulate.by_label(labels, self.series, self.posterior.effects, level)
-
-    def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """The learnt scales, indexed by name: ``series, mean, sd, lower, upper, ess``."""
-        parts = {
-            name: scale_table(self.posterior.scales[name], self.diagnostics[name], level)
-            for name in self.options.series
-        }
-        return pd.concat(parts, names=["series"]).reset_index("series")
-
-    def residuals(self) -> pd.DataFrame:
-        """One row for each poll and series.
-
-        ``share`` is the poll's figure, and ``adjusted`` the same without its house and other
-        effects. ``expected`` is what all the other polls predict for it, ``residual`` the gap, and
-        ``z`` the gap in sds; ``sampling_z`` allows for sampling noise alone. ``weight`` is below 1
-        for a wild poll, and 0 for a tracker's release that later ones repeat. ``pull`` is how many
-        points the last day's estimate owes to the poll.
-        """
-        return self.posterior.residuals.copy()
 
     def pulls(self, count: int = 10) -> pd.DataFrame:
         """Why the average moved: the rows of `residuals` that pull each series hardest."""
@@ -284,22 +239,8 @@ class PollFit(PollQuestions):
 
     def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
         """The main findings, and how they were reached, as plain JSON values."""
-        found = {
-            "kind": "polls",
-            "level": level,
-            "latest": records(self.latest(level=level)),
-            "house_effects": records(self.house_effects(level=level)),
-            "effects": records(self.effects(level=level)),
-            "jumps": records(self.jumps(level=level)),
-            "scales": records(self.summary(level=level).reset_index()),
-            "polls": len(self.data.polls),
-            "results": len(self.data.results),
-            "dropped": self.dropped,
-            "notes": self.notes,
-            "diagnostics": {name: asdict(each) for name, each in self.diagnostics.items()},
-            "options": self.options.plain(),
-        }
-        return dict(json.loads(json.dumps(found, default=float), parse_constant=lambda _: None))
+        jumps = records(self.jumps(level=level))
+        return self._findings("polls", level, jumps=jumps, options=self.options.plain())
 
     def describe(self, *, level: float = LEVEL) -> str:
         """The latest estimates, the model and its priors, the rows used, and the checks."""
@@ -311,14 +252,6 @@ class PollFit(PollQuestions):
         from groundswell.present.polls import PollPlots
 
         return PollPlots(self)
-
-    def _repr_html_(self) -> str:
-        from groundswell.present.report.folder import notebook_card
-
-        return notebook_card(self)
-
-    def __repr__(self) -> str:
-        return self.describe()
 
 
 def restore(groups: Mapping[str, xr.Dataset], specification: Mapping[str, Any]) -> PollFit:

@@ -27,7 +27,7 @@ POLL_FILES = [
     *_files(
         "trend house_effects scales residuals herding effects polled house_drift jumps history "
         "latest leaders seats seat_distribution coalitions seat_trend "
-        "seats_by_region tipping_point",
+        "seat_history seats_by_region tipping_point",
         "trend house_effects house_drift residuals history "
         "regions seats seat_distribution seat_chances coalitions tipping_point "
         "chance_of_majority chance_of_largest chance_of_threshold",

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -14,9 +13,8 @@ import pandas as pd
 
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.inference import one_thread
-from groundswell.engine.posterior import Diagnostics
 from groundswell.errors import InputError
-from groundswell.polls import tabulate
+from groundswell.polls.common import FittedPolls
 from groundswell.polls.dates import show, to_dates, to_days
 from groundswell.polls.options import PollOptions, names
 from groundswell.polls.questions import PollQuestions, Side
@@ -39,7 +37,7 @@ from groundswell.polls.seats.forecast import Coalitions, Seats, national_seats
 from groundswell.polls.seats.rules import WINNER_TAKES_ALL, SeatOptions
 from groundswell.progress import progress
 from groundswell.store.netcdf import write_fit
-from groundswell.summaries import COLUMNS, LEVEL, records, scale_table, summarise
+from groundswell.summaries import COLUMNS, LEVEL, summarise
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -50,10 +48,10 @@ _MOST_DAILY_ROWS, _REFIT_DRAWS = 300_000, 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RegionalFit:
+class RegionalFit(FittedPolls):
     """Opinion in every region on every day since the last election, from `fit_polls`.
 
-    Its methods are those of `PollFit`. Tables have a ``region`` column, and questions take
+    Its methods work as those of `PollFit` do. Tables have a ``region`` column, and questions take
     ``region=``, which is by default the nation.
     """
 
@@ -91,20 +89,9 @@ class RegionalFit:
         return self.data.results.copy()
 
     @property
-    def dropped(self) -> dict[str, int]:
-        """How many rows were left out, by reason."""
-        return dict(self.data.dropped)
-
-    @property
     def notes(self) -> tuple[str, ...]:
         """What else a reader should know about how the data were treated."""
-        weights = tabulate.weight_notes(self.posterior.residuals)
-        return self.data.notes + self.country.notes + weights
-
-    @property
-    def diagnostics(self) -> Mapping[str, Diagnostics]:
-        """Each series' sampler and checks."""
-        return self.posterior.diagnostics
+        return self.country.notes + super().notes
 
     def trend(
         self, *, region: Any = None, level: float = LEVEL, shared_error: bool = True
@@ -214,28 +201,6 @@ class RegionalFit:
             )
         return house
 
-    def house_effects(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """``pollster, series, mean, sd, lower, upper``: each lean, which all regions share."""
-        labels = pd.DataFrame({"pollster": self.posterior.pollsters})
-        return tabulate.by_label(labels, self.series, self.posterior.house, level)
-
-    def effects(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """``column, level, baseline, series, mean, sd, lower, upper`` for the other columns."""
-        labels = pd.DataFrame(self.posterior.levels, columns=["column", "level", "baseline"])
-        return tabulate.by_label(labels, self.series, self.posterior.effects, level)
-
-    def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
-        """The learnt scales, indexed by name: ``series, mean, sd, lower, upper, ess``."""
-        parts = {
-            name: scale_table(self.posterior.scales[name], self.diagnostics[name], level)
-            for name in self.series
-        }
-        return pd.concat(parts, names=["series"]).reset_index("series")
-
-    def residuals(self) -> pd.DataFrame:
-        """One row for each poll and series, as in `PollFit.residuals`, with its ``region``."""
-        return self.posterior.residuals.copy()
-
     def as_of(self, date: Any) -> RegionalFit:
         """The fit as it would have stood on a past date since the last election."""
         day = self._day(date)
@@ -289,20 +254,7 @@ class RegionalFit:
 
     def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:
         """The main findings, and how they were reached, as plain JSON values."""
-        found = {
-            "kind": "regions",
-            "level": level,
-            "latest": records(self.latest(level=level)),
-            "house_effects": records(self.house_effects(level=level)),
-            "effects": records(self.effects(level=level)),
-            "scales": records(self.summary(level=level).reset_index()),
-            "polls": len(self.data.polls),
-            "dropped": self.dropped,
-            "notes": self.notes,
-            "diagnostics": {name: asdict(each) for name, each in self.diagnostics.items()},
-            "options": saved.keywords(self.options, self.regional),
-        }
-        return dict(json.loads(json.dumps(found, default=float), parse_constant=lambda _: None))
+        return self._findings("regions", level, options=saved.keywords(self.options, self.regional))
 
     def describe(self, *, level: float = LEVEL) -> str:
         """The latest estimates, the model, the rows used, and the checks."""
@@ -314,14 +266,6 @@ class RegionalFit:
         from groundswell.present.polls.regions import RegionPlots
 
         return RegionPlots(self)
-
-    def _repr_html_(self) -> str:
-        from groundswell.present.report.folder import notebook_card
-
-        return notebook_card(self)
-
-    def __repr__(self) -> str:
-        return self.describe()
 
     def _contents(self) -> tuple[str, dict[str, Any], dict[str, Any]]:
         return "regions", *saved.contents(self.data, self.options, self.regional, self.posterior)

@@ -148,6 +148,8 @@ class Seats:
             "coalitions": self.coalitions(level=level).drop(columns="parties"),
             "seat_trend": self.trend(self.watched(), level=level),
         }
+        if self.fit.options.history:
+            found["seat_history"] = self.history(self.watched(), level=level)
         return self.fit.tables(level=level) | {name: t for name, t in found.items() if len(t)}
 
     def naming(self, coalitions: Coalitions | None) -> Self:

@@ -162,8 +162,8 @@ class SeatPlots(Plots):
         With ``history``, each day has the forecast as it stood then, and no hindsight.
         """
         seats, of = self._fit, one_of("of", of, EVENTS)
-        table = self._tables.get(("seat_trend", self._level))
-        if table is None or history or coalitions is not None or since is not None:
+        table = self._tables.get(("seat_history" if history else "seat_trend", self._level))
+        if table is None or coalitions is not None or since is not None:
             sides = seats.watched() if coalitions is None else coalitions
             table = (seats.history if history else seats.trend)(sides, since=since)
         shown = in_doubt(table, of) or [table.sort_values(of).dropna(subset=of)["series"].iloc[-1]]

@@ -39,7 +39,10 @@ def seats_page(seats: Seats, tables: Tables, level: float, colours: Any) -> Page
     by_region = isinstance(seats, RegionalSeats)
     plots = RegionalSeatPlots if by_region else SeatPlots
     plot: Any = plots(seats, level=level, colours=colours, tables=tables, offscreen=True)
-    table, trend = tables["seats"].set_index("series"), tables["seat_trend"]
+    table, trend = (
+        tables["seats"].set_index("series"),
+        tables.get("seat_history", tables["seat_trend"]),
+    )
     parties = table.dropna(subset="largest")
     alone = parties["majority"].sum() > _SURE
 
@@ -53,7 +56,9 @@ def seats_page(seats: Seats, tables: Tables, level: float, colours: Any) -> Page
     for event in EVENTS:
         wanted = {"threshold": seats.rules.has_threshold, "largest": not alone}.get(event, True)
         if wanted and len(in_doubt(trend, event)) > (event == "largest"):
-            figures[f"chance_of_{event}"] = partial(plot.trend, event)
+            figures[f"chance_of_{event}"] = partial(
+                plot.trend, event, history="seat_history" in tables
+            )
     if "tipping_point" in tables:
         figures["tipping_point"] = plot.tipping_point
 
