@@ -80,6 +80,8 @@ def test_a_withdrawn_series_ends(tmp_path):
         assert fit.lead("Red")["chance"] > 0.99
         with pytest.raises(gs.InputError, match="had withdrawn"):
             fit.above("Green", 5)
+    alone = quick(polls, "Green", withdrawn={"Green": "2020-09-05"})
+    assert alone.latest()["date"][0] == pd.Timestamp("2020-09-05")
     stated.save(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(gs.load(tmp_path / "fit.nc").trend(), stated.trend())
 

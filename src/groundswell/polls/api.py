@@ -1,17 +1,20 @@
 """One call from a table of polls to a fit."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack, overload
 
 import pandas as pd
 
 from groundswell.options import name_options
-from groundswell.polls.data import check_dates, clean, net_series, prepare
+from groundswell.polls.data import check_dates, clean, net_series, prepare, select
+from groundswell.polls.dates import show
 from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
 from groundswell.polls.options import Date, ModelOptions, Weights, resolve
 from groundswell.polls.regions.fit import RegionalFit, fit_by_region
 from groundswell.polls.regions.options import AllOptions, by_region
+from groundswell.polls.withdrawals import final_days
 
 
 @overload
@@ -146,6 +149,9 @@ def fit_polls(
         given["net"] = net_series(polls, series)
     chosen = resolve(series, given)
     data = prepare(clean(polls, results, chosen), chosen)
+    if len(ends := final_days(data.polls, data.results, chosen)) == len(chosen.series):
+        chosen = replace(chosen, until=show(max(ends.values())))
+        data = select(data, chosen)
     check_dates(data, chosen)
     return PollFit(data, chosen, fit_model(data, chosen))
 

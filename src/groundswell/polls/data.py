@@ -131,15 +131,15 @@ def _without_false_zeros(
 
 def _collapsed(polls: pd.DataFrame, share: Floats) -> Mask:
     """The polls in a lasting run of zeros by several firms that used to give the party more."""
-    end, firms = to_days(polls["end"]), polls["pollster"].to_numpy()
-    large = share >= _NEVER_ZERO
-    runs, collapsed = np.cumsum(large), np.zeros(len(share), bool)
-    for run in np.unique(runs[share == 0]):
-        zeros = (runs == run) & (share == 0)
-        changed = set(firms[zeros]) & set(firms[large & (runs <= run)])
-        lasting = not (large & (runs > run) & (end < end[zeros][0] + _LASTING_DAYS)).any()
-        collapsed |= zeros & (lasting and len(changed) > 1)
-    return collapsed
+    end, firms = to_days(polls["end"]), pd.factorize(polls["pollster"])[0]
+    large, zero = share >= _NEVER_ZERO, share == 0
+    runs = np.cumsum(large)
+    used_to = pd.Series(large).groupby(firms).cummax().to_numpy()
+    table = pd.DataFrame({"firm": firms, "end": end}).where(np.c_[zero & used_to, zero])
+    by_run = table.groupby(runs)
+    next_large = np.r_[end[large], np.inf][runs]
+    lasting = next_large >= by_run["end"].transform("min") + _LASTING_DAYS
+    return zero & (lasting & (by_run["firm"].transform("nunique") > 1)).to_numpy()
 
 
 def _no_longer_polled(

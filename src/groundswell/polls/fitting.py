@@ -16,9 +16,10 @@ from groundswell.polls.dates import to_dates
 from groundswell.polls.derived import with_derived
 from groundswell.polls.joint import Joint
 from groundswell.polls.layout import Layout
-from groundswell.polls.model import ERRORS, STEP, SeriesModel
+from groundswell.polls.model import STEP, SeriesModel
 from groundswell.polls.options import PollOptions
 from groundswell.polls.posterior import PollPosterior
+from groundswell.polls.shared_error import ERRORS
 from groundswell.polls.shocks import AtMode
 from groundswell.progress import progress
 

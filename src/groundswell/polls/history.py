@@ -162,9 +162,7 @@ class _Update:
         variances = np.vstack([np.diag(covariance)[count:], -(gains**2)]).cumsum(axis=0)
         # Each is (polled or opinion, polls known, days).
         self.means, self.variances = (np.stack(np.hsplit(each, 2)) for each in (means, variances))
-        which, weights = series.error_from_results(days)
-        known = weights * series.error_correlation(days, series.layout.result_days[which])
-        self.fresh = series.error_sd**2 * (1 - known.sum(axis=1)).clip(0)
+        self.fresh = series.error.from_results(days)[1]
 
     @property
     def surprises(self) -> Ints:

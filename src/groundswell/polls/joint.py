@@ -99,7 +99,7 @@ class Joint:
             return 1.0
         own = self.fitted[: len(self.layout.options.series)]
         squares = np.array([(e.past_errors[0] ** 2 + e.past_errors[1]) for e in own])
-        squares /= np.array([each.series.error_sd for each in own])[:, None] ** 2
+        squares /= np.array([each.series.error.sd for each in own])[:, None] ** 2
         return tails.record(squares[np.isfinite(squares)])
 
     def widen_movement(
@@ -209,7 +209,7 @@ class Joint:
         """Widen the fresh error. The known error follows the level, which ``moved`` at results."""
         days, known = self.layout.error_knots, np.zeros_like(error)
         for k, each in enumerate(self.fitted):
-            which, weights = each.series.error_from_results(days)
+            which, weights = each.series.error.results, each.series.error.from_results(days)[0]
             at_results = error[k, np.searchsorted(days, self.layout.result_days[which])]
             error[k] -= weights @ at_results
             known[k] = weights @ (at_results + moved[k, which])

@@ -27,6 +27,7 @@ from groundswell.polls import tails
 from groundswell.polls.layout import Layout
 from groundswell.polls.options import LEARN
 from groundswell.polls.process import process
+from groundswell.polls.shared_error import ERRORS, SharedError
 from groundswell.polls.shares import Link
 
 STEP = Scale("sigma_step", LogNormal(0.12, 0.7))
@@ -39,14 +40,10 @@ AMPLITUDE = Scale("amplitude", LogNormal(0.5, 0.7))
 REVERTING_LENGTH = Scale("length_scale", Gamma(20, 1))
 REVERTING_AMPLITUDE = Scale("amplitude", TruncatedNormal(1, 5, 0.5, 20))
 
-ERRORS = ("lasting_error", "passing_error")
 EFFECT_SD = 2.0
 _AFTERMATH_SD, _UNMEASURED_SD, _MEASURED_WITHIN = 1.5, 8.0, 90
 RESULT_SD = 0.02
-YEARS_BETWEEN_ELECTIONS = 4
 _START_SD, _LEVEL_SD = 5.0, 20.0
-_LASTING_MEMORY, _PASSING_MEMORY = 30 * 365, 365
-_LEAP = 3 * 365
 _LONE_DRIFT = 0.01
 _KNOTS_PER_CROWDED_FIRM = 3
 
@@ -133,7 +130,7 @@ class SeriesModel:
         options, knots = self.layout.options, self.knots
         reading = self.layout.reading[:, -len(knots) :]
         terms = [self._walk(reading) if options.trend == "walk" else self._process(reading)]
-        terms += [self._house(), *self._shared_error()]
+        terms += [self._house(), *self.error.terms()]
         if options.trend == "gp" and self.known_jumps.any():
             sd = np.sqrt(self.known_jumps[self.known_jumps > 0])
             terms.append(Term("jumps", reading, self._steps, spread=lambda values, xp: sd))
@@ -373,53 +370,15 @@ class SeriesModel:
         return len(self.layout.result_days) > 0 and math.isnan(self.last_result)
 
     @cached_property
-    def error_sd(self) -> float:
-        """The shared error's sd in the model's units, before the country's record is heard."""
+    def error(self) -> SharedError:
+        """The shared error, with its sd before the country's record is heard."""
         option, angle = self.layout.options.shared_error, Link(True, self.link.net)
         usual = angle.from_percent(self.shares[self.polls[-10:]].mean())
         days = self.layout.published[self.used]
         in_year = int((days > days[-1] - 365).sum())
         sd = tails.error_sd(float(usual), in_year, self.new) if option == LEARN else float(option)
-        return sd if self.link.bounded else sd * float(angle.slope(usual))
-
-    @cached_property
-    def _error_parts(self) -> list[tuple[str, float, float, Any]]:
-        """A part that lasts and a part that passes: name, share of the variance, memory, clock."""
-        memories = (_LASTING_MEMORY, _PASSING_MEMORY)
-        slow, fast = (math.exp(-YEARS_BETWEEN_ELECTIONS * 365 / days) for days in memories)
-        lasting = float(np.clip((self.layout.options.carry_over - fast) / (slow - fast), 0, 1))
-
-        def passing_clock(days: Ints) -> Ints:
-            # Pollsters change their ways once they have seen a result, which is worth years.
-            return days + _LEAP * np.searchsorted(self.layout.fresh_starts, days, "right")
-
-        clocks = (np.asarray, passing_clock)
-        parts = zip(ERRORS, (lasting, 1 - lasting), memories, clocks, strict=True)
-        return [part for part in parts if part[1] and self.error_sd]
-
-    def error_correlation(self, days: Ints, others: Ints) -> Floats:
-        """The prior correlation of the shared error between two sets of days."""
-        correlation = np.zeros((len(days), len(others)))
-        for _, share, memory, clock in self._error_parts:
-            correlation += share * np.exp(-np.abs(clock(days)[:, None] - clock(others)) / memory)
-        return correlation
-
-    def error_from_results(self, days: Ints) -> tuple[Ints, Floats]:
-        """Which results pin this series, and the weight of each one's error on each day."""
-        which = self.pins - len(self.layout.published)
-        pinned = self.layout.result_days[which]
-        among, between = (self.error_correlation(pinned, each) for each in (pinned, days))
-        return which, np.linalg.solve(among, between).T
-
-    def _shared_error(self) -> list[Term]:
-        knots = self.layout.error_knots
-        at_results = -ts.interpolation(knots, self.layout.result_days)
-        at_polls = sparse.csr_array((len(self.layout.published), len(knots)))
-        loading, sd = sparse.vstack([at_polls, at_results], "csr"), self.error_sd
-        return [
-            ts.drifting(name, loading, [knots], sd=sd * share**0.5, memory=memory, clock=clock)
-            for name, share, memory, clock in self._error_parts
-        ]
+        sd *= 1 if self.link.bounded else float(angle.slope(usual))
+        return SharedError(self.layout, sd, self.pins - len(self.layout.published))
 
     def design(self, rows: Ints) -> Floats:
         """The dense map from all the coefficients to these rows."""

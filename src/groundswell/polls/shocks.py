@@ -203,10 +203,10 @@ class AtMode:
         """The mean and variance of the error at each result, or NaN if polls did not measure it."""
         series, days = self.series, self.series.layout.result_days
         mean, variance = np.full((2, len(days)), np.nan)
-        if len(series.pins) and series.error_sd:
-            which = series.pins - len(series.layout.published)
+        if len(series.pins) and series.error.sd:
+            which = series.error.results
             found, covariance = self.solver.moments(self.scales, series.targets(days[which])[1])
-            measured = np.diag(covariance) < series.error_sd**2 / 2
+            measured = np.diag(covariance) < series.error.sd**2 / 2
             mean[which[measured]] = found[measured]
             variance[which[measured]] = np.diag(covariance)[measured]
         return mean, variance

@@ -107,8 +107,8 @@ def _matched_to_other_firms(
     factor = np.ones(len(polls))
     for firm in by_firm.index[by_firm < _FIRM_SHORT * by_firm.median()]:
         own = firms == firm
-        gaps = (np.abs(days[~own] - day) for day in days[own])
-        usual = np.array([np.median(totals[~own][np.argsort(gap)[:_NEAREST]]) for gap in gaps])
+        around = pd.Series(totals[~own]).rolling(_NEAREST, center=True, min_periods=1).median()
+        usual = np.interp(days[own], days[~own], around)
         shares = polls[columns].to_numpy()
         short = [
             np.nanmedian(share[own] / np.interp(days[own], days[rest], share[rest]).clip(0.1))
