@@ -114,6 +114,11 @@ def test_a_change_of_units_changes_only_the_units(fits, scores):
         np.testing.assert_allclose(8 * theirs, ours, atol=0.02)
 
 
+def test_numbers_with_no_noise_at_all_are_fitted(scores):
+    fit = gs.fit_cohorts(scores, "truth", numeric=True, cadence=4, draws=400)
+    np.testing.assert_allclose(fit.predict(scores)["mean"], scores["truth"], atol=0.02)
+
+
 def test_numeric_intervals_allow_for_weights_and_clusters(scores):
     rng, rows = np.random.default_rng(3), len(scores)
     survey = scores.assign(unit=rng.integers(25, size=rows), weight=rng.lognormal(0, 0.8, rows))

@@ -1,6 +1,7 @@
 """From cells to draws."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from groundswell.cohorts.model import CohortModel
 from groundswell.cohorts.respondents import Respondents, Rows
 from groundswell.engine.inference import infer, one_thread
 from groundswell.engine.posterior import Diagnostics
+from groundswell.progress import clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ def own_rows(respondents: Respondents) -> Rows:
 def draw_curves(cells: Tally) -> tuple[Curves, Diagnostics]:
     """Fit the model that a tally specifies."""
     specification = cells.specification
-    with one_thread():
+    # Only several answers take long enough to need a clock.
+    with one_thread(), clock("sampling") if cells.outcome.categories else nullcontext():
         built = CohortModel(cells)
         posterior = infer(
             built.model,

@@ -17,6 +17,9 @@ from groundswell.engine.expansion import Expansion
 from groundswell.engine.merging import expansion_solver
 from groundswell.engine.model import Model, Scale, Solver, Term
 
+# As a share of the prior's noise. Values that lie exactly on the surface would drive it to zero.
+_LEAST_NOISE = 0.005
+
 
 @dataclass(frozen=True, eq=False)
 class NormalMeans:
@@ -54,7 +57,7 @@ class NormalMeans:
         """The sum of squared residuals, in units of the prior's noise."""
         means, trials = self.means.astype(predictors.dtype), self.trials.astype(predictors.dtype)
         between = ((predictors[0].T - means) ** 2 @ trials).astype("float64")
-        return (between + self.scatter + spread) / self.noise**2
+        return (between + self.scatter + spread) / self.noise**2 + self.answers * _LEAST_NOISE**2
 
     def log_likelihood(self, predictors: Any, own: Any, xp: ModuleType = np) -> Any:
         return self._log_density(self._squares(predictors), own[0].astype("float64"), xp)
