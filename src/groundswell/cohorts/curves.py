@@ -18,6 +18,7 @@ from groundswell.engine.inference import one_thread
 from groundswell.summaries import COLUMNS, summarise
 
 _BLOCK_ENTRIES, _MOST_THREADS = 2**18, 4
+_FEWEST_IN_RUN = 16
 
 Result = TypeVar("Result")
 
@@ -67,11 +68,18 @@ class Curves:
         lookups = self._lookups(cohort, year, noise, level)
 
         def evaluate(run: slice) -> Floats:
-            parts = (
-                table[place[run]] if place.ndim == 1 else np.tensordot(place[run], table, 1)
-                for table, place in lookups
-            )
-            return reduce(iadd, parts)
+            found = np.empty((len(year[run]), self.kind.predictors, self.draws), "f4")
+            # One predictor at a time stays in the processor's cache.
+            for k in range(self.kind.predictors):
+                parts = (
+                    table[place[run], k] if place.ndim == 1 else place[run] @ table[:, k]
+                    for table, place in lookups
+                )
+                total = reduce(iadd, parts)
+                if self.kind.predictors == 1:
+                    return total[:, None]
+                found[:, k] = total
+            return found
 
         return evaluate
 
@@ -113,7 +121,8 @@ class Curves:
 
         NumPy lets go of the interpreter for work of this size, so threads share it.
         """
-        step = max(1, _BLOCK_ENTRIES // (self.columns * self.draws))
+        # Every run reads the whole of the surface's table, so runs may not be too short.
+        step = max(_FEWEST_IN_RUN, _BLOCK_ENTRIES // (self.columns * self.draws))
         runs = [slice(first, first + step) for first in range(0, points, step)]
         with one_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
             yield from (pool.map if len(runs) > _MOST_THREADS else map)(work, runs)

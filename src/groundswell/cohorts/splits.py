@@ -120,12 +120,11 @@ class Unordered(Kind):
         ]
 
     def expected(self, predictors: Floats, values: Values) -> Floats:
-        chances = logistic(predictors)
-        shares = np.empty((len(chances), self.columns, chances.shape[-1]), chances.dtype)
+        shares = np.empty((len(predictors), self.columns, predictors.shape[-1]), predictors.dtype)
         # A side's share waits in the column of its first answer until that side is split.
         shares[:, self.splits[0][0][0]] = 1
         for k, ((lower, *_), (upper, *_)) in enumerate(self.splits):
-            np.multiply(shares[:, lower], chances[:, k], out=shares[:, upper])
+            np.multiply(shares[:, lower], logistic(predictors[:, k]), out=shares[:, upper])
             shares[:, lower] -= shares[:, upper]
         return shares
 
