@@ -28,7 +28,8 @@ from groundswell.readers.poll_words import (
 
 def sample_of(column: pd.Series) -> list[str]:
     """Up to about 60 of a column's filled cells, from all along it."""
-    filled = column[column.notna() & (column != "")]
+    cells = column.to_numpy(object, na_value="")
+    filled = cells[cells != ""]
     return [str(cell).strip() for cell in filled[:: 1 + len(filled) // 60] if plain_text(cell)]
 
 
@@ -164,13 +165,10 @@ def infer_pollster(table: PollTable) -> None:
 
 
 def _could_be_size(text: str) -> bool:
+    if "%" in text or not re.search(r"\d{3}", text):
+        return False
     size = (parse_sample_size(text) or (0,))[0]
-    return (
-        100 < size < 200_000
-        and size % 1 == 0
-        and bool(re.search(r"\d{3}", text))
-        and "%" not in text
-    )
+    return 100 < size < 200_000 and size % 1 == 0
 
 
 def infer_sample_size(table: PollTable, years: pd.Series) -> None:
@@ -201,7 +199,8 @@ def share_columns(table: PollTable, names: list[str]) -> list[str]:
     repeats = (kinds == JUNK)[:, 1:] & (cells.to_numpy()[:, 1:] == cells.to_numpy()[:, :-1])
     polls = np.isfinite(values).any(axis=1) & (repeats.sum(axis=1) < 3)
     # 1.203 counts respondents, unless large shares have three decimals too.
-    counts = [name for name in names if mostly(sample_of(cells[name][polls][:20]), _could_be_size)]
+    first_polls = cells[polls][:20]
+    counts = [name for name in names if mostly(sample_of(first_polls[name]), _could_be_size)]
     usual = pd.DataFrame(values, columns=names)[counts].median()
     counts = [] if usual.between(10, 100).any() else counts
     for name, column, kind in zip(names, values[polls].T, kinds[polls].T, strict=True):

@@ -228,9 +228,9 @@ def one_row_a_poll(table: PollTable, polls: pd.DataFrame, shares: pd.DataFrame) 
 
     Returns the other series for which this choice would not do.
     """
-    siblings = Siblings(table, polls, shares)
-    if not len(siblings.left):
+    if not polls.duplicated(["pollster", "start", "end"]).any():
         return []
+    siblings = Siblings(table, polls, shares)
     polls, shares = siblings.polls, shares.loc[table.cells.index]
     has, major = shares.notna(), shares.columns[shares.median() >= _MAJOR_SHARE]
     contested = [name for name in major if siblings.rivals.any() and not has[name].all()]

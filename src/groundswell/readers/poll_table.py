@@ -82,8 +82,8 @@ class PollTable:
 
     def poll_numbers(self) -> pd.Series:
         """A number for each row, shared by those with the same pollster and dates."""
-        names = [*self.named("pollster")[:1], *self.named(*DATE_ROLES)]
-        keys = [text_column(self.cells[name]) for name in names]
+        keys = [text_column(self.cells[name]) for name in self.named("pollster")[:1]]
+        keys += [each_cell(self.cells[name], str.strip) for name in self.named(*DATE_ROLES)]
         return self.cells.groupby(keys, sort=False).ngroup()
 
     def lacks(self, role: str) -> InputError:

@@ -81,10 +81,9 @@ def _filled(row: Sequence[Any]) -> list[str]:
 
 def _header_position(head: Sequence[Sequence[Any]]) -> int | None:
     """The row that names the columns, below any title, export details or group names."""
-    rows = [_filled(row) for row in head]
-    widest = max(map(len, rows), default=0)
+    widest = len(_filled(max(head, key=lambda row: len(row) - row.count(""), default=())))
     scores = {}
-    for position, cells in enumerate(rows):
+    for position, cells in enumerate(map(_filled, head)):
         numbers = sum(parse_number(cell) is not None for cell in cells)
         if 2 * len(cells) > widest and 2 * numbers < len(cells):
             scores[position] = (
@@ -139,7 +138,7 @@ def _keep_respondents(file: SurveyFile, layout: _Layout, cells: pd.DataFrame) ->
     """Set aside, and count, the rows under the header that are not respondents."""
     header = [name.lower() for name in _filled([layout.names[n] for n in layout.loaded])]
     anchors, yearly = cells[layout.anchor], measure_of(layout.names[layout.anchor]) == "year"
-    numbered = anchors.astype("string[pyarrow]").str.contains(r"^\s*-?[\d.,]+\s*$", na=False)
+    numbered = anchors.astype("string[pyarrow]").str.fullmatch(" *-?[0-9.,]+ *", na=False)
     reasons: dict[int, str] = {}
     others = cells[~numbered.to_numpy(bool)]
     for number, row in zip(others.index, others.to_numpy(object, na_value=None), strict=True):
