@@ -109,6 +109,8 @@ def _section(table: PollTable, names: list[str], numbered: dict[int, list[str]])
                 # One figure across several parties is their joint share, not the first one's.
                 shared.setdefault("+".join(parties), [""] * len(rows))[position] = row[run.start()]
                 columns[run.start()][position] = ""
+        for column in (column for column in columns if column[position] == SPANNED):
+            column[position] = ""
     cells: dict[str, list[str]] = {}
     uses: Counter[str] = Counter()
     for place, (label, column) in enumerate(zip(names, columns, strict=True), 1):
@@ -116,7 +118,7 @@ def _section(table: PollTable, names: list[str], numbered: dict[int, list[str]])
         if not label and any(tidy(cell) and (place > 1 or not cell.isdigit()) for cell in column):
             label = f"column {place}"
         key = name_key(label)
-        if not label or (uses[key] and all(cell in ("", SPANNED) for cell in column)):
+        if not label or (uses[key] and not any(column)):
             continue
         uses[key] += 1
         if uses[key] > 1:
