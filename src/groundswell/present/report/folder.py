@@ -139,11 +139,12 @@ def notebook_card(result: Any) -> str:
 
 
 def _labelled(result: Any, labels: Any) -> Any:
-    if not labels:
-        return result
-    from groundswell.cohorts.relabel import relabelled
-
-    return relabelled(result, labels)
+    # By name, like the pages, so that a poll report does not load the cohort model.
+    return (
+        import_module("groundswell.cohorts.relabel").relabelled(result, labels)
+        if labels
+        else result
+    )
 
 
 def _page(result: Any, tables: Any, level: float, colours: Any, **more: Any) -> Any:
