@@ -28,6 +28,7 @@ SECTIONS = {
     "palmer": polls.against_palmer,
     "kronikas": polls.against_kronikas,
     "scaling": polls.scaling,
+    "poll_growth": polls.growth,
     "regions": regions.against_nutpie,
     "region_scaling": regions.scaling,
     "questions": questions.against_the_fit,

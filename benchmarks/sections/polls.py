@@ -117,3 +117,45 @@ def scaling(quick: bool) -> str:
             markdown(["File", "Series", "Time", "Peak MB", "Limit", ""], memory),
         ]
     )
+
+
+def growth(quick: bool) -> str:
+    """Ten times the pollsters or the parties, and the history of a fit.
+
+    Simulated polls over two years, with default settings. The history's row compares it with a
+    refit for each day.
+    """
+
+    def seconds(parties: int = 1, **sizes: int) -> float:
+        shares = {f"Party {k}": 60 / parties for k in range(parties)}
+        polls = gs.simulate_polls(shares, **sizes).polls
+        return timed(lambda: gs.fit_polls(polls, list(shares)).tables(), 1 if quick else 3)[0]
+
+    pairs = {
+        "50 to 500 pollsters": [seconds(polls=5000, pollsters=n) for n in (50, 500)],
+        "with 500 to 5,000 polls": [seconds(polls=10 * n, pollsters=n) for n in (50, 500)],
+        "3 to 30 parties": [seconds(parties) for parties in (3, 30)],
+    }
+    rows = [
+        [
+            name,
+            duration(small),
+            duration(large),
+            f"{large / small:.1f}",
+            verdict(large <= 15 * small),
+        ]
+        for name, (small, large) in pairs.items()
+    ]
+    one, fit = timed(partial(gs.fit_polls, gs.simulate_polls().polls, ["Red", "Blue", "Green"]), 1)
+    taken, table = once(fit.history)
+    refits = one * table["date"].nunique()
+    rows.append(
+        [
+            "history, and a refit a day",
+            duration(taken),
+            duration(refits),
+            f"{refits / taken:.0f}",
+            "",
+        ]
+    )
+    return markdown(["Change", "From", "To", "Times as long", "Within 15"], rows)

@@ -61,3 +61,17 @@ def test_backtest(files, capsys):
 def test_a_malformed_pair(files, capsys):
     assert main(["polls", *files, "--alias", "Morgan"]) == 2
     assert "--alias takes a pair" in capsys.readouterr().err
+
+
+def test_events_derived_series_and_history_reach_the_report(files, tmp_path):
+    flags = ["--event", "2020-05-01=<Debate>", "--derive", "Gap", "Red", "Blue=-1,0.1", "--history"]
+    flags += ["--until", "2021-01-01", "--prior", "Red=30,0.1", "--method", "laplace"]
+    assert main(["polls", *files, *flags, "--draws", "200", "--out", str(tmp_path / "out")]) == 0
+    names = {path.name for path in (tmp_path / "out").iterdir()}
+    assert names >= {"jumps.csv", "history.csv", "history.png", "derived_gap.png"}
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "&lt;Debate&gt;" in page and "<Debate>" not in page
+    fit = gs.load(tmp_path / "out/fit.nc")
+    assert fit.options.derived == {"Gap": {"Red": [1, 0], "Blue": [-1, 0.1]}}
+    assert fit.latest()["mean"][0] == pytest.approx(30, abs=0.2)
+    assert "<Debate>" in [text.get_text() for text in fit.plot.trend("Gap").texts]
