@@ -42,6 +42,7 @@ class Numeric(Kind):
     def of(cls, tally: Tally) -> "Numeric":
         cells = tally.cells
         assert cells.mean is not None
+        assert cells.variance is not None
         centre = np.average(cells.mean, weights=cells.trials)
         variance = np.average(cells.variance + (cells.mean - centre) ** 2, weights=cells.trials)
         years, ages = ((int(each.min()), int(each.max())) for each in (cells.year, cells.age))

@@ -114,7 +114,10 @@ class Unordered(Kind):
             sizes = np.sqrt((1 - np.sum(np.power(self.shares, 3))) / 3 / self._information)
         return [
             replace(
-                part, name=f"{part.name}_{k + 1}", basis=size * part.basis, predictors=tuple(only)
+                part,
+                name=f"{part.name}_{k + 1}",
+                basis=size * np.asarray(part.basis),
+                predictors=tuple(only),
             )
             for k, (size, only) in enumerate(zip(sizes, np.eye(len(sizes)).tolist(), strict=True))
         ]
