@@ -45,6 +45,18 @@ def cohort_model(respondents: int, answers: int = 2, **options) -> Model:
     return CohortModel(fit.tally).model
 
 
+def banded_model(respondents: int) -> Model:
+    """Ages in four bands, and two adjustments."""
+    survey = gs.simulate_survey(years=range(1990, 2013, 2), respondents=respondents)
+    survey = survey.assign(
+        age=pd.cut(survey["age"], [17, 29, 44, 64, 120]),
+        mode=survey.index % 2,
+        form=survey.index % 3,
+    )
+    options = {"adjust": ["mode", "form"], "cadence": 2, "priors": REALISTIC, "method": "laplace"}
+    return CohortModel(gs.fit_cohorts(survey, "answer", **options).tally).model
+
+
 def percent_model() -> Model:
     fit = gs.fit_cohorts(
         percentages(), "answer", percent=True, cadence=4, priors=REALISTIC, method="laplace"
@@ -75,6 +87,8 @@ MODELS = {
     "percent": percent_model,
     "pooled": lambda: calibration_model(1200, REALISTIC),
     "pooled, sparse": lambda: calibration_model(25, REALISTIC),
+    "bands": lambda: banded_model(1200),
+    "bands, sparse": lambda: banded_model(15),
     "classic walk": lambda: poll_model(58, preset="classic"),
     "classic GP": lambda: poll_model(58, preset="classic", trend="gp"),
     "default polls": lambda: poll_model(100, with_result=True),

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
-from studies.common import gss, shared, show
+from studies.common import disagreement, gss, shared, show
 
 import groundswell as gs
 from groundswell.cohorts.items import ITEMS
@@ -159,7 +159,20 @@ def weighted_coverage(surveys: int = 100) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["weighting", "intervals hold"])
 
 
-STUDIES = weights, weighted_coverage, bands, anes_bands, top_codes, percentages, german_votes
+def bands_against_nuts() -> pd.DataFrame:
+    """A banded fit with two adjustments, against NUTS on its PyMC export."""
+    survey = gss().assign(age=pd.cut(gss()["age"], EDGES, labels=BANDS))
+    ours, nuts = (
+        gs.fit_cohorts(survey, "grass", adjust=["mode", "form"], **options)
+        for options in ({}, {"method": "nuts", "draws": 8000})
+    )
+    means, widths = disagreement(ours.surface(), nuts.surface())
+    row = {"means (0.12 sd)": f"{means:.3f}", "widths (15%)": f"{widths:.1%}"}
+    return pd.DataFrame([row | {"the reference": str(nuts.diagnostics)}])
+
+
+STUDIES = [weights, weighted_coverage, top_codes, percentages, german_votes]
+STUDIES += [bands, anes_bands, bands_against_nuts]
 
 if __name__ == "__main__":
     for study in STUDIES:

@@ -154,6 +154,15 @@ def test_percentages_without_sizes_learn_their_noise(published, quick):
     assert fits[1].surface()["sd"].median() > 1.4 * fits[0].surface()["sd"].median()
 
 
+def test_a_blank_percentage_does_not_take_its_band_out_of_the_population(published, quick):
+    blank = published["share"].mask(published.eval("year == 2005 and age == '65+'"))
+    whole, gapped = (
+        quick(published.assign(share=share), "share", percent=True).population_trend()["mean"]
+        for share in (published["share"], blank)
+    )
+    np.testing.assert_allclose(gapped, whole, atol=0.005)
+
+
 def test_totals_and_repeated_bands_are_left_out_and_counted(published, quick):
     extra = pd.DataFrame({"year": 1990, "age": ["Total", "18-44"], "share": 50, "size": 1000})
     options = {"percent": True, "trials": "size"}

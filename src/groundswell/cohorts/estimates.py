@@ -141,7 +141,8 @@ class CohortEstimates:
 
     @cached_property
     def _people(self) -> Population:
-        return self.population or Population.of_sample(self.tally.points, self.curves.grids["age"])
+        tally, ages = self.tally, self.curves.grids["age"]
+        return self.population or Population.of_sample(tally.points, ages, tally.banded)
 
     @cached_property
     def _years(self) -> Ints:

@@ -28,13 +28,22 @@ class Population:
     counted: bool = False
 
     @classmethod
-    def of_sample(cls, cells: Cells, ages: Ints) -> "Population":
-        """Each age's share of each survey's weight."""
+    def of_sample(cls, cells: Cells, ages: Ints, banded: bool = False) -> "Population":
+        """Each age's share of each survey's weight.
+
+        A band that one survey lacks is still in the population, with its share in other surveys.
+        """
         years = np.unique(cells.year)
         if not len(years):
             return cls(np.zeros(1, dtype=int), ages, people_at(ages)[None])
         weight = _by_year_and_age(cells, cells.weight, years, ages)
-        return cls(years, ages, weight / weight.sum(axis=1, keepdims=True))
+        shares, lacking = weight / weight.sum(axis=1, keepdims=True), (weight == 0) & banded
+        for age in np.flatnonzero(lacking.any(axis=0) & ~lacking.all(axis=0)):
+            known = ~lacking[:, age]
+            shares[:, age] = np.interp(years, years[known], shares[known, age])
+        filled = (shares * lacking).sum(axis=1, keepdims=True)
+        shares = np.where(lacking, shares, shares * np.maximum(1 - filled, 0.1))
+        return cls(years, ages, shares / shares.sum(axis=1, keepdims=True))
 
     def at(self, years: Ints, ages: Ints) -> Floats:
         """The counts (years, ages): on straight lines between known years, and level outside."""
