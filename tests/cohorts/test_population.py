@@ -10,6 +10,7 @@ from studies.population import recovery
 
 import groundswell as gs
 from groundswell.cli.main import main
+from groundswell.present.report.cohort_calls import fit_call
 
 YEARS, AGES = range(1990, 2015, 4), range(20, 80)
 QUICK = {"method": "laplace", "structure": "additive", "draws": 400}
@@ -130,7 +131,8 @@ def test_bands_census_years_totals_and_files_give_the_same_answer(skewed, counts
     )
     census = census.groupby(["year", "age", "degree"], as_index=False)["count"].sum()
     totals = census.groupby(["year", "degree"], as_index=False)["count"].sum().assign(age="Total")
-    census = pd.concat([totals, census]).assign(degree=lambda t: t["degree"].str.upper())
+    both = census.groupby(["year", "age"], as_index=False)["count"].sum().assign(degree="Both")
+    census = pd.concat([totals, census, both]).assign(degree=lambda t: t["degree"].str.upper())
     census.rename(columns=str.title).to_csv(
         tmp_path / "census.csv", sep=";", decimal=",", index=False
     )
@@ -268,3 +270,20 @@ def test_the_united_nations_counts_work_as_they_are(gss, shared):
     ).everyone.population_trend()
     assert trend["year"].agg(["min", "max"]).tolist() == [1974, 2016]
     assert (trend["mean"] - trend["observed"]).abs().mean() < 0.01
+
+
+def test_pooled_groups_that_do_not_fit_say_so_first(skewed, fits):
+    waves = skewed.assign(
+        answer=skewed["answer"] | (skewed["age"] // 10 % 2 & skewed.index.isin(skewed.index[::4]))
+    )
+    assert (
+        "does not fit" in str(gs.fit_cohorts(waves, "answer", by="degree", **QUICK)).splitlines()[2]
+    )
+    assert fits.misfit is None
+
+
+def test_everyone_is_bootstrapped_and_its_report_says_how_to_make_it(skewed, counts, fits):
+    assert 0.5 < fits.everyone.bootstrap(8)["ratio"].median() < 1.3
+    names = {"survey": skewed, "counts": counts}
+    exec(fit_call(fits.everyone), names)
+    pd.testing.assert_frame_equal(names["fit"].forecast(2), fits.everyone.forecast(2))

@@ -62,11 +62,15 @@ class Census:
             if name not in named and 2 * len((column := columns.coded(name)).codes) <= len(table)
         ]
         kept = np.ones(len(table), dtype=bool)
-        for column in (age, *levels, *others):
+        for column in (age, *others):
             totals = [is_total(column.label(code)) for code in column.codes]
             if not all(totals):
                 kept &= ~np.array([*totals, False])[column.index]
+        for survey, own in zip(groups, levels, strict=True):
+            kept &= ~_totals(survey, own, people)[own.index]
 
+        if not kept.any():
+            raise InputError("Every row is a total. Give a count for each age and level.")
         self._spread = _spread_over_ages(age)
         self.keys, group = _match(groups, levels, kept)
         self._year, self._people = year[kept].astype(int), people[kept]
@@ -144,6 +148,19 @@ def _spread_over_ages(age: Coded) -> Floats:
     return shares
 
 
+def _totals(survey: Coded, own: Coded, people: Floats) -> Any:
+    """Which levels stand for all the others: by their name or, like "Both sexes", their count."""
+    sums = np.bincount(own.index, people, len(own.codes))
+    half = np.isclose(sums, sums.sum() / 2, rtol=0.002) & (len(sums) > 2)
+    named = [is_total(own.label(code)) for code in own.codes]
+    return (half | named) & [not _in_survey(survey, own, code) for code in own.codes]
+
+
+def _in_survey(survey: Coded, own: Coded, code: Code) -> list[Code]:
+    # A label is surer than a code, which another file may have given to another level.
+    return survey.find(own.label(code)) or survey.find(code)
+
+
 def _match(
     groups: Sequence[Coded], levels: Sequence[Coded], kept: Ints
 ) -> tuple[list[tuple[Code, ...]], Ints]:
@@ -151,8 +168,7 @@ def _match(
     columns = []
     for survey, own in zip(groups, levels, strict=True):
         used = [own.codes[k] for k in np.unique(own.index[kept])]
-        # A label is surer than a code, which another file may have given to another level.
-        found = {code: survey.find(own.label(code)) or survey.find(code) for code in used}
+        found = {code: _in_survey(survey, own, code) for code in used}
         strays = [code for code, match in found.items() if not match]
         matched = {match[0] for match in found.values() if match}
         if strays and (lost := [code for code in survey.codes if code not in matched]):

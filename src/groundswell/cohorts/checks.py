@@ -80,7 +80,7 @@ class CheckTables(AgreementTables):
         replicates = whole("replicates", replicates, 2)
         fits = resampled_fits(self._respondents(survey), replicates, resample, seed)
         cohort, year = self._domain
-        means = [fit._means(fit.curves.at(cohort, year), len(year)) for fit in fits]
+        means = [fit._means(fit._draws_at(cohort, year, None), len(year)) for fit in fits]
         spread, table = summarise(np.stack(means, axis=-1), level), self.surface(level=level)
         for name in ("sd", "lower", "upper"):
             table[f"bootstrap_{name}"] = spread[name].ravel()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from groundswell.cohorts.cells import Cells, Tally
 from groundswell.cohorts.curves import Curves
 from groundswell.cohorts.fit import CohortFit
 from groundswell.cohorts.fitting import draw_curves
@@ -226,11 +227,21 @@ class CombinedFit(CohortFit):
     def _until(self, year: int) -> CohortFit:
         return CombinedFit.of(self.members.until(year))
 
+    @property
+    def _reference_points(self) -> Cells:
+        pool = self.members.fits.pool
+        return (pool.shared.tally if pool else self.tally).points
+
     def _respondents(self, survey: pd.DataFrame | None) -> Respondents:
-        raise InputError(
-            "Groups taken together cannot be refitted to other rows. Use one group's fit, or fit "
-            "everyone without by."
-        )
+        fits = self.members.fits
+        if (pool := fits.pool) is None:
+            raise InputError("Groups fitted apart cannot be resampled together. Pool them.")
+
+        def refitted(whole: Tally) -> CombinedFit:
+            again = replace(pool.refitted(whole), populations=pool.populations)
+            return CombinedFit.of(replace(self.members, fits=replace(fits, fits=again)))
+
+        return replace(pool[self.members.keys[0]]._respondents(survey), group=-1, fit=refitted)  # type: ignore[call-arg]
 
 
 def _thinned(curves: Curves, most: int) -> Curves:

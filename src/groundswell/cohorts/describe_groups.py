@@ -22,8 +22,9 @@ def pooled_facts(pool: Pool) -> dict[str, str]:
     groups = f"{len(sizes):,} by {listing(names)}"
     if not np.isnan(sizes).any():
         groups += f", of {min(sizes):,.0f} to {max(sizes):,.0f} respondents"
-    if predicted := len(pool) - len(sizes):
-        groups += f". {predicted:,} more have no respondents, and are predicted"
+    if predicted := [f"({pool.columns.label(key)})" for key in pool if key not in pool.sampled]:
+        groups += f". {len(predicted):,} more have no respondents, and are predicted: "
+        groups += listing(predicted, 5)
     facts["Model"] += (
         f". The groups are pooled: they share these terms, and each level of {listing(names)} "
         "departs from them, in level and in shape, by learnt amounts"

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from groundswell.cohorts.cells import Cells
 from groundswell.cohorts.estimates import CohortEstimates
 from groundswell.engine.arrays import Floats
 from groundswell.engine.terms import bending_modes
@@ -89,7 +90,7 @@ class EffectTables(CohortEstimates):
         if "cut_point" in curves.values:
             cuts = curves.values["cut_point"][:, 0]
         else:
-            points = self.tally.points
+            points = self._reference_points
             centre = curves.mean_predictors(points.cohort, points.year, points.trials)
             below = np.cumsum(curves.expected(centre)[0, :-1], axis=0, dtype=float).clip(
                 1e-7, 1 - 1e-7
@@ -154,6 +155,11 @@ class EffectTables(CohortEstimates):
             return np.zeros((levels, len(contrasts), self.curves.draws))
         return np.einsum("ep,lpd->led", contrasts, self.curves.values[name])
 
+    @property
+    def _reference_points(self) -> Cells:
+        """The cells over which effects are centred."""
+        return self.tally.points
+
     def _grid(self, name: str) -> Any:
         return self.curves.grids[_AXES[name]]
 
@@ -168,7 +174,7 @@ class EffectTables(CohortEstimates):
         orthogonal to them over the observed cells.
         """
         assert self.curves.bumps is not None
-        cells, bases, design = self.tally.points, {}, []
+        cells, bases, design = self._reference_points, {}, []
         for name, at in {"cohort": cells.cohort, "period": cells.year, "age": cells.age}.items():
             line = self._line(name)[:, None] / len(self._grid(name))
             modes = bending_modes(len(line))[:, : _SURFACE_MODES * (name in self.curves.values)]

@@ -248,6 +248,14 @@ class GroupFits(Mapping[Key, CohortFit]):
         """All the groups together, by ``population=`` or else by their weights in the sample."""
         return self.combine()
 
+    @property
+    def misfit(self) -> str | None:
+        """If the model does not fit its data: where it misses most, and what to fit instead."""
+        if self.pool:
+            return self.everyone.misfit
+        found = (f"{self.grouping.describe(k)}: {f.misfit}" for k, f in self.items() if f.misfit)
+        return next(found, None)
+
     def combine(self, groups: Iterable[Key] | None = None, /, **levels: Any) -> CombinedFit:
         """Some groups together, by a list of keys or by levels: ``combine(region=[5, 6])``."""
         return CombinedFit.of(Selection.of(self, groups, levels))
@@ -299,6 +307,7 @@ class GroupFits(Mapping[Key, CohortFit]):
             "kind": "groups",
             "by": self.by,
             "pooled": self.pooled,
+            "misfit": self.misfit,
             "groups": {str(key): each for key, each in groups.items()},
             "failures": {str(key): why for key, why in self.failures.items()},
             "rows_in_no_group": dict(self.ungrouped),
@@ -344,6 +353,9 @@ class GroupFits(Mapping[Key, CohortFit]):
             text = describe_groups.separate_text(
                 self.grouping, self.fits, self.failures, self.ungrouped, level
             )
+        if self.pool and self.misfit:
+            warning = describe.lay_out({"Warning": self.misfit})
+            text = text.replace("\n\n", f"\n\n{warning}\n\n", 1)
         return "\n\n".join([text, *describe.asked_for(self._together(level))])
 
     def split(self, table: pd.DataFrame) -> dict[Key, pd.DataFrame]:

@@ -25,7 +25,6 @@ from groundswell.cohorts.respondents import Respondents, Screened
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError
 from groundswell.store.netcdf import write_fit
-from groundswell.summaries import LEVEL
 
 # A group's curves take about 5 MB, so only the latest few are kept.
 _KEPT = 16
@@ -193,13 +192,12 @@ class PooledFit(CohortFit):
         return self.pool.shared._surface_curves
 
     @property
+    def _reference_points(self) -> Cells:
+        return self.tally.points if len(self.tally.cells.year) else self.pool.shared.tally.points
+
+    @property
     def _waves(self) -> Ints:
         return self.pool.shared._waves
-
-    def cut_points(self, *, level: float = LEVEL) -> pd.DataFrame:
-        # They are taken at the mean of the cells, which a group that was not sampled borrows.
-        tally = self.tally if len(self.tally.cells.year) else self.pool.shared.tally
-        return CohortFit(tally, self.curves, self.diagnostics).cut_points(level=level)
 
     def _until(self, year: int) -> CohortFit:
         return self.pool.until(year)[self.key]

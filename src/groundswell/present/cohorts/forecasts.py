@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from groundswell.cohorts.spans import Ages, age_span
+from groundswell.errors import InputError
 from groundswell.present.cohorts.estimates import time_axes
 from groundswell.present.cohorts.subject import SurveyPlots
 from groundswell.present.figures import marks
@@ -79,6 +80,8 @@ class ForecastPlots(SurveyPlots):
             waves = waves or self._fit.specification.backtest or True
             table = self._fit.backtest(waves, level=level).forecasts
         cuts = dict(list(subject.rows(publishable(table)).groupby("until")))
+        if not cuts:
+            raise InputError("Nobody here answered the last surveys. Leave out more waves.")
         surveys = subject.rows(publishable(self._fit.agreement()))
         caption = subject.caption(
             "earlier forecasts against later surveys",

@@ -7,19 +7,18 @@ from typing import Any
 import pandas as pd
 
 from groundswell.cohorts.fit import CohortFit
-from groundswell.cohorts.specification import PRIORS, Specification
 from groundswell.errors import InputError
 from groundswell.present.cohorts import CohortPlots
 from groundswell.present.cohorts.findings import findings
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import PLAIN, number, plain, prose
+from groundswell.present.report.cohort_calls import fit_call
 from groundswell.present.report.cohort_sections import asked_sections
 from groundswell.present.report.page import (
     Page,
     Table,
     Tables,
     method_caveat,
-    python_call,
     scale_table,
 )
 from groundswell.privacy import publishable
@@ -81,7 +80,7 @@ def fit_page(
             "shrinkage": plot.shrinkage,
             "scales": plot.scales,
         },
-        call=fit_call(fit.specification, f"the rows with {among}" if among else "the same data"),
+        call=fit_call(fit, f"the rows with {among}" if among else "the same data"),
     )
 
 
@@ -128,14 +127,3 @@ def _shifts(subject: Subject, shifts: pd.DataFrame) -> Table:
         row[1] = row[1] or PLAIN.difference(shift)
     note = f"How far each level lies from the reference, in {subject.scale}."
     return Table(f"The adjustment for {column}", note, [column, "Shift"], rows)
-
-
-def fit_call(specification: Specification, rows: str, **more: Any) -> str:
-    """The Python that makes a fit again from ``rows``, with ``more`` options."""
-    usual = vars(Specification(item=specification.item))
-    options = vars(specification) | more
-    options["priors"] = {k: v for k, v in specification.priors.items() if v != PRIORS[k]}
-    if not options["weight"] and not specification.published:
-        options["weight"] = False
-    call = python_call("fit_cohorts", ["survey", repr(specification.item)], options, usual)
-    return f"import groundswell as gs\n\n# survey holds {rows}, as from gs.read_survey.\n{call}"

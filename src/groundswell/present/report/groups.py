@@ -1,6 +1,5 @@
 """The report of fits by group."""
 
-import zlib
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -15,9 +14,10 @@ from groundswell.present.cohorts import GroupPlots
 from groundswell.present.cohorts.findings import group_findings
 from groundswell.present.cohorts.groups import MOST_LINES, group_names, surveyed
 from groundswell.present.cohorts.subject import Subject
-from groundswell.present.figures.words import count, number, plain, span
+from groundswell.present.figures.words import count, number, plain, prose, span
+from groundswell.present.report.cohort_calls import fit_call
 from groundswell.present.report.cohort_sections import together_sections
-from groundswell.present.report.cohorts import MODEL_FACTS, SCALES, fit_call
+from groundswell.present.report.cohorts import MODEL_FACTS, SCALES
 from groundswell.present.report.page import (
     Page,
     Section,
@@ -50,7 +50,7 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
             name = "_".join(map(safe_name, fits.grouping.codes(key)))
             figures[f"trajectories_{name}"] = partial(plot.trajectories, group=key)
 
-    summary, first, options = tables["summary"], fits.fitted[0], {"by": fits.by}
+    summary, first = tables["summary"], fits.fitted[0]
     if fits.pool:
         facts = pooled_facts(fits.pool)
         data = {name: text for name, text in facts.items() if name not in MODEL_FACTS}
@@ -62,15 +62,13 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
         data, model = _separate_facts(fits, names)
         named = pd.concat(rows.assign(group=names[k]) for k, rows in fits.split(summary).items())
         scales = scale_table(named, level, SCALES.format(subject.scale), "group")
-        # Each group's seed is the user's plus a checksum of its key.
-        seed = first.specification.seed - zlib.crc32(str(next(iter(fits))).encode())
-        options |= {"pool": False, "seed": seed}
     return Page(
         title=f"{subject.topic}, by {plain(listing(fits.grouping.names))}",
         description=subject.asked,
         remark=subject.bare_codes(fits.columns),
         source=first.tally.outcome.survey,
         standfirst=subject.source,
+        warning=prose(fits.misfit or ""),
         findings=group_findings(fits, tables, level),
         figures=figures,
         tables=[_groups(fits, subject, tables, level)],
@@ -80,7 +78,7 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
         model={plain(name): plain(text) for name, text in model.items()}
         | method_caveat([first.diagnostics.sampler]),
         check_tables=[scales],
-        call=fit_call(first.specification, "the same data", **options),
+        call=fit_call(fits),
     )
 
 
