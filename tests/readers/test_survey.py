@@ -80,6 +80,13 @@ def test_a_file_of_several_blocks(tmp_path):
     assert_same(read_survey(tmp_path / "s.csv"), frame)
 
 
+def test_stray_quotation_marks_in_a_column_that_is_not_loaded(write):
+    rows = ["1990,30,1,1,none,1"] * 300
+    rows[200] = rows[250] = '1990,30,1,1,"none,1'
+    with pytest.raises(InputError, match=r"Row 202 .*quotation mark"):
+        read_survey(write("\n".join(["year,age,a,b,note,c", *rows])), columns=["year"])
+
+
 def test_columns_asked_for(write):
     survey = read_survey(write(CLEAN), columns=["cappun"], optional=["YEAR", "cohort"])
     assert survey.columns.tolist() == ["cappun", "year"]

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from groundswell.errors import InputError
@@ -72,19 +72,12 @@ def text_rows(source: InputFile, separator: str) -> Iterator[list[str]]:
     with library_errors(source.name, "CSV"):
         for number, row in enumerate(reader, 1):
             width = max(width, len(row))
-            if reader.line_num > line + 1:
-                check_quotes(source, number, row, separator, width)
+            broken = row if reader.line_num > line + 1 else ()
+            later_lines = (each for cell in broken for each in cell.splitlines()[1:])
+            if any(each.count(separator) >= max(2, width - 1) for each in later_lines):
+                raise InputError(
+                    f"Row {number} of {source.name} runs on into the next rows. Look for a "
+                    "quotation mark that is never closed."
+                )
             line = reader.line_num
             yield row
-
-
-def check_quotes(
-    source: InputFile, number: int, cells: Iterable[str], separator: str, width: int
-) -> None:
-    """Refuse a cell that has swallowed whole rows of the table."""
-    later_lines = (line for cell in cells for line in cell.splitlines()[1:])
-    if any(line.count(separator) >= max(2, width - 1) for line in later_lines):
-        raise InputError(
-            f"Row {number} of {source.name} runs on into the next rows. Look for a quotation "
-            "mark that is never closed."
-        )

@@ -1,9 +1,10 @@
 """Survey columns from CSV, workbooks and Parquet, loading only those asked for."""
 
 import csv
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice, tee, zip_longest
 from typing import Any
 
@@ -14,7 +15,7 @@ from groundswell.names import tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
 from groundswell.readers.codes import MEASURES, measure_of
-from groundswell.readers.delimited import check_quotes, find_separator, text_encoding, text_rows
+from groundswell.readers.delimited import find_separator, text_encoding, text_rows
 from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 from groundswell.readers.frames import read_frame
 from groundswell.readers.numbers import decimal_mark, parse_number
@@ -218,6 +219,11 @@ def read_delimited(file: SurveyFile) -> None:
         ):
             batches.append(batch)
             check_shape(source, rows := rows + len(batch), len(layout.chosen))
+    with source.path.open("rb") as stream:
+        lines = sum(piece.count(b"\n") for piece in iter(partial(stream.read, 1 << 20), b""))
+    if lines > rows + len(ragged):
+        # Some cell holds a line break. `text_rows` refuses one that has swallowed whole rows.
+        deque(text_rows(source, separator), maxlen=0)
     text = pd.StringDtype("pyarrow")
     cells = pa.Table.from_batches(batches).to_pandas(types_mapper=lambda _: text)
     cells.columns = layout.loaded
@@ -226,10 +232,6 @@ def read_delimited(file: SurveyFile) -> None:
         padded = pd.DataFrame(ragged.values(), list(ragged)).reindex(columns=layout.loaded)
         cells = pd.concat([cells, padded.astype(text).replace("", None)]).sort_index()
     cells = cells.loc[layout.top + 2 :]
-    # A quotation mark left open makes its row ragged, unless it is in the last column.
-    multiline = cells[width - 1][cells[width - 1].str.contains("\n", regex=False, na=False)]
-    for number, row in [*ragged.items(), *((n, [cell]) for n, cell in multiline.items())]:
-        check_quotes(source, number, row, separator, width)
     _check_ragged(source, ragged, width, rows)
     _keep_respondents(file, layout, cells)
     file.decimal = file.decimal or ("." if separator == "," else None)
