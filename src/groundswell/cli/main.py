@@ -6,6 +6,8 @@ Each command's module has its help as its docstring, ``add_arguments(parser)`` a
 
 import _thread
 import argparse
+import atexit
+import gc
 import io
 import os
 import shlex
@@ -70,6 +72,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if argv is None:
+        # Loading libraries, and leaving, would otherwise spend a tenth of a run seeking garbage.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     hook, sys.unraisablehook = sys.unraisablehook, _repeat_interrupt
     try:
         arguments = build_parser().parse_args(argv)

@@ -1,9 +1,11 @@
 """A figure as a file, and as part of a web page."""
 
+import gc
 import io
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -62,8 +64,25 @@ def figure_of(drawn: Any) -> Any:
     return np.ravel(drawn)[0].get_figure(root=True)
 
 
+@contextmanager
+def _collecting_after() -> Iterator[None]:
+    """Free a figure's pixels, which its cycles keep alive, without a slow full collection.
+
+    While the collector is paused, all of the figure stays in the youngest generation.
+    """
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if running:
+            gc.enable()
+
+
 # Matplotlib's defaults, so that files do not depend on the user's settings.
 @matplotlib.style.context("default")
+@_collecting_after()
 def draw_chart(
     draw: Callable[[], Any], name: str, path: Path | None, reword: Callable[[Caption], Caption]
 ) -> dict[str, Any]:

@@ -13,11 +13,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from groundswell.errors import InputError
+from groundswell.present.figures.canvas import QuickCanvas
 from groundswell.present.figures.colours import GREY, INK, MUTED, RULE
 from groundswell.present.figures.layout import GridLayout
 from groundswell.present.figures.text import SIZE, SMALL, families, literal, wrap
@@ -184,7 +184,7 @@ def open_panels(
 def _new_sheet(offscreen: bool) -> Sheet:
     if offscreen:
         sheet = Sheet(facecolor="white", dpi=DPI)
-        FigureCanvasAgg(sheet)
+        QuickCanvas(sheet)
         return sheet
     from matplotlib import pyplot
 
