@@ -1,4 +1,5 @@
 import signal
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,14 @@ import pytest
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    """A plot method leaves its figure with pyplot, to be shown. None may reach the next test."""
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

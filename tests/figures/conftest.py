@@ -1,16 +1,9 @@
 import matplotlib
 import pytest
-from matplotlib import pyplot
 
 import groundswell as gs
 
 matplotlib.use("agg")
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

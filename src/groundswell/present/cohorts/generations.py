@@ -76,7 +76,6 @@ class GenerationPlots(SurveyPlots):
     ) -> Any:
         panels = self._open(ax, caption, height=4.2)
         table = subject.surveyed(table)
-        table = subject.surveyed(table)
         table = table.assign(
             observed=table["observed"].mask(table["respondents"] < _FEWEST_FOR_A_DOT)
         )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +37,7 @@ class Subject:
     @classmethod
     def of(cls, result: Any, category: Any = None, among: str = "") -> "Subject":
         """The yes, or a category by its code or label, in a fit or in fits by group."""
-        fits = result.fitted if isinstance(result, Mapping) else [result]
+        fits = getattr(result, "fitted", [result])
         outcome = fits[0].tally.outcome
         if not outcome.categories:
             if category is not None:

@@ -175,7 +175,8 @@ def _key(ax: Axes) -> Iterator[dict[str, Any]]:
     legend: Any = ax.get_legend()
     for text, mark in zip(legend.get_texts(), legend.legend_handles, strict=True) if legend else ():
         marker = MarkerStyle(mark.get_marker())
-        outline = marker.get_path().to_polygons(marker.get_transform() + Affine2D().scale(10, -10))
+        upright = marker.get_transform() + Affine2D().scale(10, -10)
+        outline: Any = marker.get_path().to_polygons(upright)
         yield {
             "name": text.get_text(),
             "colour": to_hex(mark.get_color()),

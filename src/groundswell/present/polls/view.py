@@ -114,7 +114,7 @@ class View:
             if rows and label:
                 side = 1 if date - self.first < (self.last - self.first) * 0.75 else -1
                 text = shorten_all([plain(label)], _EVENT_WIDTH, SMALL)[0]
-                style = {"ha": "left" if side > 0 else "right", "va": "top", "color": MUTED}
+                style: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "top"}
                 place = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
-                style |= place | literal(text, SMALL)
-                ax.annotate(text, (date, height), (3 * side, 0), **style)  # type: ignore[arg-type]
+                style |= place | literal(text, SMALL) | {"color": MUTED}
+                ax.annotate(text, (date, height), (3 * side, 0), **style)

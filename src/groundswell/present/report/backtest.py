@@ -28,9 +28,7 @@ _TIE = 0.02
 def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping[str, Any]) -> Page:
     """A backtest's report, from its `tables`."""
     plot = BacktestPlots(test, level=level, colours=colours, offscreen=True)
-    figures = {"errors": plot.errors, "coverage": plot.coverage, "calibration": plot.calibration}
-    if len(test.days) > 1:
-        figures = {"horizons": plot.horizons, **figures}
+    names = ["horizons"] * (len(test.days) > 1) + ["errors", "coverage", "calibration"]
     ours = test.elections[test.elections["model"] == MODELS[0]]
     results = count(len(ours.drop_duplicates(["date", "series"])), "result")
     scored = f"{results} in {count(ours['date'].nunique(), 'election')}"
@@ -48,7 +46,7 @@ def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping
         title="How the poll model would have done",
         standfirst=f"{scored}, of {', '.join(map(plain, ours['series'].unique()))}.",
         findings=_findings(test),
-        figures=figures,
+        figures={name: getattr(plot, name) for name in names},
         tables=[
             *(_scores(test, of) for of in kinds),
             Table(

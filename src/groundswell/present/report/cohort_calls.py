@@ -14,7 +14,8 @@ from groundswell.present.report.page import python_call
 def fit_call(result: CohortFit | GroupFits, rows: str = "the same data") -> str:
     """The call that fits ``rows``, and the line that then picks out a group or a combination."""
     source: Any = result
-    options, then = {}, ""
+    options: dict[str, Any] = {}
+    then = ""
     if isinstance(result, CombinedFit):
         source, keys = result.members.fits, list(result.members.keys)
         then = f"\nfit = fit.combine({keys})" if result.members.name else "\nfit = fit.everyone"
