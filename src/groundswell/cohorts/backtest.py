@@ -69,8 +69,8 @@ class BacktestTables(TrendTables):
         """
         sample = TrendTables(self.tally, self.curves, self.diagnostics)
         surveys = self._waves
-        if (counts := waves_left_out("waves", waves)) is True:
-            counts = [2**k for k in range(max(len(surveys) // 2, 1).bit_length())]
+        if isinstance(counts := waves_left_out("waves", waves), bool):
+            counts = tuple(2**k for k in range(max(len(surveys) // 2, 1).bit_length()) if counts)
         if not counts or max(counts) > len(surveys) - 2:
             raise InputError(
                 f"A backtest keeps at least two surveys and leaves out at least one, and this fit "

@@ -88,7 +88,7 @@ class Cells:
     def members(self) -> tuple[Ints, Ints, Floats]:
         """For every birth year in every cell: the cell, the birth year, and its share there."""
         cell, cohort = birth_years(self.earliest, self.latest)
-        people = people_at(self.year[cell] - cohort)
+        people: Floats = people_at(self.year[cell] - cohort)
         closed = (self.earliest < self.latest) & (self.year - self.earliest < OLDEST_SHOWN)
         if closed.any() and not np.isnan(self.respondents).any():
             wave = numbered(self.year)
@@ -259,9 +259,11 @@ def _collapse(
     respondents: Respondents, rows: Rows, year: Ints, level: Ints, inflation: Floats | float
 ) -> Cells:
     specification, answers = respondents.specification, len(respondents.outcome.labels)
-    spans = [rows.latest - rows.cohort, rows.earliest - rows.cohort] * respondents.banded
     # A top code's cell must stay apart from those of real ages, which other years may share.
-    cell = numbered(rows.group, rows.cohort, year, level, *spans or [rows.earliest < rows.latest])
+    spans: list[Ints] = [np.sign(rows.latest - rows.earliest)]
+    if respondents.banded:
+        spans = [rows.latest - rows.cohort, rows.earliest - rows.cohort]
+    cell = numbered(rows.group, rows.cohort, year, level, *spans)
     member = np.empty(cell.max() + 1, dtype=int)
     member[cell] = np.arange(len(cell))
 
@@ -330,11 +332,10 @@ def _check_spread(
             f"Every usable row of {item!r} was born in {rows.cohort[0]}. The model needs two "
             "cohorts or more: check the age or cohort column."
         )
+    values: Floats = rows.score
     if specification.percent:
         noes, yeses = np.split(rows.weight[np.lexsort((rows.position, rows.answer))], 2)
         values = np.round(100 * yeses / (noes + yeses), 6)
-    else:
-        values = rows.score
     if (specification.numeric or specification.percent) and not np.ptp(values):
         raise InputError(
             f"Every usable row of {item!r} holds {values[0]:g}, so it has one value only. "

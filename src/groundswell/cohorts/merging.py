@@ -41,16 +41,19 @@ def merged(tallies: Sequence[Tally]) -> Tally:
     def mean(values: Floats) -> Floats:
         return weighted_means(values, every.weight, cell, len(member))
 
-    weight, trials = np.bincount(cell, every.weight), np.bincount(cell, every.trials)
+    def total(values: Floats) -> Floats:
+        return np.bincount(cell, values).astype(float)
+
+    weight, trials = total(every.weight), total(every.trials)
     cells = replace(
         every.take(member),
         group=0 * member,
-        respondents=np.bincount(cell, every.respondents),
+        respondents=total(every.respondents),
         weight=weight,
         counts=mean(every.counts / every.trials[:, None]) * trials[:, None],
-        kish=weight**2 / np.bincount(cell, every.weight**2 / every.kish),
+        kish=weight**2 / total(every.weight**2 / every.kish),
     )
-    if every.mean is not None:
+    if every.mean is not None and every.variance is not None:
         means, squares = mean(np.column_stack([every.mean, every.variance + every.mean**2])).T
         cells = replace(cells, mean=means, variance=np.maximum(squares - means**2, 0))
     same_waves = len(first.cluster_sd) == len(np.unique(cells.year))

@@ -362,7 +362,7 @@ class TrendTables(CohortEstimates):
         """The weighted answers (rows, columns) and the respondents of some cells, by table row."""
         cells = self.tally.points.take(cell)
         observed = weighted_means(self._observed_in(cells), cells.weight, row, rows)
-        return observed, np.bincount(row, cells.respondents, rows).round(6)
+        return observed, np.bincount(row, cells.respondents, rows).astype(float).round(6)
 
     def _sample_by_year(self, ages: Ages | None) -> tuple[Floats, Floats]:
         cells, years = self.tally.points, self._years

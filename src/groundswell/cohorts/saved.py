@@ -91,8 +91,8 @@ def unpack(
         bumps = Bumps(knots[0].to_numpy(), knots[1].to_numpy(), *widths)
     people = None
     if "population" in groups:
-        arrays = (groups["population"][name].to_numpy() for name in ("year", "age", "count"))
-        people = Population(*arrays, counted=about["population_counted"])  # type: ignore[misc]
+        years, ages, counts = (groups["population"][k].to_numpy() for k in ("year", "age", "count"))
+        people = Population(years, ages, counts, counted=about["population_counted"])
     return (
         tally,
         Curves(values, scales, grids, bumps, tally.specification.seed, kind),
