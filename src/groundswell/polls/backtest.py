@@ -120,8 +120,13 @@ def backtest(
         named = [day for (day, each), reason in skipped.items() if (each, reason) == (ahead, why)]
         notes.append(f"Not scored {horizon(ahead)}, with {why}: {listing(named, 30)}.")
     table = pd.concat(scored)
+    parties, leads, sides = (
+        table[table.index == of].reset_index(drop=True) for of in ("party", "lead", "bloc")
+    )
     return Backtest(
-        *(table[table.index == of].reset_index(drop=True) for of in ("party", "lead", "bloc")),
+        elections=parties,
+        leads=leads,
+        blocs=sides,
         next_polls=_with_log_scores(next_polls),
         forecasts=tuple(forecasts),
         skipped=skipped,

@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     """Correlations (series, series) on Fisher's scale, and how many observations each rests on."""
 
     fisher: Floats
-    count: Floats
+    observations: Floats
 
     @classmethod
     def of(cls, values: Floats, worth: float = 1) -> "Sample":
@@ -43,7 +43,8 @@ class Sample(NamedTuple):
         return cls(_fisher(correlation), np.maximum(worth * known @ known.T - 2, 0))
 
     def update(self, fisher: Floats) -> Floats:
-        return (self.count * self.fisher + _RULE_WEIGHT * fisher) / (self.count + _RULE_WEIGHT)
+        weight = self.observations / (self.observations + _RULE_WEIGHT)
+        return weight * self.fisher + (1 - weight) * fisher
 
 
 def _fisher(correlation: Floats) -> Floats:

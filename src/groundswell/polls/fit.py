@@ -110,7 +110,7 @@ class PollFit(PollQuestions, FittedPolls):
         """
         found, knots = self.posterior, self.posterior.days
         events = {int(to_days(date)): label for date, label in self.options.events.items()}
-        spans = [
+        spans: list[tuple[int, int, str | None]] = [
             (day - 1, day, text) for day, text in events.items() if knots[0] < day <= knots[-1]
         ]
         spans += [

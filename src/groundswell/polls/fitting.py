@@ -112,11 +112,11 @@ def _stack(tables: list[dict[str, Any]]) -> pd.DataFrame:
 
 def _level(series: SeriesModel, posterior: Posterior) -> Floats:
     """(knots, draws) of the polled level."""
-    return np.float32(series.offset) + sum(
-        reading.astype(np.float32)
-        @ np.ascontiguousarray(posterior.coefficients[name].T, np.float32)
-        for name, reading in series.level_maps.items()
-    )
+    level = np.full((len(series.knots), 1), series.offset, np.float32)
+    for name, reading in series.level_maps.items():
+        draws = np.ascontiguousarray(posterior.coefficients[name].T, np.float32)
+        level = level + reading.astype(np.float32) @ draws
+    return level
 
 
 def _in_points(at_mode: AtMode, posterior: Posterior, faster: float) -> _Series:

@@ -167,9 +167,10 @@ class Joint:
         count = len(self.layout.options.series)
         sd = levels[:count, :, :200].std(axis=2) * np.where(stale, 100, 1)
         levels[np.isnan(sizes.T)] = np.nan
-        for total, pair in enumerate(map(list, self.pairs), count):
-            both = np.ix_(pair, np.isfinite(sizes[:, total]))
-            levels[both] = add_up(levels[both], levels[total, both[1][0]], sd[both])
+        for total, pair in enumerate(self.pairs, count):
+            days = np.flatnonzero(np.isfinite(sizes[:, total]))
+            both = np.array(pair)[:, None], days
+            levels[both] = add_up(levels[both], levels[total, days], sd[both])
         for vote in self.votes:
             whole = (vote in self.wholes) & (np.nansum(sizes[:, vote], axis=1) > _LEAST_WHOLE)
             levels[vote] = cap(levels[vote], sd[vote], whole)

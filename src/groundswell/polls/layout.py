@@ -117,7 +117,7 @@ class Layout:
     @cached_property
     def event_sds(self) -> dict[int, float]:
         """The sd of the jump on the day of each event, and on the day after each withdrawal."""
-        sds = {}
+        sds: dict[int, float] = {}
         for name, day in self.final_days.items():
             if name in self.options.parts and name in self.data.polls:
                 # Its voters go elsewhere, so the others may gain about half of its share.
@@ -127,8 +127,8 @@ class Layout:
 
     @cached_property
     def last_day(self) -> int:
-        until = [] if self.options.until is None else [to_days(self.options.until)]
-        return int(max([self.last_seen, *until]))
+        until = self.options.until
+        return self.last_seen if until is None else max(self.last_seen, int(to_days(until)))
 
     @cached_property
     def last_seen(self) -> int:

@@ -77,7 +77,7 @@ class SeriesModel:
     def shares(self) -> Floats:
         """Every row's share, in percent."""
         data = self.layout.data
-        return sum(np.r_[data.polls[name], data.results[name]] for name in self.members)
+        return np.sum([np.r_[data.polls[n], data.results[n]] for n in self.members], axis=0)
 
     @cached_property
     def observed(self) -> Floats:

@@ -222,8 +222,8 @@ class PollOptions:
     def plain(self) -> dict[str, Any]:
         """The keywords of `fit_polls`, as JSON can hold them. A generator's seed becomes None."""
         plain = vars(self) | {"seed": int(self.seed) if isinstance(self.seed, Integral) else None}
-        if others := plain.pop("other_parts"):
-            plain["parts"] = [list(each) for each in (self.parts, *others)]
+        if plain.pop("other_parts"):
+            plain["parts"] = [list(each) for each in self.every_parts]
         return plain
 
 

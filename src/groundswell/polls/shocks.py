@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.arrays import Floats, Ints, Mask
 from groundswell.engine.gaussian import GaussianSolver
 from groundswell.engine.mode import find_mode
 from groundswell.polls.model import SeriesModel
@@ -62,19 +62,19 @@ class Shocks:
 
     @classmethod
     def none(cls, series: int, published: Ints, knots: Ints) -> "Shocks":
-        return cls(published, knots, *(np.zeros((series, len(at))) for at in (published, knots)))
+        wild, jumps = (np.zeros((series, len(days))) for days in (published, knots))
+        return cls(published, knots, wild, jumps)
 
     def revise(self, scores: Scores, *, jumps: bool, robust: bool) -> Floats:
         """Add the jumps and wild polls that the scores show. Returns how far each series changed.
 
         The change is the largest gain in log likelihood, and 0 where nothing changed.
         """
-        changed, undecided = np.zeros(len(self.wild)), np.zeros(len(self.published), bool)
-        if jumps:
-            changed, undecided = self._add_jumps(scores)
+        nothing = np.zeros(len(self.wild)), np.zeros(len(self.published), bool)
+        changed, undecided = self._add_jumps(scores) if jumps else nothing
         return np.maximum(changed, self._discount(scores, undecided)) if robust else changed
 
-    def _add_jumps(self, scores: Scores) -> tuple[Floats, Floats]:
+    def _add_jumps(self, scores: Scores) -> tuple[Floats, Mask]:
         """Also returns the polls that should not be called wild until the next round."""
         gains, sizes = _evidence(scores.step, scores.step_information)
         rivals = _evidence(scores.poll, scores.poll_information)[0].sum(axis=0)
@@ -137,7 +137,7 @@ class Shocks:
         days = self.published[polls]
         return polls, min(days[0], day - _REACH), max(days[-1], day + _REACH)
 
-    def _discount(self, scores: Scores, undecided: Floats) -> Floats:
+    def _discount(self, scores: Scores, undecided: Mask) -> Floats:
         """Widen each poll that lies z sds from the others, for z over `WILD`, by (z / WILD)⁶.
 
         Its pull then falls as z⁻⁵: the wilder it is, the less it counts.
@@ -196,7 +196,7 @@ class AtMode:
     def level(self) -> Floats:
         """The polled level at the series' knots."""
         maps = self.series.level_maps
-        return self.series.offset + sum(maps[name] @ self.mean[name] for name in maps)
+        return self.series.offset + np.sum([maps[name] @ self.mean[name] for name in maps], axis=0)
 
     @cached_property
     def past_errors(self) -> tuple[Floats, Floats]:
@@ -239,9 +239,9 @@ def find_shocks(
         return AtMode(series[k], solver, scales, jumps, shocks.found)
 
     found = [refit(k, None, True) for k in range(len(series))]
-    changed = np.ones(len(series))
+    changed: Floats = np.ones(len(series))
     for round_ in range(ROUNDS if jumping or options.robust else 0):
-        for k in np.flatnonzero(changed):
+        for k in np.flatnonzero(changed).tolist():
             used, steps = series[k].used, len(series[k].knots) - 1
             for values, polls, knots in zip(found[k].scores, scores[:2], scores[2:], strict=True):
                 polls[k, used] = values[: len(used)]
@@ -256,6 +256,6 @@ def find_shocks(
             changed = shocks.revise(scores, jumps=jumping, robust=options.robust)
         if not changed.any():
             break
-        for k in np.flatnonzero(changed):
+        for k in np.flatnonzero(changed).tolist():
             found[k] = refit(k, found[k], round_ < 3 and changed[k] > 1 + len(series[k].used) / 100)
     return found

@@ -6,7 +6,7 @@ were chosen.
 
 import numpy as np
 
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Ints
 
 DEGREES = 6
 """Of the Student t distributions of the shared error and of future movement."""
@@ -42,7 +42,7 @@ def future_step(step: Floats) -> Floats:
     return _USUAL_FUTURE_STEP * (step / _USUAL_STEP) ** _STEP_POWER
 
 
-def pull(days: Floats) -> Floats:
+def pull(days: Ints) -> Floats:
     """The share of its gap to the last result that a party closes in so many days."""
     return _MOST_PULL * -np.expm1(-days / _PULL_DAYS)
 
