@@ -55,8 +55,8 @@ class CombinedFit(CohortFit):
                 sums[name] = sums.get(name, 0) + own * values.astype(float)
         tally = merged(tallies)
         if members.fits.pooled:
-            values = {name: (total / size).astype("f4") for name, total in sums.items()}
-            curves, diagnostics = replace(fit.curves, values=values), fit.diagnostics
+            means = {name: (total / size).astype("f4") for name, total in sums.items()}
+            curves, diagnostics = replace(fit.curves, values=means), fit.diagnostics
         else:
             # Groups fitted apart have no grids in common to average their curves on.
             curves, diagnostics = draw_curves(tally)

@@ -43,7 +43,8 @@ class Shapes:
             ("year_noise", "year", (grids["year"][:, None] == surveyed).astype(float)),
         ]
         parts = tuple(part for _, part, values in pieces for _ in values.T)
-        tables, first = {}, 0
+        tables: dict[str, Floats] = {}
+        first = 0
         for name, _, values in pieces:
             table = tables.setdefault(name, np.zeros((len(values), len(parts))))
             table[:, first : first + values.shape[1]] = values

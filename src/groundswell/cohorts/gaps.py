@@ -42,7 +42,8 @@ class Gaps:
         means = lru_cache(2)(self._means)
 
         def gap(one: CohortFit, other: CohortFit) -> pd.DataFrame:
-            places = np.intersect1d(*(c * _PLACE + y for c, y in (one._domain, other._domain)))
+            mine, theirs = (c * _PLACE + y for c, y in (one._domain, other._domain))
+            places = np.intersect1d(mine, theirs)
             cohort, year = np.divmod(places, _PLACE)
             if self.of == "age" and len(year):
                 chosen = year.max() if self.year is None else one._grid_year("year", self.year)

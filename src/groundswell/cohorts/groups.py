@@ -1,9 +1,7 @@
 """A fit for each group of respondents, pooled or apart, and the differences between them."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,20 +10,18 @@ import numpy as np
 import pandas as pd
 
 from groundswell.cohorts import describe, describe_groups, saved, saved_pool
-from groundswell.cohorts.columns import Coded, Columns
+from groundswell.cohorts.columns import Columns
 from groundswell.cohorts.combined import CombinedFit
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.gaps import Gaps
 from groundswell.cohorts.grouping import GroupColumns, Grouping, Key, without_rows
-from groundswell.cohorts.model import CohortModel
+from groundswell.cohorts.members import Members, with_keys
 from groundswell.cohorts.modes import tally_with_modes
 from groundswell.cohorts.pool import Pool
 from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.selection import Selection
 from groundswell.cohorts.spans import Ages
-from groundswell.cohorts.specification import Specification
-from groundswell.engine.posterior import Diagnostics
-from groundswell.errors import GroundswellError, InputError, NoSuchFit, listing
+from groundswell.errors import GroundswellError, InputError, listing
 from groundswell.progress import progress
 from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records
@@ -38,8 +34,7 @@ if TYPE_CHECKING:
 _MOST_GROUPS_FOR_PAIRS = 6
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class GroupFits(Mapping[Key, CohortFit]):
+class GroupFits(Members):
     """Fits by group. ``fits[1]``, ``fits["male"]`` or ``fits[1, 5]`` is a group's `CohortFit`.
 
     Attributes
@@ -50,133 +45,12 @@ class GroupFits(Mapping[Key, CohortFit]):
         The rows in no group, by reason.
     """
 
-    grouping: GroupColumns
-    fits: Mapping[Key, CohortFit]
-    ungrouped: Mapping[str, int]
-    failures: Mapping[Key, str] = field(default_factory=dict)
-    unfitted: int = 0
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self.fits)
-
-    def __len__(self) -> int:
-        return len(self.fits)
-
-    def __getitem__(self, group: Key) -> CohortFit:
-        return self.fits[self._key(group)]
-
-    def _key(self, group: Key) -> Key:
-        if (key := self.grouping.find(group)) in self.fits:
-            return key
-        why = "No usable row is in that group." + " fits.member(group) predicts it." * self.pooled
-        why = self.failures.get(key, why)
-        raise NoSuchFit(f"There is no fit for {self.grouping.describe(key)}. {why}")
-
-    def member(self, group: Key) -> CohortFit:
-        """A group's fit. If groups are pooled, it may be a level or a combination never sampled."""
-        return self.fits[self.grouping.find(group, new=True)] if self.pooled else self[group]
-
-    @property
-    def pool(self) -> Pool | None:
-        """The joint posterior, unless the groups were fitted apart."""
-        return self.fits if isinstance(self.fits, Pool) else None
-
-    @property
-    def pooled(self) -> bool:
-        """Whether the groups were fitted together."""
-        return self.pool is not None
-
-    @property
-    def by(self) -> str | tuple[str, ...]:
-        """The column of groups, or the crossed columns."""
-        names = self.grouping.names
-        return names if len(names) > 1 else names[0]
-
-    @property
-    def columns(self) -> tuple[Coded, ...]:
-        """Those columns' codes and labels."""
-        return self.grouping.columns
-
-    @property
-    def labels(self) -> dict[Key, str]:
-        """Every group's label, by key."""
-        return {key: self.grouping.label(key) for key in [*self, *self.failures]}
-
-    @property
-    def fitted(self) -> list[CohortFit]:
-        """The fits that hold the cells between them: the pool's shared curves, or each group's."""
-        return [self.pool.shared] if self.pool else list(self.values())
-
-    @property
-    def specification(self) -> Specification:
-        """The options of the fit, or of the first where each group has its own seed."""
-        return self.fitted[0].specification
-
-    @property
-    def title(self) -> str:
-        """The item's name and topic, and the grouping."""
-        return f"{self.fitted[0].title}, by {listing(self.grouping.names)}"
-
     @property
     def plot(self) -> "GroupPlots":
         """The figures, as ``fits.plot.<name>(ax=...)``."""
         from groundswell.present.cohorts import GroupPlots
 
         return GroupPlots(self)
-
-    @property
-    def cells(self) -> pd.DataFrame:
-        """Every group's cells."""
-        return self._stack({key: fit.cells for key, fit in self.items()})
-
-    @property
-    def dropped(self) -> dict[str, int]:
-        """How many rows were left out, by reason."""
-        if self.pool:
-            return self.pool.shared.dropped
-        left_out = Counter({**self.ungrouped, "in a group that was not fitted": self.unfitted})
-        return dict(sum((Counter(fit.dropped) for fit in self.values()), left_out))
-
-    @property
-    def diagnostics(self) -> Diagnostics:
-        """Those of the pooled fit, or of the group with the lowest effective sample size."""
-        each = (fit.diagnostics for fit in self.fitted)
-        return min(each, key=lambda found: min(found.ess.values(), default=0))
-
-    @property
-    def draws(self) -> "xr.Dataset":
-        """The shared curves and the departures from them or, apart, the curves along ``group``.
-
-        A pooled group's own curves are in ``fits[group].draws``.
-        """
-        import xarray as xr
-
-        each = [fit.draws for fit in self.fitted]
-        if self.pool:
-            arrays = saved_pool.departure_arrays(self.pool.departures, each[0].sizes["chain"])
-            departures = arrays.to_dataset().transpose("chain", "draw", ...)
-            return xr.merge([each[0], departures], compat="no_conflicts", join="exact")
-        # Groups differ in their grids and bumps, and only labelled dimensions can be padded.
-        each = [
-            one.reset_coords().assign_coords({n: one[n].values for n in one.dims}) for one in each
-        ]
-        keys = pd.Index(list(self), name="group", tupleize_cols=False)
-        return xr.concat(each, keys, join="outer")
-
-    def to_pymc(self) -> Any:
-        """The model in PyMC. Groups fitted apart have their number before each name, as ``0_``."""
-        from groundswell.engine.pymc_bridge import to_pymc
-
-        if self.pool:
-            return self.pool.to_pymc()
-        joined = None
-        for k, fit in enumerate(self.values()):
-            joined = to_pymc(CohortModel(fit.tally).model, f"{k}_", joined)
-        return joined
-
-    def table(self, name: str, *arguments: Any, **options: Any) -> pd.DataFrame:
-        """Any table of a `CohortFit`, by its method's name, for every group."""
-        return self._stack(self._each(lambda fit: getattr(fit, name)(*arguments, **options)))
 
     def surface(self, **options: Any) -> pd.DataFrame:
         """Every group's surface."""
@@ -241,7 +115,7 @@ class GroupFits(Mapping[Key, CohortFit]):
         if not pairs:
             raise InputError(f"A difference needs two fitted groups; there are {listing(keys)}.")
         tables = [gap(self.fits[a], self.fits[b]) for a, b in progress(pairs, "differences")]
-        return _with_keys(tables, ["group", "other"], pairs)
+        return with_keys(tables, ["group", "other"], pairs)
 
     @cached_property
     def everyone(self) -> CombinedFit:
@@ -357,31 +231,6 @@ class GroupFits(Mapping[Key, CohortFit]):
             warning = describe.lay_out({"Warning": self.misfit})
             text = text.replace("\n\n", f"\n\n{warning}\n\n", 1)
         return "\n\n".join([text, *describe.asked_for(self._together(level))])
-
-    def split(self, table: pd.DataFrame) -> dict[Key, pd.DataFrame]:
-        """Each group's rows of a table of every group."""
-        parts = table.groupby(list(table.columns[: len(self.columns)]), sort=False)
-        return {self.grouping.key(codes): rows for codes, rows in parts}
-
-    def _each(self, work: Callable[[CohortFit], Any]) -> dict[Key, Any]:
-        return {key: work(self.fits[key]) for key in progress(list(self), "groups")}
-
-    def _stack(self, tables: Mapping[Key, pd.DataFrame]) -> pd.DataFrame:
-        flat = [table.reset_index() if table.index.name else table for table in tables.values()]
-        spare = "group" if len(self.columns) == 1 else "{}_group"
-        names = [spare.format(name) if name in flat[0] else name for name in self.grouping.names]
-        return _with_keys(flat, names, list(map(self.grouping.codes, tables)))
-
-
-def _with_keys(
-    tables: list[pd.DataFrame], names: Sequence[str], keys: Sequence[Sequence[Any]]
-) -> pd.DataFrame:
-    """Tables one under another, after columns that say which is which."""
-    stacked = pd.concat([t for t in tables if len(t)] or tables, ignore_index=True)
-    for place, (name, values) in enumerate(zip(names, zip(*keys, strict=True), strict=True)):
-        column = pd.Index(list(values), tupleize_cols=False).repeat([len(t) for t in tables])
-        stacked.insert(place, name, column)
-    return stacked
 
 
 def fit_groups(screened: Screened, by: str | Sequence[str], pool: bool) -> GroupFits:

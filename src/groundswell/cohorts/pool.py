@@ -117,7 +117,7 @@ class Pool(Mapping[Key, CohortFit]):
             note += (
                 f" Its estimates outside {years[0]} to {years[-1]} are predicted from the others."
             )
-        clustered = np.searchsorted(waves, years) if whole.cluster_sd else []
+        clustered = np.searchsorted(waves, years if whole.cluster_sd else [])
         own = replace(
             whole,
             cells=cells,

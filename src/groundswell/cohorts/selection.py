@@ -41,9 +41,8 @@ class Selection:
         if groups is not None:
             crossed = len(grouping.columns) > 1 and isinstance(groups, tuple)
             one = crossed and not any(isinstance(each, tuple | list) for each in groups)
-            keys = list(
-                dict.fromkeys(map(fits._key, [groups] if one else several("groups", groups)))
-            )
+            listed: Any = [groups] if one else several("groups", groups)
+            keys = list(dict.fromkeys(map(fits._key, listed)))
             names.append(listing((f"({grouping.describe(key)})" for key in keys), 4))
         for name, wanted in levels.items():
             place = grouping.names.index(find_name(name, grouping.names, "column of groups"))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Mask
 from groundswell.engine.chains import quarter_turn
 from groundswell.engine.checks import MOST_R_HAT, clustered_ess, split_r_hat
 from groundswell.engine.pooled.elimination import Gaussian
@@ -58,7 +58,7 @@ class _Chains:
         )
         return np.hstack(list(pulled)) + noise
 
-    def _accept(self, coefficients: Floats, surplus: Floats, log_odds: Floats) -> Floats:
+    def _accept(self, coefficients: Floats, surplus: Floats, log_odds: Floats) -> Mask:
         moved = -self.rng.exponential(size=_CHAINS) < surplus - self.surplus + log_odds
         self.coefficients[:, moved], self.surplus[moved] = coefficients[:, moved], surplus[moved]
         return moved

@@ -129,7 +129,8 @@ class PooledDesign:
         widths = [sum(len(term.columns) for term in terms) for terms in sortings]
         block = max(zip(sortings, widths, strict=True), key=lambda s: s[0][0].copies * s[1] ** 2)
         block_of, self.blocks = block[0][0].level, block[0][0].copies
-        self.corner, self.slots, placed = self.own.stop, 0, []
+        self.corner, self.slots = self.own.stop, 0
+        placed: list[tuple[Ints | None, Ints]] = []
         for terms, width in zip(sortings, widths, strict=True):
             level, home = terms[0].level, np.zeros(terms[0].copies, dtype=int)
             home[level] = block_of

@@ -55,8 +55,8 @@ class Emulator:
             return np.maximum(mode.free + np.array([[-sds], [sds]]) * self._sd, 2e-3)
 
         # Cells are narrowest near the mode.
-        stretched = np.arcsinh((reaching(_GRID_REACH) - mode.free) / 2 / self._sd)
-        self._edges = mode.free + 2 * self._sd * np.sinh(np.linspace(*stretched, _CELLS + 1))
+        low, high = np.arcsinh((reaching(_GRID_REACH) - mode.free) / 2 / self._sd)
+        self._edges = mode.free + 2 * self._sd * np.sinh(np.linspace(low, high, _CELLS + 1))
         self._ends, self._middle = self._logged(reaching(_KNOT_REACH)), self._logged(mode.free)
         self._unit = np.ptp(self._logged(reaching(1.5)), axis=0) / 3
         self._tilt = np.zeros(count)

@@ -36,6 +36,8 @@ class PooledSolver:
     ``after`` is the solver of the same model with fewer terms, from whose answer this one starts.
     """
 
+    mode: Mode
+
     def __init__(
         self,
         layout: Layout,
@@ -228,7 +230,8 @@ class PooledSolver:
         """
         model, count = self.model, len(free)
         member = self._scale_of[:, None] == np.arange(count)
-        axes, height, step = 1e-4 * np.eye(count), -np.inf, np.zeros(count)
+        axes, step = 1e-4 * np.eye(count), np.zeros(count)
+        height: float | Floats = -np.inf
         for _ in range(40):
             scales, log_prior = model.from_free(free + step)
             gaussian = self.given(scales)
