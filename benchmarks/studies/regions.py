@@ -24,6 +24,7 @@ STATES = {"region": "state", "national": "US", "votes": "total_votes", "undecide
 MADE_UP = {"region": "region", "national": "National", "votes": "votes"}
 SIX = {"Red": 30, "Blue": 28, "Green": 14, "Gold": 9, "Pink": 5, "Coast": 12}
 COUNTRIES = {
+    "20 regions, no shared error in the polls or the fit": {"shared_error": 0, "regional_error": 0},
     "20 regions, 4 parties, 300 polls": {},
     "10 regions, 6 parties (one local), 80 polls": {
         "shares": SIX,
@@ -81,7 +82,8 @@ def simulated(replicates: int = 20) -> None:
         for seed in range(replicates):
             made = gs.simulate_regions(**settings, seed=seed)
             results, parties = pd.concat([made.results, made.truth]), list(made.polls.columns[5:])
-            test = gs.backtest(made.polls, parties, results, draws=1000, **MADE_UP)
+            told = {"shared_error": 0} if settings.get("shared_error") == 0 else {}
+            test = gs.backtest(made.polls, parties, results, draws=1000, **MADE_UP, **told)
             seats = test.seats(made.seats, rule="dhondt", threshold=3).elections
             tests.append((test.elections, seats, _uniform_swing(made, parties)))
         shares, seats, swung = (pd.concat(each) for each in zip(*tests, strict=True))

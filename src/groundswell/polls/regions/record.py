@@ -67,7 +67,8 @@ class Record:
         country, polls = self.country, self.country.data.polls
         if (size := country.regional.national_error) is not None:
             return np.full(len(country.options.series), size)
-        ended, new = to_days(polls["end"]), np.isnan(country.past[:, -1]).all(axis=1)
+        ended = to_days(polls["end"])
+        new = [bool(np.isnan(last).all()) for last in country.past[:, -1]]
         year = polls.loc[ended > ended[-1] - 365, list(country.options.series)]
         levels = ANGLE.from_percent(year.where(year > 0).median().fillna(0).to_numpy())
         usual = np.array(list(map(tails.error_sd, levels, year.count(), new)))
