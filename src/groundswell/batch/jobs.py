@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import Any
 
 from groundswell.batch.keys import cache_key
 from groundswell.batch.plan import Plan, Request
@@ -94,7 +95,8 @@ class Jobs:
         if by not in screened.columns:
             self._source.frame([by], [])
         groups = Grouping(screened, by)
-        return [Entry(request.name, by, *each, groups.ungrouped) for each in groups.labels.items()]
+        labelled: Any = groups.labels.items()
+        return [Entry(request.name, by, code, label, groups.ungrouped) for code, label in labelled]
 
     def tally(self, job: Job) -> Tally:
         """A fit's cells, just as `fit_cohorts` makes them."""

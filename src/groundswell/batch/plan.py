@@ -13,7 +13,7 @@ from groundswell.names import name_key
 Items: TypeAlias = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
 
 _READING = ("sheet", "encoding", "decimal")
-_OUTCOME = ("yes", "no", "ordered", "trials")
+_OUTCOME = ("yes", "no", "ordered", "categories", "numeric", "trials", "percent")
 
 
 @dataclass(frozen=True)

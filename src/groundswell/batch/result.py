@@ -134,7 +134,7 @@ class Batch(Mapping[str, "CohortFit"]):
         """One item's fits by one column, as ``fit_cohorts(by=...)`` gives them."""
         from groundswell.cohorts.groups import GroupFits, one_column
 
-        found = {
+        found: dict[Any, Entry] = {
             entry.group: entry
             for entry in self.entries
             if (entry.item, entry.by) == (item, by) and entry.group is not None

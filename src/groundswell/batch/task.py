@@ -1,15 +1,16 @@
 """One fit, from cells to the content of its files: all that a worker does."""
 
-import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 from groundswell.batch.result import Entry
 from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.fit import CohortFit, fit_tally
+from groundswell.cores import cores_limited
 from groundswell.engine.inference import one_thread
 from groundswell.store.folder import files_in
 from groundswell.store.output import write_csv
@@ -33,11 +34,11 @@ class Task:
 def run_task(task: Task) -> tuple[Figures, dict[str, bytes]]:
     """The fit's row of the batch's table, and its files by name."""
     start = time.perf_counter()
-    with one_thread(), tempfile.TemporaryDirectory(prefix="groundswell-") as scratch:
+    with one_thread(), cores_limited(1), TemporaryDirectory(prefix="groundswell-") as scratch:
         fit, folder = fit_tally(task.tally), Path(scratch)
         figures = _figures(fit) | {"seconds": round(time.perf_counter() - start, 3)}
         if task.write:
-            task.write(fit, folder, task.entry)
+            task.write(fit, folder, replace(task.entry, figures=figures))
         elif task.level is not None:
             for name, table in fit.tables(level=task.level).items():
                 write_csv(table, folder / f"{name}.csv")

@@ -9,20 +9,16 @@ examples:
 import argparse
 import json
 import sys
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from groundswell.cli.cohorts import add_model_options, model_options
 from groundswell.cli.common import WORDS, add_fit_options, given
 from groundswell.cli.reading import add_survey_options, survey_options
+from groundswell.cores import cores_limited
 from groundswell.errors import InputError
 from groundswell.reproduction import bare_command
 from groundswell.store.folder import read_record
-
-if TYPE_CHECKING:
-    from groundswell.batch.result import Entry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,43 +39,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_fit_options(parser)
 
 
-@dataclass(frozen=True)
-class _Reports:
-    """Writes one fit's whole folder, in a worker."""
-
-    level: float
-    format: str
-    command: str
-    source: str | None
-
-    @property
-    def cache_key(self) -> str:
-        return f"tables and {self.format} reports" + f" from {self.source}" * bool(self.source)
-
-    def __call__(self, fit: Any, folder: Path, entry: "Entry") -> None:
-        from groundswell.present.report.folder import write_results
-
-        among = "" if entry.by is None else f"{entry.by}: {entry.label}"
-        write_results(fit, folder, among=among, **vars(self))
-
-
 def run(arguments: argparse.Namespace) -> int:
     """Fit what is missing, and print the table."""
     from groundswell.batch.api import fit_batch
+    from groundswell.present.report.entry import EntryWriter
 
     if arguments.colours:
         raise InputError("A batch takes no --colour. Use it with groundswell report, on one fit.")
     if arguments.reports and (arguments.tables_only or not arguments.out):
         raise InputError("--reports writes pages. Give --out DIR, and no --tables-only.")
     format = arguments.format or "png"
-    reports = _Reports(
-        arguments.level, format, bare_command(arguments.command_line), arguments.source
-    )
+    indexed = arguments.out and not arguments.tables_only
+    command = bare_command(arguments.command_line)
+    writer = EntryWriter(arguments.level, arguments.reports, format, command, arguments.source)
     stacked = list(takewhile(lambda name: "." in name and Path(name).is_file(), arguments.items))
     batch = fit_batch(
         [arguments.file, *stacked],
         arguments.items[len(stacked) :] or None,
-        write=reports if arguments.reports else None,
+        write=writer if indexed else None,
         **given(arguments, "by", "plan", "out", "level", "workers", "scheduler"),
         **model_options(arguments),
         **survey_options(arguments),
@@ -92,10 +69,11 @@ def run(arguments: argparse.Namespace) -> int:
         current = (
             record.get("index") == format and words.items() <= record.get("report", {}).items()
         )
-        if not (arguments.tables_only or current):
+        if indexed and not current:
             from groundswell.present.report.index import write_index
 
             options = {"level": arguments.level, "command": arguments.command_line}
-            write_index(batch, format=format, reports=False, **options, **words)
+            with cores_limited(arguments.workers):
+                write_index(batch, format=format, reports=False, **options, **words)
         print(f"Results are in {arguments.out}", file=sys.stderr)
     return 4 if batch.failures else 0

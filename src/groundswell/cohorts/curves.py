@@ -1,6 +1,5 @@
 """Draws of the model's curves, and their sum at any cohort and year."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,12 +12,12 @@ import numpy as np
 from groundswell.cohorts.bumps import Bumps
 from groundswell.cohorts.kinds import Kind
 from groundswell.cohorts.terms import TERMS
+from groundswell.cores import cores
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.inference import one_thread
 from groundswell.summaries import COLUMNS, summarise
 
-_BLOCK_ENTRIES, _MOST_THREADS = 2**18, 4
-_FEWEST_IN_RUN = 16
+_BLOCK_ENTRIES, _FEWEST_IN_RUN, _FEWEST_RUNS_SHARED = 2**18, 16, 5
 
 Result = TypeVar("Result")
 
@@ -124,8 +123,9 @@ class Curves:
         # Every run reads the whole of the surface's table, so runs may not be too short.
         step = max(_FEWEST_IN_RUN, _BLOCK_ENTRIES // (self.columns * self.draws))
         runs = [slice(first, first + step) for first in range(0, points, step)]
-        with one_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            yield from (pool.map if len(runs) > _MOST_THREADS else map)(work, runs)
+        with one_thread(), ThreadPoolExecutor(cores()) as pool:
+            shared = cores() > 1 and len(runs) >= _FEWEST_RUNS_SHARED
+            yield from (pool.map if shared else map)(work, runs)
 
     def summarised(
         self, points: int, draws: Callable[[slice], Floats], level: float

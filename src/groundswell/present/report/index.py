@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from html import escape
@@ -10,17 +9,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import pandas as pd
-
 from groundswell.batch.result import Batch, Entry
 from groundswell.errors import InputError
 from groundswell.present.cohorts.multiples import Glance, draw_glances, glance
-from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import count, interval_name, is_clear, number, plain
+from groundswell.present.report.entry import GLANCE, fit_name, group_name
 from groundswell.present.report.folder import given_words, write_results
 from groundswell.present.report.page import Page, Table
 from groundswell.progress import progress
-from groundswell.store.folder import intact_record, staged_folder
+from groundswell.store.folder import checksum, intact_record, read_record, staged_folder
 from groundswell.summaries import LEVEL
 
 _PER_SHEET, _MOST_SHEETS = 18, 6
@@ -53,18 +50,21 @@ def write_index(
         raise InputError("This batch has no fit, so there is nothing to report.")
     target = Path(batch.folder if folder is None else folder).expanduser()
     entries = [entry for entry in batch.entries if entry.error is None]
-    words, glances, changes = given_words(title, description, source, command), [], []
+    words, glances = given_words(title, description, source, command), []
     # One fit is in memory at a time.
     for entry in progress(entries, "reports"):
-        fit, own = batch[entry.name], target / entry.folder
+        own, seen = target / entry.folder, None if reports else _kept_glance(batch, entry, level)
+        if seen is None:
+            fit = batch[entry.name]
+            seen = glance(fit_name(entry), fit, level)
         if reports:
             options: Any = {"level": level, "format": format, "source": source, "command": command}
-            write_results(fit, own, among=_group(entry), redraw=target == batch.folder, **options)
+            write_results(
+                fit, own, among=group_name(entry), redraw=target == batch.folder, **options
+            )
         link = quote(f"{entry.folder}/report.html") if (own / "report.html").is_file() else None
-        glances.append(replace(glance(_name(entry), fit, level), link=link))
-        split = Subject.of(fit).rows(fit.decompose(level=level))
-        changes.append(split[split["part"] == "total"].iloc[0])
-    page = _page(batch, glances, changes, level)
+        glances.append(replace(seen, link=link))
+    page = _page(batch, glances, level)
     about = {"index": format, "report": {"level": level, "format": format, **words}}
     with staged_folder(target, about, keep=["batch.csv"]) as stage:
         (stage / "index.html").write_text(page.render(level, words, stage, format), "utf-8")
@@ -73,13 +73,22 @@ def write_index(
         _link_up(target, entry, reported)
 
 
+def _kept_glance(batch: Batch, entry: Entry, level: float) -> Glance | None:
+    folder = batch.folder / entry.folder
+    record = read_record(folder)
+    unchanged = record["files"].get(GLANCE, "") == checksum(folder / GLANCE)
+    if not (unchanged and (record.get("key"), record.get("level")) == (entry.key, level)):
+        return None
+    return Glance.from_json((folder / GLANCE).read_text())
+
+
 def _link_up(batch: Path, entry: Entry, reported: list[Entry]) -> None:
     """Link a report to the index, and to its item's other reports. Only now are they all known."""
     folder, up = batch / entry.folder, "../" * len(entry.folder.split("/"))
     links = [f'<a href="{up}index.html">← All questions</a>']
     for sister in (each for each in reported if each.item == entry.item):
         name, address = (
-            escape(_group(sister) or "Everyone"),
+            escape(group_name(sister) or "Everyone"),
             quote(f"{up}{sister.folder}/report.html"),
         )
         links.append(f"<b>{name}</b>" if sister is entry else f'<a href="{address}">{name}</a>')
@@ -92,18 +101,7 @@ def _link_up(batch: Path, entry: Entry, reported: list[Entry]) -> None:
             (stage / "report.html").write_text(linked, "utf-8")
 
 
-def _group(entry: Entry) -> str:
-    return "" if entry.by is None else f"{plain(entry.by)}: {plain(entry.label)}"
-
-
-def _name(entry: Entry) -> str:
-    topic = entry.figures.get("title") or entry.item
-    # The name in the batch tells apart two codings of one question.
-    item = entry.item if topic == entry.item else f"{topic} [{entry.item}]"
-    return ", ".join(filter(None, [plain(item), _group(entry)]))
-
-
-def _page(batch: Batch, glances: list[Glance], changes: list[Any], level: float) -> Page:
+def _page(batch: Batch, glances: list[Glance], level: float) -> Page:
     entries = [entry for entry in batch.entries if entry.error is None]
     shown = glances
     if len(glances) > _PER_SHEET * _MOST_SHEETS:
@@ -120,13 +118,15 @@ def _page(batch: Batch, glances: list[Glance], changes: list[Any], level: float)
             each.name,
             each.answer,
             each.units.estimate(each.trend.iloc[-1]),
-            each.units.difference(change, bare=True),
-            f"{change['start']}–{change['end']}",
+            each.units.difference(each.change, bare=True),
+            f"{each.change['start']}–{each.change['end']}",
         ]
-        for each, change in zip(glances, changes, strict=True)
+        for each in glances
     ]
     digits = {"rows_used": 0, "rows_dropped": 0, "min_ess": 0, "pareto_k": 2}
-    checks = [[_name(e), *(number(e.figures.get(k), digits[k]) for k in digits)] for e in entries]
+    checks = [
+        [fit_name(e), *(number(e.figures.get(k), digits[k]) for k in digits)] for e in entries
+    ]
     data = {
         f"Item: {plain(e.item)}": each.counted for e, each in zip(entries, glances, strict=True)
     }
@@ -138,12 +138,12 @@ def _page(batch: Batch, glances: list[Glance], changes: list[Any], level: float)
     return Page(
         title=f"How opinion has moved on {items}",
         standfirst=f"{count(len(entries), 'fit')} by year of birth and survey year.{partly}",
-        findings=_findings(glances, changes, len(batch.failures), level),
+        findings=_findings(glances, len(batch.failures), level),
         figures=figures,
         tables=[
             Table(
                 "Every fit",
-                "The share giving the answer in the last year, and its change in points.",
+                "The estimate for the last year, and its change: for shares, in points.",
                 ["Fit", "Answer", "Latest", "Change", "Years"],
                 results,
                 2,
@@ -162,16 +162,18 @@ def _page(batch: Batch, glances: list[Glance], changes: list[Any], level: float)
     )
 
 
-def _findings(
-    glances: list[Glance], changes: list[pd.Series], failed: int, level: float
-) -> list[str]:
-    ways = Counter(("rose" if c["mean"] > 0 else "fell") if is_clear(c) else "" for c in changes)
-    most, change = max(zip(glances, changes, strict=True), key=lambda pair: abs(pair[1]["mean"]))
+def _findings(glances: list[Glance], failed: int, level: float) -> list[str]:
+    clear = [each.change["mean"] > 0 for each in glances if is_clear(each.change)]
+    # Averages are in their items' own units, so they compete only where there is no share.
+    most = max(glances, key=lambda each: (bool(each.units.symbol), abs(each.change["mean"])))
+    what = "share giving the answer counted"
+    if not all(each.units.symbol for each in glances):
+        what = "share or average"
     return [
-        f"Between the first survey and the last, the share giving the answer counted clearly rose "
-        f"in {ways['rose']} of {count(len(changes), 'fit')} and clearly fell in {ways['fell']}.",
+        f"Between the first survey and the last, the {what} clearly rose in {sum(clear)} of "
+        f"{count(len(glances), 'fit')} and clearly fell in {len(clear) - sum(clear)}.",
         f"The largest move was in {most.name} ({most.answer}): "
-        f"{most.units.difference(change, interval_name(level))} "
-        f"from {change['start']} to {change['end']}.",
+        f"{most.units.difference(most.change, interval_name(level))} "
+        f"from {most.change['start']} to {most.change['end']}.",
         *[f"{count(failed, 'other fit')} failed; the reasons are under Data."] * bool(failed),
     ]

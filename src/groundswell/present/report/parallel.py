@@ -1,7 +1,6 @@
 """Drawing figures on several cores. Matplotlib holds the interpreter, so threads would not help."""
 
 import multiprocessing
-import os
 import sys
 import threading
 import warnings
@@ -9,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from groundswell.cores import cores
 from groundswell.progress import progress
 
-_MOST_PROCESSES, _FEWEST_JOBS_EACH = 4, 2
+_FEWEST_JOBS_EACH = 2
 
 
 def share_out(jobs: Sequence[Callable[[], Any]], meanwhile: Callable[[], object]) -> list[Any]:
@@ -52,7 +52,7 @@ def _spare_cores(jobs: int) -> int:
     busy = [each for each in threading.enumerate() if each.name != "tqdm_monitor"]
     if sys.platform != "linux" or len(busy) > 1 or multiprocessing.parent_process():
         return 0
-    return max(min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, jobs // _FEWEST_JOBS_EACH) - 1, 0)
+    return max(min(cores(), jobs // _FEWEST_JOBS_EACH) - 1, 0)
 
 
 def _turns(taken: Any, count: int) -> Iterator[int]:
