@@ -20,15 +20,15 @@ def main_tables(fit: TrendTables, level: float) -> dict[str, pd.DataFrame]:
     decades = np.zeros((len(spans), *steps.shape[1:]))
     decades[(cohort - spans[0][0]) // 10, row, age] = 1
     weights = np.concatenate([steps, decades])
-    places = np.nonzero(weights.any(axis=0))
+    at_year, at_age = np.nonzero(weights.any(axis=0))
     summaries = np.empty((*steps.shape[1:], len(COLUMNS), fit.curves.columns))
 
     def keep(points: Ints, draws: Floats) -> None:
         found = np.stack(list(summarise(draws, level).values()), axis=1)
-        summaries[places[0][points], places[1][points]] = found
+        summaries[at_year[points], at_age[points]] = found
 
-    born = years[places[0]] - youngest - places[1]
-    means = fit._averages(born, years[places[0]], places[0], weights[:, *places], watch=keep)
+    born = years[at_year] - youngest - at_age
+    means = fit._averages(born, years[at_year], at_year, weights[:, at_year, at_age], watch=keep)
     surface = dict(zip(COLUMNS, np.moveaxis(summaries[row, age], 1, 0), strict=True))
     span, step = np.nonzero(counts := decades.sum(axis=2).astype(int))
     paths = span * 10_000 + years[step], counts[span, step], means[3:][span, step]
