@@ -9,13 +9,16 @@ from groundswell.bands import is_total, parse_band, parse_bands, people_at
 SPELLINGS = {
     (18, 29): "18-29|18 – 29|18 to 29|Ages 18-29|18-29 years old|Y18-29|age_18_29|1. 18 - 29|"
     "18 bis unter 30|18 to under 30|18-29 Jahre|de 18 à 29 ans|(17, 29]|[18, 30)|(17.999, 29.0]|"
-    "between 18 and 29|18-29 (young adults)",
+    "between 18 and 29|18-29 (young adults)|1: 18-29|(1) 18-29|a. 18-29|'18-29|18.0-29.0|"
+    "18–29 year olds|18-29-year-olds|18 a 29 anos",
     (65, None): "65+|65 +|65plus|65 and over|65 or older|65 years and over|>=65|≥ 65|Y_GE65|ab 65|"
-    "65 und älter|65 ans et plus|over 64|>64|(64.0, inf]|65 - 99 and over|65-|65+ years",
+    "65 und älter|65 ans et plus|over 64|>64|(64.0, inf]|65 - 99 and over|65-|65+ years|"
+    "over-64s|65-plus|65 anos ou mais|65 e oltre|65 år og derover",
     (None, 29): "Under 30|<30|< 30|<=29|29 and under|29 or younger|up to 29|less than 30|Y_LT30|"
-    "Under 30s|(0, 29]",
+    "Under 30s|under-30s|(0, 29]",
     (40, 40): "40|40.0|40 years",
     (30, 39): "30s",
+    (70, None): "70s+|70s and older",
 }
 
 

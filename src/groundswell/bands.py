@@ -12,12 +12,13 @@ from groundswell.names import name_key
 
 # Words that say nothing of a band's ends. The first form is a code before its label, as "1. 17-24".
 _FILLER = re.compile(
-    r"^\d\d?[.)] (?=\D*\d)|\(.*[a-z]{3}.*\)$|_|"
-    r"(?<![a-z])(?:ages?d?|years?|yrs?|y|yo|old|of|from|between|von|jahren?|de|ans|años|år|jaar)"
-    r"(?![a-z])"
+    r"^\(?(?:\d\d?|[a-z])[.):] (?=\D*\d)|\(.*[a-z]{3}.*\)$|_|^'|(?<=\d)\.0(?!\d)|"
+    r"(?<=[a-z])-|-(?=[a-z])|"
+    r"(?<![a-z])(?:ages?d?|years?|yrs?|y|yo|olds?|of|from|between|von|jahren?|de|ans|a[ñn]os|anni|"
+    r"år|jaar)(?![a-z])"
 )
-_AND = "(?:and|or|&|und|oder|et|ou|o|en|of)?"
-_UP = rf"\+|plus|{_AND} ?(?:over|older|above|up|more|älter|mehr|plus|más|ouder)"
+_AND = "(?:and|or|&|und|oder|et|ou|o|e|og|en|of)?"
+_UP = rf"\+|plus|{_AND} ?(?:over|older|above|up|more|älter|mehr|plus|más|mais|oltre|derover|ouder)"
 _DOWN = rf"{_AND} ?(?:under|younger|below|less|jünger|moins|menos)"
 _BELOW = "<|lt|under|below|(?:less|younger) than|unter|moins|menos"
 _ABOVE = ">|gt|over|above|(?:more|older) than|über|plus|más"
@@ -27,7 +28,7 @@ _LOW, _HIGH = r"(?P<low>\d{1,3})", r"(?P<high>\d{1,3})"
 _FORMS = [
     (rf"{_LOW} ?(?:{_TO}| ) ?{_HIGH}", 0),
     (rf"{_LOW} ?(?:{_TO}) ?(?:{_BELOW}) ?{_HIGH}", -1),
-    (rf"{_LOW}(?: ?(?:{_TO}) ?\d+)? ?(?:{_UP}|-)", 0),
+    (rf"{_LOW}(?:s| ?(?:{_TO}) ?\d+)? ?(?:{_UP}|-)", 0),
     (rf"(?:>=|≥|ge|ab|at least) ?{_LOW}", 0),
     (rf"(?:{_ABOVE}) ?{_LOW}s?", 1),
     (rf"{_HIGH} ?(?:{_DOWN})", 0),
@@ -38,7 +39,7 @@ _END = r"(-?inf|-?\d+(?:\.\d+)?)"
 _INTERVAL = re.compile(rf"([(\[]){_END}, ?{_END}([)\]])")
 _TOTALS = re.compile(
     r"(?:grand )?totale?s?|all(?: ages| adults| voters| respondents)?|overall|everyone|sum|"
-    r"summe|(?:ins)?gesamt|zusammen|alle|ensemble|tous|todos|totaa?lt?"
+    r"both sexes|summe|(?:ins)?gesamt|zusammen|alle|ensemble|tous|todos|totaa?lt?"
 )
 
 
@@ -85,7 +86,7 @@ def parse_bands(texts: Iterable[object]) -> list[Band | None]:
 
 
 def is_total(text: object) -> bool:
-    """Whether a label stands for all ages together."""
+    """Whether a label stands for all ages, or all subgroups, together."""
     return bool(_TOTALS.fullmatch(name_key(text)))
 
 

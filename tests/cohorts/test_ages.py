@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import groundswell as gs
 from groundswell.bands import people_at
+from groundswell.cli.main import main
 from groundswell.cohorts.model import CohortModel
 
 BANDS = {"Under 30": 29, "30-44": 44, "45 to 64": 64, "65+": 120}
@@ -115,6 +116,29 @@ def test_a_top_code_is_found_and_fitted_as_an_open_band(people, quick):
     pd.testing.assert_frame_equal(quick(people, top_code=65).surface(), fit.surface())
 
 
+def test_a_top_code_is_found_in_small_surveys(people, quick):
+    samples = [people.sample(250, random_state=seed) for seed in range(10)]
+    found = [
+        sum(
+            "top code" in str(quick(rows.assign(age=rows["age"].clip(upper=top))))
+            for rows in samples
+        )
+        for top in (75, 120)
+    ]
+    assert found[0] >= 8 and found[1] == 0
+
+
+def test_words_beside_a_number_say_that_its_band_is_open(people, quick):
+    halves = people.assign(age=np.where(people["age"] < 50, "49 and under", "50+"))
+    assert set(quick(halves).cells["age"]) == {"18-49", "50+"}
+    few = people[::300]
+    assert "Age 85 is a top code" in " ".join(
+        quick(few.assign(age=few["age"].astype(str).mask(few["age"] >= 85, "85+"))).tally.notes
+    )
+    young = people["age"].astype(str).mask(people["age"] <= 24, "24 or younger")
+    assert {"18-24", "25"} <= set(quick(people.assign(age=young)).cells["age"])
+
+
 def test_real_ages_and_the_classic_preset_have_no_top_code(people, quick):
     capped = people.assign(age=people["age"].clip(upper=65))
     for fit in quick(people), quick(people[people["age"] <= 65]), quick(capped, preset="classic"):
@@ -169,6 +193,38 @@ def test_totals_and_repeated_bands_are_left_out_and_counted(published, quick):
     fit = quick(pd.concat([published, extra]), "share", **options)
     assert fit.dropped == {"a total for all ages": 1, "a band that narrower ones cover": 1}
     pd.testing.assert_frame_equal(fit.cells, quick(published, "share", **options).cells)
+
+
+@pytest.mark.parametrize("sizes", [None, "size"])
+def test_subgroups_beside_their_total_are_not_counted_again(published, quick, sizes, tmp_path):
+    parts = [
+        published.assign(sex=sex, share=published["share"] + gap, size=published["size"] / 2)
+        for sex, gap in (("Men", 2), ("Women", -2))
+    ]
+    table = pd.concat([*parts, published.assign(sex="Total")], ignore_index=True)
+    options = {"percent": True, "trials": sizes}
+    fit = quick(table, "share", **options)
+    assert fit.dropped == {"a subgroup of a total": 2 * len(published)}
+    pd.testing.assert_frame_equal(fit.cells, quick(published, "share", **options).cells)
+    assert len(quick(table, "share", by="sex", **options)) == 3
+
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    flags = f"share --percent {'--trials size' * bool(sizes)} --method laplace --tables-only"
+    assert main(["cohorts", str(path), *flags.split(), "--out", str(tmp_path / "out")]) == 0
+    written = pd.read_csv(tmp_path / "out/cells.csv")
+    np.testing.assert_allclose(written["trials"], fit.cells["trials"], rtol=1e-4)
+
+
+def test_a_small_level_named_all_is_no_total(published, quick):
+    table = pd.concat([published.assign(read="Some"), published.assign(read="All", size=20)])
+    assert quick(table, "share", percent=True, trials="size").dropped == {}
+
+
+def test_a_table_with_a_column_for_each_band_is_told_how_to_turn(published, quick):
+    wide = published.pivot(index="year", columns="age", values="share").reset_index()
+    with pytest.raises(gs.InputError, match="a row for each year and band"):
+        quick(wide, "30-44", percent=True)
+    assert quick(wide.melt("year", var_name="age"), "value", percent=True).dropped == {}
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,13 @@ def test_a_mode_that_matters_gives_both_figures(mixed, quick, tmp_path):
     assert gs.load(tmp_path / "fit.nc").mode_findings() == [finding]
 
 
+def test_an_adjusted_backtest_does_not_score_the_mode_as_an_error(mixed, quick):
+    tested = quick(mixed, adjust="mode").backtest(4)
+    # Half of the forms take away half a logit, and the web's logit is adjusted for.
+    np.testing.assert_allclose(tested.forecasts["observed"], (0.5 + expit(-0.5)) / 2, atol=0.03)
+    assert tested.summary()["error"].max() < 0.03
+
+
 def test_a_mode_that_does_not_matter_is_not_mentioned(mixed, quick):
     shuffled = mixed.assign(answer=np.random.default_rng(1).permutation(mixed["answer"]))
     assert quick(shuffled).mode_findings() == []

@@ -63,10 +63,12 @@ class Source:
         if self.digest:
             return self.digest
         from groundswell.cohorts.columns import Columns
+        from groundswell.readers.survey_tables import EVERY_COLUMN
 
         frame = self.frame([], [])
         columns = Columns(frame, {})
         names = [columns.resolve(name) for name in used if name in columns]
+        names += columns.worded() if EVERY_COLUMN in used else []
         names += [
             name for kind in ("year", "age", "birth", "weight") for name in columns.measures(kind)
         ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from groundswell.bands import Band, is_total, parse_bands, people_at
+from groundswell.bands import Band, is_total, parse_band, parse_bands, people_at
 from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Coded, Columns, declare_missing
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
@@ -36,11 +36,13 @@ def read_ages(columns: Columns, name: str) -> Ages:
     """A column of ages or bands, which may be the labels of its codes."""
     bands: list[Band | None] = []
     if columns.has_words(name):
-        column = columns.coded(name)
+        column = columns.as_written(name)
         labels = [column.label(code) for code in column.codes]
         bands = parse_bands(labels)
         closed = any(band and band.high is not None and band.low != band.high for band in bands)
-        if closed or (bands and not any(bands)):
+        # An open band beside single ages is a top code. Alone, as 18+, it is a band.
+        alone = len(bands) == 1 and bands[0] and bands[0].high is None
+        if closed or alone or (bands and not any(bands)):
             return _banded(column, labels, bands)
     if bands and all(map(_plausible, bands)) and isinstance(column.codes[-1], str):
         # Single ages in words, such as "18 years".
@@ -52,6 +54,17 @@ def read_ages(columns: Columns, name: str) -> Ages:
     # A label such as "89 or older" states a top code.
     oldest = int(np.nanmax(ages, initial=0))
     return _top_coded(ages, ages == oldest) if (oldest, None) in bands else Ages(ages, ages, ages)
+
+
+def refuse_bands_as_columns(columns: Columns, item: str) -> None:
+    """Published tables often have a column for each band, and so none of ages."""
+    band = parse_band(item)
+    if band and band.low != band.high and not columns.measures("age") + columns.measures("birth"):
+        raise InputError(
+            f"Column {item!r} is a band of ages, so the table seems to have a column for each "
+            "band. Give it a row for each year and band instead, with columns year, age and the "
+            "figure, as table.melt('year', var_name='age') does."
+        )
 
 
 def ages_from_births(columns: Columns, name: str, year: Floats) -> Ages:
@@ -127,10 +140,12 @@ def _piled(ages: Floats, year: Floats, people: Floats) -> np.ndarray:
     table = np.bincount(place, people[known], (YEARS[1] - YEARS[0] + 1) * width).reshape(-1, width)
     tops, piles = ((table > 0) * np.arange(width)).max(axis=1), np.zeros(table.shape, dtype=bool)
     for top in np.unique(tops[tops >= _LOWEST_TOP_CODE]):
-        counts = table[tops == top].sum(axis=0)
-        # Each survey has someone at its own oldest age, whatever that is.
-        pile, usual = counts[top] - np.sum(tops == top), 1.5 * counts[top - 3 : top].max()
-        piles[tops == top, top] = usual and pile > usual + 3 * np.sqrt(usual + 1)
+        # Each survey has someone at its own oldest age, whatever that is. Small surveys may also
+        # stop short of their top code by chance, and taken together they have one such person.
+        for surveys, certain in (tops == top, np.sum(tops == top)), (tops <= top, 1):
+            counts = table[surveys].sum(axis=0)
+            pile, usual = counts[top] - certain, 1.5 * counts[top - 3 : top].max()
+            piles[tops == top, top] |= bool(usual and pile > usual + 3 * np.sqrt(usual + 1))
     known[known] = piles.ravel()[place]
     return known
 
@@ -151,12 +166,15 @@ def _banded(column: Coded, labels: list[str], bands: list[Band | None]) -> Ages:
     first_age = min([_ADULT, *(band.low for band in bands if band and band.low)])
     singles = {band for band in bands if band and band.low == band.high}
     ends = np.full((len(bands) + 1, 3), np.nan)
+    # Labels such as "18 or younger" for 18 leave the other codes as ages.
+    pairs = zip(column.codes, bands, strict=True)
+    arbitrary = any(band and code not in band for code, band in pairs if code in column.labels)
     for k, (code, band) in enumerate(zip(column.codes, bands, strict=True)):
         if totals[k]:
             continue
         # Among labelled codes, one without a label is no more an age than they are. Nor is a 9 or
         # a 99 in a column that has hardly any single ages.
-        unlabelled = bool(column.labels) and code not in column.labels and not isinstance(code, str)
+        unlabelled = arbitrary and code not in column.labels and not isinstance(code, str)
         stray = band in singles and len(singles) < 5 and band in _NO_AGE
         if band is None or unlabelled or stray or not _plausible(band):
             raise InputError(

@@ -17,6 +17,7 @@ from groundswell.cohorts.specification import CohortOptions, Specification, spec
 from groundswell.errors import InputError
 from groundswell.options import name_options, switch
 from groundswell.readers.codes import MEASURES
+from groundswell.readers.survey_tables import EVERY_COLUMN
 
 
 @overload
@@ -170,6 +171,7 @@ def columns_used(chosen: Specification) -> tuple[list[str], list[str]]:
     named += chosen.labels
     named += [] if chosen.year == "year" else [chosen.year]
     named += chosen.weight.split("*") if isinstance(chosen.weight, str) else []
-    optional = [MEASURES, *["respondents"] * chosen.published]
+    # Any column of a published table may mark its rows as totals or as subgroups.
+    optional = [MEASURES, *["respondents", EVERY_COLUMN] * chosen.published]
     optional += mode_columns(chosen)
     return [name for name in dict.fromkeys(named) if isinstance(name, str)], optional

@@ -11,7 +11,7 @@ from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.fitting import draw_curves
 from groundswell.cohorts.questions import TrendTables
 from groundswell.cohorts.spans import MOST_YEARS_AHEAD, waves_left_out
-from groundswell.engine.arrays import Ints
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError
 from groundswell.privacy import FEWEST_SHOWN
 from groundswell.progress import progress
@@ -65,7 +65,8 @@ class BacktestTables(TrendTables):
         """Refit without the last ``waves`` surveys, and score the forecast beside "no change".
 
         Several numbers give several cuts. The default is 1, 2, 4 and so on, up to half the surveys.
-        Forecasts are for the weighted sample, since they are scored against it.
+        Forecasts are for the weighted sample, since they are scored against it. With ``adjust``,
+        the surveys' figures are moved to the reference level, by the shifts of the whole fit.
         """
         sample = TrendTables(self.tally, self.curves, self.diagnostics)
         surveys = self._waves
@@ -78,6 +79,8 @@ class BacktestTables(TrendTables):
             )
         keys = ["year", *["category"] * bool(self.tally.outcome.categories)]
         observed, people = sample._sample_by_year(None)
+        if self.tally.adjustments:
+            observed = observed + self._to_reference(sample._years)
         trend = self._table({"year": sample._years}, {"observed": observed})
         trend = trend.assign(respondents=people.repeat(self.curves.columns))
         trend = trend.dropna(subset="observed")
@@ -94,6 +97,16 @@ class BacktestTables(TrendTables):
                 table.assign(no_change=np.resize(last if len(last) else np.nan, len(table)))
             )
         return CohortBacktest(pd.concat(tables, ignore_index=True))
+
+    def _to_reference(self, years: Ints) -> Floats:
+        """How far each year's sample would move, were it all at the reference level."""
+        cells = self.tally.points
+        row = np.searchsorted(years, cells.year)
+        at_reference, as_asked = (
+            self._averages(cells.cohort, cells.year, row, cells.weight, shift=shift)
+            for shift in (None, cells.level)
+        )
+        return (at_reference - as_asked).mean(axis=-1)
 
     @property
     def _waves(self) -> Ints:

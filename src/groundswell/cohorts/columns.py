@@ -14,7 +14,7 @@ from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing, unknown
 from groundswell.names import name_key
-from groundswell.readers.codes import clean_column, measure_of
+from groundswell.readers.codes import clean_labelled, measure_of
 from groundswell.readers.frames import as_frame
 from groundswell.readers.survey_rows import with_answers
 
@@ -92,7 +92,7 @@ class Columns:
                 f"The survey is a {type(survey).__name__}. Give a data frame, as from read_survey."
             )
         self._survey = survey
-        self._cleaned: dict[Any, pd.Series] = {}
+        self._cleaned: dict[Any, tuple[pd.Series, Mapping[Any, str]]] = {}
         self._names = {name_key(name): name for name in survey.columns}
         self._missing = {
             self.resolve(name): codes for name, codes in missing.items() if strict or name in self
@@ -131,8 +131,18 @@ class Columns:
         if (name := self.resolve(name)) not in self._cleaned:
             if self._survey[name].ndim > 1:
                 raise InputError(f"Two columns are named {name!r}. Rename or drop one.")
-            self._cleaned[name] = clean_column(self._survey[name])
-        return self._cleaned[name]
+            self._cleaned[name] = clean_labelled(self._survey[name])
+        return self._cleaned[name][0]
+
+    def worded(self) -> list[Any]:
+        """The names of the columns that hold text or have labels."""
+        once = ~self._survey.columns.duplicated(keep=False)
+        return [name for name in self._survey.columns[once] if self.has_words(name)]
+
+    def as_written(self, name: str) -> Coded:
+        """As `coded`, where a number read from words such as "89 or older" keeps them."""
+        column = self.coded(name)
+        return replace(column, labels={**self._cleaned[column.name][1], **column.labels})
 
     def has_words(self, name: str) -> bool:
         """Whether a column holds text or has labels, and is not just numbers."""

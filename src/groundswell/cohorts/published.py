@@ -1,14 +1,17 @@
 """Rows that are ready counts or published percentages, and not respondents."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
-from groundswell.bands import people_at
+from groundswell.bands import is_total, people_at
 from groundswell.cohorts.ages import Ages, covered
 from groundswell.cohorts.columns import AGES, Columns
 from groundswell.cohorts.specification import Specification
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError
+from groundswell.names import name_key
 
 # How closely bands add up to a published total, as a share. Then the prior sds of a tilt in the
 # log of people per 30 years of age, and of its change in a year.
@@ -36,6 +39,21 @@ def read_published(columns: Columns, specification: Specification) -> tuple[Floa
         )
     stated = columns.numbers("respondents", "counts") if "respondents" in columns else trials
     return successes, trials, np.where(np.isnan(stated), trials, stated)
+
+
+def subgroup_depth(columns: Columns, specification: Specification, trials: Floats) -> Ints:
+    """For each row, how many columns that have a level for everyone, as ``Total``, it narrows."""
+    depth = np.zeros(len(trials), dtype=int)
+    own = map(name_key, filter(None, [specification.item, specification.age, specification.year]))
+    for name in {name_key(each) for each in columns.worded()} - set(own):
+        with suppress(InputError):
+            column = columns.coded(name)
+            total = np.array([*(is_total(column.label(code)) for code in column.codes), False])
+            sizes = pd.Series(trials).groupby(column.index).mean()
+            # A level such as "All" is one answer among others, unless its rows are the largest.
+            if total.any() and sizes[total[sizes.index]].max() >= sizes.max():
+                depth += ~total[column.index] & (column.index >= 0)
+    return depth
 
 
 def band_sizes(year: Floats, ages: Ages, share: Floats) -> tuple[Floats, str]:

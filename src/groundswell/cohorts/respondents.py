@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.cohorts.ages import Ages, ages_from_births, covered, read_ages, with_top_code
+from groundswell.cohorts.ages import (
+    Ages,
+    ages_from_births,
+    covered,
+    read_ages,
+    refuse_bands_as_columns,
+    with_top_code,
+)
 from groundswell.cohorts.columns import BIRTH_YEARS, YEARS, Coded, Columns
 from groundswell.cohorts.outcome import (
     BLANK,
@@ -18,7 +25,7 @@ from groundswell.cohorts.outcome import (
     counted_outcome,
     introduced,
 )
-from groundswell.cohorts.published import band_sizes, read_published
+from groundswell.cohorts.published import band_sizes, read_published, subgroup_depth
 from groundswell.cohorts.specification import Specification
 from groundswell.cohorts.weight_column import choose_weight
 from groundswell.cohorts.year_column import age_or_birth_column, survey_years
@@ -143,8 +150,11 @@ class Screened:
         self._outcome = introduced(self._outcome, columns, specification)
         self._ages = with_top_code(ages, self.year, self._people, specification.top_code)
         self._notes = (*notes, *self._ages.notes)
+        if specification.published:
+            self._depth = subgroup_depth(columns, self.specification, self._weight)
         if specification.percent and not specification.trials:
-            self._weight, note = band_sizes(self.year, self._ages, self._score)
+            widest = np.where(self._depth == self._depth.min(), self._score, np.nan)
+            self._weight, note = band_sizes(self.year, self._ages, widest)
             self._score, self._notes = self._score * self._weight, (*self._notes, note)
         self._levels = tuple(map(columns.coded, specification.adjust))
         self._strata, self._clusters = (
@@ -166,6 +176,7 @@ class Screened:
     def _read_ages(self, dated: bool) -> Ages:
         columns, age, cohort = self.columns, self.specification.age, self.specification.cohort
         if not cohort and not age:
+            refuse_bands_as_columns(columns, self.specification.item)
             age, cohort = age_or_birth_column(columns)
         self.specification = replace(self.specification, age=None if cohort else age, cohort=cohort)
         if cohort:
@@ -202,22 +213,32 @@ class Screened:
                 f"There are no usable rows for {specification.item!r} ({account(dropped)}). "
                 "Check the columns, and any range of cohorts."
             )
-        at, ages = np.flatnonzero(kept), self._ages
-        if specification.published and ages.banded:
-            repeats = covered(ages.youngest[at], ages.oldest[at], (self.year + 10_000 * group)[at])
-            if repeats.any():
-                dropped["a band that narrower ones cover"] = int(repeats.sum())
-                at = at[~repeats]
+        at = np.flatnonzero(kept)
+        if specification.published:
+            at = self._each_once(at, group, dropped)
         return Respondents(
             specification=specification,
             outcome=self._outcome,
             rows=self._rows(at, group),
             levels=self._levels,
-            banded=ages.banded,
+            banded=self._ages.banded,
             file_years=np.flatnonzero(np.bincount(self.year[~np.isnan(self.year)].astype(int))),
             dropped=dropped,
             notes=self._notes,
         )
+
+    def _each_once(self, at: Ints, group: Ints, dropped: dict[str, int]) -> Ints:
+        """A published table's rows, less those whose people another row holds too."""
+        ages, levels = self._ages, (each.index for each in self._levels)
+        survey = pd.MultiIndex.from_arrays([group, self.year, *levels]).factorize()[0]
+        same_people = [each[at] for each in (survey, ages.youngest, ages.oldest)]
+        depth = pd.Series(self._depth[at])
+        parts = (depth > depth.groupby(same_people).transform("min")).to_numpy()
+        at = at[~parts]
+        wide = covered(ages.youngest[at], ages.oldest[at], survey[at]) & ages.banded
+        found = {"a subgroup of a total": parts, "a band that narrower ones cover": wide}
+        dropped |= {reason: int(rows.sum()) for reason, rows in found.items() if rows.any()}
+        return at[~wide]
 
     def _rows(self, at: Ints, group: Ints) -> Rows:
         if self.specification.published:

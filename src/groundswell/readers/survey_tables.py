@@ -59,9 +59,15 @@ class SurveyFile:
         return {key: keys.index(key) for key in chosen}
 
 
+# Among the columns to load, this stands for all of them.
+EVERY_COLUMN = "(every column)"
+
+
 def is_wanted(key: str, label: str, wanted: list[str] | None) -> bool:
     """Whether to load a column. `MEASURES` asks for any that may hold years, ages or weights."""
-    return wanted is None or key in wanted or bool(MEASURES in wanted and measure_of(key, label))
+    if wanted is None or key in wanted or EVERY_COLUMN in wanted:
+        return True
+    return bool(MEASURES in wanted and measure_of(key, label))
 
 
 def column_name(name: object) -> str:
