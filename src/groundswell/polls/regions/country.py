@@ -12,8 +12,9 @@ from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.polls.dates import show, to_dates, to_days
 from groundswell.polls.options import PollOptions
-from groundswell.polls.regions.data import RegionalData, as_numbers, find_regions, label
+from groundswell.polls.regions.data import RegionalData
 from groundswell.polls.regions.options import RegionOptions
+from groundswell.polls.regions.places import as_numbers, find_regions, label
 from groundswell.polls.shares import Link
 
 ANGLE = Link(True)

@@ -1,31 +1,26 @@
 """The polls and results that a regional fit uses, with an account of the rest."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError, listing, unknown
-from groundswell.names import find_name, name_key, tidy
+from groundswell.errors import InputError, listing
 from groundswell.polls import validation
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import show, to_dates, to_days
 from groundswell.polls.options import PollOptions
 from groundswell.polls.regions.options import RegionOptions
+from groundswell.polls.regions.places import NATION, regional_results, spelt, with_places
 from groundswell.polls.undecided import without_undecided
-from groundswell.readers.frames import as_frame
-from groundswell.readers.numbers import decimal_mark, parse_number
 
 MOST_REGIONS, MOST_POLLS = 2_000, 50_000
 FINAL_DAYS = 21
-NATION = "National"
 
 _RESULT_AFTER_POLLS = 120
 _UNDECIDED_GAP, _WHOLE_VOTE = 4.0, 95.0
-_LEAST_MISSING_VOTES = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +35,9 @@ class RegionalData(PollData):
     base: int = 0
     nation: str = NATION
 
-
-def label(value: Any) -> str:
-    """A region's name as text. Codes that a blank has turned into floats lose their point."""
-    if pd.isna(value):
-        return ""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else tidy(value)
-
-
-def as_numbers(column: pd.Series) -> pd.Series:
-    """A further column of the results, which a file gives as text. What is no number is NaN."""
-    if column.dtype.kind in "biuf":
-        return column.astype(float)
-    texts = [label(value).removesuffix("%").strip() for value in column]
-    decimal = decimal_mark(texts)
-    return pd.Series([parse_number(t, decimal=decimal) for t in texts], column.index, float)
+    @property
+    def every_poll(self) -> pd.DataFrame:
+        return pd.concat([self.earlier[list(self.polls)], self.polls])
 
 
 def checked_tables(
@@ -66,19 +49,19 @@ def checked_tables(
             "A fit with regions needs results (--results): each region's shares at an earlier "
             f"election, in the columns date, {regional.region} and one for each series."
         )
-    column, nation = regional.region, label(regional.national or NATION)
+    column = regional.region
     if column in (*validation.FIXED_COLUMNS, *validation.share_columns(options), *options.effects):
         raise InputError(f"{column!r} cannot be the region and have another role. Name another.")
-    polls, results = as_frame(polls), as_frame(results)
-    notes = list(getattr(polls, "attrs", {}).get("notes", ()))
-    polls = _with_labels(polls, column, "polls")
+    polls, results = validation._frame(polls, "polls"), validation._frame(results, "results")
+    notes = list(polls.attrs.get("notes", ()))
     polls, dropped = validation.clean_polls(
-        polls, replace(options, effects={**options.effects, column: None})
+        with_places(polls, results, column),
+        replace(options, effects={**options.effects, column: None}),
     )
     if blank := int((polls[column] == "").sum()):
         notes.append(f"Polls with no {column}, which are read as national: {blank:,}.")
-    results = _results(results, polls, options, regional, nation)
-    polls[column] = _spelt(polls[column], results[column], nation, regional)
+    results, nation = regional_results(results, polls, options, regional)
+    polls[column] = spelt(polls[column], results[column], nation, regional)
     return RegionalData(polls, results, dropped, tuple(notes), polls[:0], 0, nation)
 
 
@@ -89,11 +72,7 @@ def prepared(data: RegionalData, options: PollOptions, regional: RegionOptions) 
 
 def select(data: RegionalData, options: PollOptions, regional: RegionOptions) -> RegionalData:
     """Split the polls at the last election before them, and leave out those after ``until``."""
-    polls, dropped, notes = (
-        pd.concat([data.earlier[list(data.polls)], data.polls]),
-        dict(data.dropped),
-        data.notes,
-    )
+    polls, dropped, notes = data.every_poll, dict(data.dropped), data.notes
     end, column = to_days(polls["end"]), regional.region
     last = end[-1] + _RESULT_AFTER_POLLS if options.until is None else to_days(options.until)
     if late := int((end > last).sum()):
@@ -143,94 +122,11 @@ def select(data: RegionalData, options: PollOptions, regional: RegionOptions) ->
     return RegionalData(polls[current], results, dropped, notes, polls[final], base, data.nation)
 
 
-def _with_labels(table: Any, column: str, what: str) -> Any:
-    if not isinstance(table, pd.DataFrame):
-        return table  # Validation has the message for this.
-    table = _having(table, [column], what)
-    codes, distinct = pd.factorize(table[column])
-    return table.assign(**{column: np.array([*map(label, distinct), ""], object)[codes]})
-
-
-def _having(table: pd.DataFrame, columns: list[str], what: str) -> pd.DataFrame:
-    if table.index.name in columns and table.index.name not in table:
-        table = table.reset_index()
-    kind = f"column in the {what} named"
-    return table.rename(columns={find_name(name, table.columns, kind): name for name in columns})
-
-
-def _results(
-    given: Any, polls: pd.DataFrame, options: PollOptions, regional: RegionOptions, nation: str
-) -> pd.DataFrame:
-    """One row for each election and region, with the table's other columns."""
-    column, shares = regional.region, validation.share_columns(options)
-    if isinstance(given, pd.DataFrame):
-        wanted = [column, *regional.similar, *([regional.votes] if regional.votes else [])]
-        given = _having(given, wanted, "results").dropna(how="all")
-    table = validation.result_rows(given, options, polls)[["date", *shares]]
-    taken = set(map(name_key, table))
-    for name, values in _with_labels(given, column, "results").items():
-        if name_key(name) not in taken:
-            table[name] = values.to_numpy()
-    table[column] = _spelt(table[column], table[column], nation, regional)
-    table = table.drop_duplicates().sort_values(["date", column], kind="stable")
-    places, rows = table[column].to_numpy(), table.index
-    validation.refuse(
-        rows,
-        table.duplicated(["date", column]),
-        "results",
-        lambda i: (
-            f"is a second result for {places[i]} on {table['date'].iloc[i].date()}. Keep one."
-        ),
-    )
-    empty = table[shares].isna().all(axis=1) & (places != nation)
-    validation.refuse(rows, empty, "results", lambda i: f"has no share for {places[i]}. Give one.")
-    if regional.votes is None:
-        return table
-    table[regional.votes] = as_numbers(table[regional.votes])
-    return _with_the_rest(table, shares, column, regional.votes, nation)
-
-
-def _spelt(names: pd.Series, known: pd.Series, nation: str, regional: RegionOptions) -> Any:
-    """Each name as the results spell it, or an error that suggests the nearest."""
-    spellings = {name_key(name): name for name in known.unique()[::-1]}
-    spellings |= {"": nation, name_key(nation): nation}
-    codes, distinct = pd.factorize(names)
-    for name in [name for name in distinct if name_key(name) not in spellings]:
-        problem = unknown("region in the results named", name, sorted(set(spellings.values())))
-        advice = f" If {name} is the whole nation, say so with national= (--national)."
-        raise InputError(f"{problem}{advice * (regional.national is None)}")
-    return np.array([spellings[name_key(name)] for name in distinct], object)[codes]
-
-
-def _with_the_rest(
-    results: pd.DataFrame, shares: list[str], column: str, votes: str, nation: str
-) -> pd.DataFrame:
-    """Where the nation has more votes than its regions, what is left over is one more region."""
-    counts = results[shares].fillna(0).mul(results[votes], axis=0).assign(**{votes: results[votes]})
-    whole = results[column] == nation
-    national = counts[whole].set_axis(results.loc[whole, "date"])
-    rest = (
-        national - counts[~whole].groupby(results.loc[~whole, "date"].to_numpy()).sum()
-    ).dropna()
-    complete = results[votes].notna().groupby(results["date"]).all()
-    missing = rest[votes] / national[votes].reindex(rest.index)
-    rest = rest[(missing > _LEAST_MISSING_VOTES) & complete[rest.index]]
-    if not len(rest):
-        return results
-    rest[shares] = rest[shares].div(rest[votes], axis=0).clip(upper=100).where(lambda x: x > 0.05)
-    rest = rest.rename_axis("date").reset_index().assign(**{column: f"Rest of {nation}"})
-    return pd.concat([results, rest], ignore_index=True).sort_values("date", kind="stable")
-
-
 def _on_one_footing(
     data: RegionalData, options: PollOptions, regional: RegionOptions
 ) -> RegionalData:
     """Take the undecided out of the polls, and drop their spare columns."""
-    polls, results, notes = (
-        pd.concat([data.earlier[list(data.polls)], data.polls]),
-        data.results,
-        list(data.notes),
-    )
+    polls, results, notes = data.every_poll, data.results, list(data.notes)
     parts, column, how = list(options.parts), regional.region, options.undecided
     if how not in ("auto", "keep") and (how != "rescale" or len(parts) < 2):
         polls, results, more = without_undecided(polls, results, options)
@@ -275,12 +171,3 @@ def _usual_shares(
     shares = regions[parts].fillna(0)
     shares.loc[data.nation] = np.average(shares, axis=0, weights=sizes)
     return shares
-
-
-def find_regions(names: Iterable[Any], known: Iterable[str]) -> list[str]:
-    """The regions that a user means."""
-    spelt, kind = {name_key(name): name for name in known}, "region in this fit named"
-    return [
-        spelt.get(name_key(name)) or find_name(name, spelt.values(), kind)
-        for name in map(label, names)
-    ]

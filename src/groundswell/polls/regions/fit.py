@@ -23,18 +23,18 @@ from groundswell.polls.regions.country import Country
 from groundswell.polls.regions.data import (
     RegionalData,
     checked_tables,
-    find_regions,
     prepared,
     select,
 )
 from groundswell.polls.regions.fitting import fit_regions, fitted_series, settle
 from groundswell.polls.regions.frame import Frame
 from groundswell.polls.regions.options import RegionOptions, resolve_regional
+from groundswell.polls.regions.places import find_regions
 from groundswell.polls.regions.posterior import RegionalPosterior
 from groundswell.polls.regions.text import describe
-from groundswell.polls.seats.by_region import regional_seats
-from groundswell.polls.seats.forecast import Coalitions, Seats, national_seats
-from groundswell.polls.seats.rules import WINNER_TAKES_ALL, SeatOptions
+from groundswell.polls.seats.by_region import lead_table, regional_seats
+from groundswell.polls.seats.forecast import Coalitions, Seats, national_seats, review_days
+from groundswell.polls.seats.rules import SeatOptions
 from groundswell.progress import progress
 from groundswell.store.netcdf import write_fit
 from groundswell.summaries import COLUMNS, LEVEL, summarise
@@ -152,16 +152,7 @@ class RegionalFit(FittedPolls):
             raise InputError(f"The fit has no other series for {self.series[0]} to lead. Fit two.")
         places = self._places(None)
         shares = self._shares(self._day(date), places, True)[parts]
-        best = shares.max(axis=0)
-        second = np.where(shares == best, 0, shares).max(axis=0)
-        leads = shares - np.where(shares == best, second, best)
-        columns = summarise(leads, level) | {"chance": (leads > 0).mean(axis=2)}
-        labels = {
-            "region": np.repeat(places, len(parts)),
-            "series": [self.series[k] for k in parts] * len(places),
-        }
-        table = pd.DataFrame(labels | {name: each.T.ravel() for name, each in columns.items()})
-        return table[shares.any(axis=2).T.ravel()].reset_index(drop=True)
+        return lead_table(shares, [self.series[k] for k in parts], places, level)
 
     def seats(
         self,
@@ -192,14 +183,10 @@ class RegionalFit(FittedPolls):
         if isinstance(seats, str | Mapping | pd.Series):
             found = regional_seats(self, seats, day, coalitions, system)
             return found.given(given) if given else found
+        if given:
+            raise InputError("given needs seats by region. Give each region's, or leave it out.")
         self._need_sizes("One national house")
-        house = national_seats(self, seats, day, coalitions, system)
-        if given or house.rules.rule == WINNER_TAKES_ALL:
-            raise InputError(
-                f"seats is {seats!r}, and winners by region need each region's seats. Give a "
-                'dictionary, the name of a column of the results, or "one-each".'
-            )
-        return house
+        return national_seats(self, seats, day, coalitions, system)
 
     def as_of(self, date: Any) -> RegionalFit:
         """The fit as it would have stood on a past date since the last election."""
@@ -208,6 +195,20 @@ class RegionalFit(FittedPolls):
             raise InputError(f"No poll of this term had ended by {show(day)}. Give a later date.")
         options = replace(self.options, until=show(day))
         return _fitted(select(self.data, options, self.regional), options, self.regional)
+
+    def history(
+        self, since: Any = None, *, region: Any = None, on: Any = None, level: float = LEVEL
+    ) -> pd.DataFrame:
+        """The estimate as it stood, from no later poll, on 27 dates of the last year or ``since``.
+
+        With ``on``, each row is instead that date's forecast for the day ``on``.
+        """
+        days, tables = review_days(self, since, self._day(on, "on")), []
+        for day, posterior in zip(days, self._refits(days), strict=True):
+            then = replace(self, posterior=posterior)
+            table = then.latest(on or show(day), region=region, level=level)
+            tables.append(table.assign(date=to_dates(day)))
+        return pd.concat(tables).sort_index(kind="stable", ignore_index=True)
 
     def history_draws(self, dates: Sequence[Any], *, on: Any = None) -> Floats:
         """The nation's (series, dates, draws) for the day ``on``, as they stood on each date."""
@@ -250,6 +251,8 @@ class RegionalFit(FittedPolls):
         }
         if self.options.joined:
             found["leaders"] = self.leaders(level=level)
+        if self.options.history:
+            found["history"] = self.history(level=level)
         return {name: table for name, table in found.items() if len(table)}
 
     def to_dict(self, *, level: float = LEVEL) -> dict[str, Any]:

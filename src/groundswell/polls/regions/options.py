@@ -25,6 +25,7 @@ SHARED = (
     "shared_error",
     "carry_over",
     "unit",
+    "history",
     "method",
     "draws",
     "seed",

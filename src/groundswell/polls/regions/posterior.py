@@ -27,7 +27,8 @@ class RegionalPosterior:
     house, effects
         (series, pollsters, draws) and (series, levels, draws), in points.
     parts
-        The series that were fitted apart and share one vote, and ``whole`` if it is all of it.
+        The series that share one vote, and ``whole`` if it is all of it. They were fitted apart,
+        unless they are two and one has ``mirrored`` the other.
     """
 
     regions: list[str]
@@ -39,6 +40,7 @@ class RegionalPosterior:
     error: Floats
     parts: list[int]
     whole: bool
+    mirrored: bool
     pollsters: list[str]
     house: Floats
     levels: list[tuple[str, str, str]]
@@ -47,6 +49,11 @@ class RegionalPosterior:
     scales: Mapping[str, Mapping[str, Floats]]
     priors: Mapping[str, Mapping[str, str]]
     diagnostics: Mapping[str, Diagnostics]
+
+    @property
+    def votes(self) -> list[list[int]]:
+        """The parts, as a national posterior lists them."""
+        return [self.parts] if self.parts else []
 
     def shares(
         self, day: int, shared_error: bool = True, regions: Sequence[int] | slice = slice(None)
@@ -58,7 +65,7 @@ class RegionalPosterior:
             angles += self.error[:, regions]
         absent = np.isnan(angles[..., 0])
         angles[absent] = 0
-        if not self.parts:
+        if self.mirrored or not self.parts:
             return ANGLE.to_percent(angles)
         angles[self.parts] = _competing(angles[self.parts], self.whole)
         shares = ANGLE.to_percent(angles)

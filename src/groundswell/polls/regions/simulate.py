@@ -13,7 +13,8 @@ from groundswell.errors import InputError
 from groundswell.names import find_name
 from groundswell.options import number, whole
 from groundswell.polls.dates import parse_date, show, to_dates
-from groundswell.polls.regions.data import MOST_POLLS, MOST_REGIONS, NATION
+from groundswell.polls.regions.data import MOST_POLLS, MOST_REGIONS
+from groundswell.polls.regions.places import NATION
 from groundswell.polls.seats.apportion import largest_remainder
 
 _TERM, _POLLED_DAYS, _EARLIER_ELECTIONS = 1461, 240, 2

@@ -14,7 +14,7 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.options import mapping
-from groundswell.polls.regions.data import find_regions
+from groundswell.polls.regions.places import as_numbers, find_regions
 from groundswell.polls.seats.forecast import (
     Coalitions,
     Outcome,
@@ -68,13 +68,13 @@ class RegionalSeats(Seats):
         count, parties = self._today, len(self.parties)
         first = count.shares.argmax(axis=0) == np.arange(parties)[:, None, None]
         columns = summarise(count.won.astype(np.float32), level) | {"chance": first.mean(axis=2)}
-        labels = {
-            "region": np.repeat(list(self.places), parties),
-            "seats": np.repeat(list(self.places.values()), parties),
-            "series": self.parties * len(self.places),
-        }
-        table = pd.DataFrame(labels | {name: each.T.ravel() for name, each in columns.items()})
-        return table[count.shares.any(axis=2).T.ravel()].reset_index(drop=True)
+        table = _where_standing(columns, count.shares, self.parties, list(self.places))
+        table.insert(1, "seats", table["region"].map(self.places))
+        return table
+
+    def leaders(self, *, level: float = LEVEL) -> pd.DataFrame:
+        """`RegionalFit.leaders`, for these regions and parties, and under any conditions."""
+        return lead_table(self._today.shares, self.parties, list(self.places), level)
 
     def tipping_point(self, side: Side | None = None) -> pd.DataFrame:
         """``region, seats, chance``: how often each region decides a side's majority.
@@ -199,18 +199,38 @@ class RegionalSeats(Seats):
         return Count(shares, won, Outcome(total, shares_by_party, passed_by_party))
 
 
+def lead_table(
+    shares: Floats, parties: Sequence[str], places: Sequence[str], level: float
+) -> pd.DataFrame:
+    """Each party's lead over its strongest rival, from (parties, places, draws) shares."""
+    best = shares.max(axis=0)
+    second = np.where(shares == best, 0, shares).max(axis=0)
+    leads = shares - np.where(shares == best, second, best)
+    columns = summarise(leads, level) | {"chance": (leads > 0).mean(axis=2)}
+    return _where_standing(columns, shares, parties, places)
+
+
+def _where_standing(
+    columns: Mapping[str, Floats], shares: Floats, parties: Sequence[str], places: Sequence[str]
+) -> pd.DataFrame:
+    """(parties, places) columns as a table, with a row wherever a party has votes."""
+    place, party = np.nonzero(shares.any(axis=2).T)
+    labels = {"region": pd.Index(places)[place], "series": pd.Index(parties)[party]}
+    return pd.DataFrame(labels | {name: each[party, place] for name, each in columns.items()})
+
+
 def regional_seats(
     fit: Any, seats: Any, day: int, coalitions: Coalitions | None, system: Mapping[str, Any]
 ) -> RegionalSeats:
     """Seats by region, from a dictionary, a column of the results, or `ONE_EACH`."""
-    if isinstance(seats, str):
-        last = fit.country.last_result
-        if seats == ONE_EACH:
-            seats = dict.fromkeys(fit.regions, 1)
-        else:
-            seats = last[find_name(seats, last.columns, "column in the results named")].dropna()
+    if isinstance(seats, str) and seats == ONE_EACH:
+        seats = dict.fromkeys(fit.regions, 1)
+    elif isinstance(seats, str):
+        results = fit.results[fit.results[fit.regional.region].isin(fit.regions)]
+        name = find_name(seats, results.columns, "column in the results named")
+        seats = results.groupby(fit.regional.region)[name].last()
     if isinstance(seats, pd.Series):  # A file's further columns are read as text.
-        seats = pd.to_numeric(seats, errors="coerce").astype(object).fillna(seats)
+        seats = as_numbers(seats.dropna()).astype(object).fillna(seats.dropna())
     counts = [seat_count(f"The number of seats for {name}", each) for name, each in seats.items()]
     places = dict(zip(find_regions(seats.keys(), fit.regions), counts, strict=True))
     if len(places) < max(len(seats), 1):

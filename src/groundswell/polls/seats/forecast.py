@@ -17,10 +17,10 @@ from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
 from groundswell.names import find_name, name_key
 from groundswell.options import several, whole
-from groundswell.polls.dates import parse_date, show, to_dates
+from groundswell.polls.dates import parse_date, show, to_dates, to_days
 from groundswell.polls.options import PollOptions, names
 from groundswell.polls.seats.coalitions import minimal_winning
-from groundswell.polls.seats.rules import Rules, rules_for, seat_count
+from groundswell.polls.seats.rules import WINNER_TAKES_ALL, Rules, rules_for, seat_count
 from groundswell.polls.seats.text import describe
 from groundswell.store.netcdf import write_fit
 from groundswell.summaries import LEVEL, records, summarise
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 Side = str | Sequence[str]
 Coalitions = Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
 
-_DAYS_SHOWN, _DATES = 365, 27
-_MUCH_UNLISTED = 12
+_DAYS_SHOWN, _DATES, _REGIONAL_DATES = 365, 53, 27
+_MUCH_UNLISTED, _MOST_UNLISTED = 12, 50
 
 
 class Outcome(NamedTuple):
@@ -72,12 +72,16 @@ class Seats:
         return self.outcome.seats.copy()
 
     @property
+    def unlisted(self) -> float:
+        """The percentage of the vote that goes to parties which are given no seats."""
+        return 100 - float(self.outcome.shares.mean().sum())
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What else a reader should know about how the seats were shared."""
-        unlisted = 100 - float(self.outcome.shares.mean().sum())
         notes = {
-            f"Other parties have {unlisted:.0f}% of the vote, and are given no seats. If any of "
-            "them could win one, fit it too.": unlisted >= _MUCH_UNLISTED,
+            f"Other parties have {self.unlisted:.0f}% of the vote, and are given no seats. If any "
+            "of them could win one, fit it too.": self.unlisted >= _MUCH_UNLISTED,
             f"The results include {show(self.day)}, so these are the seats that the rules give the "
             "real votes. For a forecast, leave that result out.": self.date
             in set(self.fit.results["date"]),
@@ -130,14 +134,14 @@ class Seats:
         It covers the last year unless ``since`` says otherwise, and has rows for coalitions too:
         those given, or else the named ones.
         """
-        days = self._days(since, _DATES)
+        days = review_days(self.fit, since, self.day, refitted=False)
         return self._over_time(days, map(self._on, days), coalitions, level)
 
     def history(
         self, coalitions: Coalitions | None = None, *, since: Any = None, level: float = LEVEL
     ) -> pd.DataFrame:
         """As `trend`, but each ``date`` has the forecast as it stood then, from no later poll."""
-        days = self._days(since, _DATES, every_party=hasattr(self.fit, "regions"))
+        days = review_days(self.fit, since, self.day)
         return self._over_time(days, self._as_it_stood(days), coalitions, level)
 
     def tables(self, *, level: float = LEVEL) -> dict[str, pd.DataFrame]:
@@ -221,19 +225,6 @@ class Seats:
     def _count(self, draws: pd.DataFrame) -> Outcome:
         return count_votes(draws, self.house, self.rules, self.parties)
 
-    def _days(self, since: Any, count: int, *, every_party: bool = False) -> list[int]:
-        polls = self.fit.polls
-        polled = polls[polls.columns.intersection(self.parties)].notna().sum(axis=1) > 1
-        first = parse_date(polls.loc[polled if polled.any() else ~polled, "end"].min(), "since")
-        if every_party:  # A regional refit needs a poll of each series.
-            starts = (polls.loc[polls[name].notna(), "end"].min() for name in self.fit.series)
-            first = max(first, parse_date(max(starts), "since"))
-        begin = max(first, self.day - _DAYS_SHOWN) if since is None else parse_date(since, "since")
-        if since is not None and begin > self.day:
-            raise InputError(f"since is after {show(self.day)}. Give an earlier date.")
-        days = np.linspace(min(max(begin, first), self.day), self.day, count).round()
-        return np.unique(days).astype(int).tolist()
-
     def _over_time(
         self,
         days: Sequence[int],
@@ -255,6 +246,8 @@ class Seats:
         }
         if not names(side):
             raise InputError("A coalition needs at least one party.")
+        if isinstance(side, str) and name_key(side) not in map(name_key, known):
+            side = side.split(" + ")  # As `coalitions` names them.
         found = (known[find_name(name, known, "party in the house named")] for name in names(side))
         return list(dict.fromkeys(party for members in found for party in members))
 
@@ -331,7 +324,33 @@ def national_seats(
     if isinstance(seats, Mapping | pd.Series):
         raise InputError("Seats by region need a fit with region=. Give the size of the house.")
     rules, parties = rules_for(competitors(fit.options), system)
-    return Seats(fit, seat_count("seats", seats), rules, parties, day).naming(coalitions)
+    if rules.rule == WINNER_TAKES_ALL:
+        raise InputError(
+            "National shares alone cannot say who wins each region or district. Fit with region= "
+            "and each one's earlier results, and give each region's seats: a dictionary, the name "
+            'of a column of the results, or "one-each".'
+        )
+    house = Seats(fit, seat_count("seats", seats), rules, parties, day)
+    if house.unlisted > _MOST_UNLISTED:
+        raise InputError(
+            f"{listing(parties)} have only {100 - house.unlisted:.0f}% of the vote between them, "
+            "and would be given every seat. Fit every party that can win one."
+        )
+    return house.naming(coalitions)
+
+
+def review_days(fit: Any, since: Any, last: int, *, refitted: bool = True) -> list[int]:
+    """The days of a table over time. They lie closer towards the end, where more happens."""
+    polls, regional = fit.polls, hasattr(fit, "regions")
+    given, ended = polls[list(fit.options.series)].notna().to_numpy(), to_days(polls["end"])
+    # Seats need a poll of two parties, and a regional refit needs one of every series.
+    first = ended[np.argmax(given.sum(axis=1) > 1)]
+    first = max(first, ended[given.argmax(axis=0).max()] if regional and refitted else first)
+    begin = last - _DAYS_SHOWN if since is None else parse_date(since, "since")
+    if begin > last:
+        raise InputError(f"since is after {show(last)}. Give an earlier date.")
+    to_go = np.linspace(0, 1, _REGIONAL_DATES if regional else _DATES) ** 1.5
+    return np.unique(last - (to_go * max(last - max(begin, first), 0)).round()).astype(int).tolist()
 
 
 def _summary(seats: pd.DataFrame, level: float) -> dict[str, Floats]:

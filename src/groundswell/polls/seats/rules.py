@@ -27,7 +27,7 @@ MOST_SEATS = 100_000
 _OTHERS = re.compile(
     r"oth|(all )?others?( parties)?|rest|sonstige|andere|övriga|andre|overige?|autres|otros|altri"
 )
-_LEAST_LISTED = 80
+_LEAST_LISTED, _LARGEST_FRACTION = 80, 0.1
 
 
 class SeatOptions(TypedDict, total=False):
@@ -59,8 +59,14 @@ def _rule(name: str, value: Any) -> str:
     raise unknown(name, value, RULES)
 
 
+def _percentage(name: str, value: Any) -> float:
+    if 0 < number(name, value, 0, 100) <= _LARGEST_FRACTION:
+        raise InputError(f"{name} is {value}. Give a percentage, such as {100 * value:g}.")
+    return float(value)
+
+
 def _threshold(name: str, value: Any) -> float:
-    return float(number(f"The threshold of {name}", value, 0, 100))
+    return _percentage(f"The threshold of {name}", value)
 
 
 def _fixed(name: str, value: Any) -> int:
@@ -73,8 +79,8 @@ class Rules:
 
     rule: str = option("", _rule)
     first_divisor: float = option(1.0, number, 0.01, 100)
-    threshold: float = option(0.0, number, 0, 100)
-    national_threshold: float = option(0.0, number, 0, 100)
+    threshold: float = option(0.0, _percentage)
+    national_threshold: float = option(0.0, _percentage)
     thresholds: Mapping[str, float] = option({}, mapping, "{'Left': 8}", _threshold)
     exempt: tuple[str, ...] = option((), several)
     alliances: Mapping[str, tuple[str, ...]] = option({}, mapping, "{'Left': ['A', 'B']}", several)

@@ -39,7 +39,7 @@ def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
     columns = ["series", "median", "lower", "upper", "threshold", "largest", "majority"]
     columns = [name for name in columns if name != "threshold" or seats.rules.has_threshold]
     blocks = [
-        system(seats),
+        "\n".join([system(seats), *seats.notes]),
         f"On {seats.date.date()}: seats, with {100 * level:g}% intervals, and chances\n"
         + _text(table[columns]),
     ]
@@ -52,14 +52,23 @@ def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
         blocks.append(heading + _text(shown))
     if seats.rules.rule == WINNER_TAKES_ALL and getattr(seats, "can_tip", False):
         heading = f"The likeliest tipping points for {seats.favourite}\n"
-        blocks.append(heading + _text(seats.tipping_point()[:_SHOWN]))
+        blocks.append(heading + _text(seats.tipping_point()[:_SHOWN].query("chance > 0")))
     fit = seats.fit
     account = [f"Rows left out, {reason}: {count:,}." for reason, count in fit.dropped.items()]
-    if remarks := [*seats.notes, *account, *fit.notes]:
+    if remarks := [*account, *fit.notes]:
         blocks.append("\n".join(remarks))
     return "\n\n".join(blocks)
 
 
 def _text(table: pd.DataFrame) -> str:
     counts = table.columns.intersection(["median", "mean", "lower", "upper"])
-    return plain_table(table.assign(**table[counts].round().astype(int)), 2)
+    chances = table.columns.intersection(["threshold", "largest", "majority", "chance", "minimal"])
+    rounded = table[counts].round().astype(int)
+    return plain_table(table.assign(**rounded, **table[chances].map(_chance)), 0)
+
+
+def _chance(probability: float) -> str:
+    """A percentage that never reads as certainty."""
+    if 0.01 <= probability <= 0.99:
+        return f"{probability:.0%}"
+    return "-" if pd.isna(probability) else "<1%" if probability < 0.01 else ">99%"

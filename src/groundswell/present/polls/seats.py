@@ -11,12 +11,12 @@ from groundswell.errors import InputError
 from groundswell.options import one_of, whole
 from groundswell.polls.seats.text import system
 from groundswell.present.figures import marks
-from groundswell.present.figures.colours import BLUE, GREY, INK, MUTED, PALETTE, assign, for_text
+from groundswell.present.figures.colours import BLUE, GREY, INK, PALETTE, assign, for_text
 from groundswell.present.figures.labels import label_lines
 from groundswell.present.figures.sheet import Caption, Plots, name_panel
 from groundswell.present.figures.text import SMALL, literal, wrap
 from groundswell.present.figures.words import PROBABILITY, Units, chance, day, plain, prose
-from groundswell.present.polls.regions import RegionPlots
+from groundswell.present.polls.regions import MOST_ROWS, RegionPlots, beside
 
 SEATS = Units(symbol="", step=" seats", digits=0, bounds=(0, np.inf))
 EVENTS = {
@@ -25,7 +25,7 @@ EVENTS = {
     "majority": "Has a majority",
 }
 
-_ROW, _MOST_BARS, _MOST_PANELS, _IN_DOUBT = 0.27, 90, 12, 0.03
+_ROW, _MOST_BARS, _MOST_PANELS, _IN_DOUBT, _FREAK = 0.27, 90, 12, 0.03, 0.001
 
 
 class SeatPlots(Plots):
@@ -49,7 +49,7 @@ class SeatPlots(Plots):
         reach = max(table["upper"].max(), self._fit.needed)
         ax.set_xlim(0, 1.35 * reach)
         for k, row in enumerate(rows.itertuples()):
-            _beside(ax, reach, k, f"{row.mean:.0f} ({row.lower:.0f} to {row.upper:.0f})")
+            beside(ax, reach, k, f"{row.mean:.0f} ({row.lower:.0f} to {row.upper:.0f})")
         self._majority_line(ax)
         _rows(ax, table["series"])
         spoken = "; ".join(f"{plain(r.series)} {SEATS.estimate(r)}" for r in rows.itertuples())
@@ -64,19 +64,25 @@ class SeatPlots(Plots):
         means = (table["seats"] * table["chance"]).groupby(table["series"], sort=False).sum()
         varying = table.groupby("series", sort=False).size() > 1
         shown = means[varying | ~varying.any()].nlargest(_MOST_PANELS).index
+        # A few freak draws would squeeze all the others into the middle of the axis.
+        upto = table.groupby("series")["chance"].cumsum()
+        likely = table[(upto > _FREAK) & (upto - table["chance"] < 1 - _FREAK)]
+        widths = likely.groupby("series")["seats"].agg(np.ptp)[shown]
+        widths = widths // (_MOST_BARS // min(len(shown), 2)) + 1
+        scale = "Each panel has its own scale."
+        if len(shown) == 1:
+            scale = "Dark bars are a majority."
+            scale += f" Each bar covers {widths.iloc[0]} seats." * int(widths.iloc[0] > 1)
         caption = self._caption(
             "The chance of each number of seats",
-            f"On {day(seats.date)}. "
-            + (
-                "Dark bars are a majority." if side is not None else "Each panel has its own scale."
-            ),
+            f"On {day(seats.date)}. {scale}",
             plain(shown[0]) if side is not None else "",
         )
         layout = {"count": len(shown), "columns": 2 if len(shown) < 5 else 3}
         panels = self._open(ax, caption, height=3.2 if len(shown) == 1 else 1.6, **layout)
         for panel, name in zip(panels.axes, shown, strict=True):
-            own, colour = table[table["series"] == name], chosen.get(name, BLUE)
-            width = int(np.ptp(own["seats"])) // (_MOST_BARS // min(len(shown), 2)) + 1
+            own, colour = likely[likely["series"] == name], chosen.get(name, BLUE)
+            width = widths[name]
             # No bar straddles the majority.
             starts = (own["seats"] - seats.needed) // width * width + seats.needed
             bars = own["chance"].groupby(starts).sum()
@@ -139,7 +145,7 @@ class SeatPlots(Plots):
         )
         ax.set_xlim(low - 0.05 * (high - low), high + 0.25 * (high - low))
         for k, row in enumerate(table.itertuples()):
-            _beside(ax, high, k, chance(row.chance))
+            beside(ax, high, k, chance(row.chance))
         self._majority_line(ax)
         _rows(ax, labels, wrapped=True)
         spoken = "; ".join(
@@ -202,8 +208,8 @@ class SeatPlots(Plots):
 
     def _caption(self, heading: str, subtitle: str, topic: str = "") -> Caption:
         allow = "allow" if self._fit.fit.options.shared_error else "do not allow"
-        note = f"{prose(system(self._fit))} Chances {allow} for error that all pollsters share."
-        return Caption(heading, subtitle, note, topic)
+        note = f"{system(self._fit)} Chances {allow} for error that all pollsters share."
+        return Caption(heading, subtitle, prose(" ".join([note, *self._fit.notes])), topic)
 
     def _majority_line(self, ax: Axes, *, named: bool = True) -> None:
         needed, text = self._fit.needed, f"Majority: {self._fit.needed:,}"
@@ -217,13 +223,23 @@ class SeatPlots(Plots):
 class RegionalSeatPlots(SeatPlots):
     """The figures of seats that are won region by region."""
 
-    def regions(self, series: Any = None, *, ax: Any = None, **options: Any) -> Any:
+    def regions(
+        self,
+        series: Any = None,
+        *,
+        ax: Any = None,
+        most: int = MOST_ROWS,
+        colours: Mapping[str, Any] | None = None,
+        level: float | None = None,
+    ) -> Any:
         """`RegionPlots.regions`, with each region's seats."""
-        seats = self._fit
+        seats, table = self._fit, self._fit.leaders(level=level or self._level)
         plots = RegionPlots(seats.fit, level=self._level, colours=self._chosen)
         plots._offscreen, plots._words = self._offscreen, self._words
-        series = series or seats.favourite
-        return plots.regions(series, ax=ax, seats=seats.places, date=seats.date, **options)
+        series, note = series or seats.favourite, prose(system(seats))
+        return plots._sorted(
+            table, seats.places, series, ax, most, seats.date, colours, level, note
+        )
 
     def tipping_point(self, side: Any = None, *, ax: Any = None, most: int = 12) -> Any:
         """The regions likeliest to decide a side's majority."""
@@ -257,17 +273,11 @@ def _rows(ax: Axes, names: Sequence[str], *, wrapped: bool = False) -> None:
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
-def _beside(ax: Axes, x: float, row: int, text: str) -> None:
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    style = {"va": "center", "color": MUTED, "bbox": backing, **literal(text, SMALL)}
-    ax.annotate(text, (x, row), (6, 0), textcoords="offset points", zorder=5, **style)
-
-
 def _bars(ax: Axes, chances: pd.Series, colours: list[str], reach: float) -> None:
     """Chances as bars, each with its value in place of an axis."""
     ax.barh(np.arange(len(chances)), chances, 0.68, color=colours)
     for k, value in enumerate(chances):
-        _beside(ax, value, k, chance(value))
+        beside(ax, value, k, chance(value))
     ax.set_xlim(0, reach)
     ax.set_xticks([])
     ax.spines["bottom"].set_visible(False)

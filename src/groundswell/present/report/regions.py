@@ -45,6 +45,8 @@ def fit_page(fit: RegionalFit, tables: Tables, level: float, colours: Mapping[st
     plot = RegionPlots(fit, level=level, colours=colours, tables=tables, offscreen=True)
     figures: dict[str, Any] = {"regions": plot.regions} if "leaders" in tables else {}
     figures |= {"trend": plot.trend} if fit.regional.votes else {}
+    if "history" in tables and fit.regional.votes:
+        figures["history"] = plot.history
     figures["panels"] = plot.panels
     leader = tables["latest"].groupby("series")["mean"].sum().idxmax()
     if fit.polls["pollster"].nunique() > 1:
