@@ -15,6 +15,9 @@ MADE = gs.simulate_regions(
     dict(zip(PARTIES, [36, 35, 12, 14], strict=True)), regions=8, polls=150, local={"Coast": 2}
 )
 POLLS = MADE.polls[MADE.polls["region"] != "Region 8"]
+COUNTS = MADE.results.assign(
+    **MADE.results[PARTIES].mul(MADE.results["votes"] / 100, axis=0).round()
+)
 USUAL = {"region": "region", "national": "National", "votes": "votes", "until": MADE.election}
 
 
@@ -198,6 +201,41 @@ def test_regions_that_the_results_lack_become_the_rest_of_the_nation():
     np.testing.assert_allclose(part.loc["Rest of National"], whole.loc["Region 8"], atol=0.3)
 
 
+@pytest.mark.parametrize(("total", "national"), [("Total", "National"), ("Utopia", None)])
+def test_a_row_of_totals_is_no_region_and_counts_are_shares(total, national):
+    totals = COUNTS.groupby("date", as_index=False)[[*PARTIES, "votes"]].sum().assign(region=total)
+    polls = POLLS.replace("National", national or total)
+    found = fitted(polls, "Red", pd.concat([COUNTS, totals]), national=national)
+    assert found.regions == tuple(MADE.seats)
+    np.testing.assert_allclose(
+        found.latest()["mean"], fitted(series="Red").latest()["mean"], atol=0.01
+    )
+
+
+def test_polls_with_no_column_of_regions_are_national(tmp_path):
+    national = POLLS[POLLS["region"] == "National"]
+    national.drop(columns="region").to_csv(tmp_path / "polls.csv", index=False)
+    read = gs.read_polls(tmp_path / "polls.csv", region="region")
+    assert means(fitted(read, "Red")).equals(means(fitted(national, "Red")))
+
+
+def test_a_lead_is_over_the_strongest_rival_there(fit):
+    draws = fit.draws_on(region="Region 1")
+    chance = (draws.idxmax(axis=1) == "Red").mean()
+    assert fit.lead("Red", region="Region 1")["chance"] == chance
+    assert (
+        fit.leaders().set_index(["region", "series"]).loc[("Region 1", "Red"), "chance"] == chance
+    )
+
+
+def test_the_history_has_each_date_as_it_stood():
+    usual = fitted(series="Red")
+    stood = usual.history("2028-05-03", region="Region 2").set_index("date")["mean"]
+    then = usual.as_of("2028-05-03").latest(region="Region 2")["mean"].item()
+    assert stood["2028-05-03"] == pytest.approx(then, abs=0.3)
+    assert list(stood.index) == list(pd.date_range("2028-05-03", MADE.election))
+
+
 def test_seats_by_region_are_those_of_each_region_alone(fit):
     seats = fit.seats(MADE.seats, rule="dhondt", threshold=3, national_threshold=4, exempt="Coast")
     draws = fit.draws_on(region=fit.regions).iloc[7]
@@ -227,6 +265,7 @@ def test_winners_tipping_points_and_conditions(fit):
     close = ((leads > 0).mean() - 0.5).abs().idxmin()
     supposing = seats.given({close: "red"})
     assert supposing.draws["Red"].tolist() == seats.draws["Red"][leads[close] > 0].tolist()
+    assert supposing.leaders().query("region == @close and series == 'Red'")["chance"].item() == 1
     assert supposing.draws["Red"].mean() > seats.draws["Red"].mean()
 
 
@@ -257,6 +296,7 @@ def test_a_saved_fit_is_whole(fit, tmp_path):
 def test_the_order_of_rows_and_the_spelling_of_regions_do_not_matter():
     shuffled = POLLS.sample(frac=1, random_state=0)
     shuffled["region"] = (" " + shuffled["region"].str.upper()).replace(" NATIONAL", None)
+    shuffled["region"] = shuffled["region"].str.replace("EGION ", "ÉGION-")
     results = MADE.results[::-1].assign(votes=MADE.results["votes"].map("{:,.0f}".format))
     assert fitted(shuffled, "Red", results).latest().equals(fitted(series="Red").latest())
 
@@ -265,7 +305,9 @@ def test_the_order_of_rows_and_the_spelling_of_regions_do_not_matter():
     ("change", "message"),
     [
         ({"polls": POLLS.replace("Region 3", "Regoin 3")}, "Did you mean 'Region 3'"),
-        ({"polls": POLLS.replace("National", "All"), "national": None}, "national="),
+        ({"polls": POLLS.replace("National", "Utopia"), "national": None}, "national="),
+        ({"polls": POLLS.rename(columns={"region": "area"})}, "in the column 'area'"),
+        ({"results": COUNTS.assign(**COUNTS[PARTIES] / 1000)}, "thousands marks"),
         ({"results": None}, "needs results"),
         ({"results": MADE.truth}, "earlier election"),
         ({"results": MADE.results.drop(index=10)}, "Region 3 is polled, but has no result"),

@@ -132,6 +132,7 @@ def test_unlisted_votes_count_towards_the_threshold():
         ({"seats": 10.5}, "whole number"),
         ({"seats": True}, "whole number"),
         ({"threshold": 70}, "No party is over the threshold"),
+        ({"threshold": 0.05}, "Give a percentage, such as 5"),
         ({"rule": "dhont"}, "Did you mean 'dhondt'"),
         ({"rule": None}, "Name the rule"),
         ({"exempt": ["Rde"]}, "Did you mean 'Red'"),
@@ -169,6 +170,7 @@ def test_chances_are_shares_of_the_draws(fit, seats):
     left = draws[["Red", "Green", "Pink"]].sum(axis=1)
     assert seats.majority("left")["chance"] == (left > 60).mean()
     assert seats.majority(["Red", "Green", "Pink"])["chance"] == (left > 60).mean()
+    assert seats.majority("Red + Green + Pink")["chance"] == (left > 60).mean()
     assert seats.at_least("Red", 45)["chance"] == (draws["Red"] >= 45).mean()
     spread = seats.distribution("Left")
     assert spread["seats"] @ spread["chance"] == pytest.approx(left.mean())
@@ -209,6 +211,13 @@ def test_only_parts_of_one_vote_win_seats():
     apart = gs.fit_polls(MADE.polls, ["Red", "Blue"], parts=False, method="laplace", draws=50)
     with pytest.raises(gs.InputError, match="parts of one vote"):
         apart.seats(100, rule="dhondt")
+
+
+def test_seats_that_would_mislead_are_refused(fit):
+    with pytest.raises(gs.InputError, match="each one's earlier results"):
+        fit.seats(120, rule="winner-takes-all")
+    with pytest.raises(gs.InputError, match="would be given every seat"):
+        fit.seats(120, rule="dhondt", others=["Red", "Blue"])
 
 
 def test_seats_are_saved_with_their_fit(seats, tmp_path):

@@ -13,7 +13,7 @@ from groundswell.options import one_of
 from groundswell.polls.seats.forecast import Coalitions
 from groundswell.polls.seats.rules import SeatOptions
 from groundswell.polls.seats.scorecard import SeatBacktest, backtest_seats
-from groundswell.polls.text import MODELS, horizon, plain_table
+from groundswell.polls.text import MODELS, horizon, plain_table, with_remarks
 from groundswell.summaries import records
 
 if TYPE_CHECKING:
@@ -193,9 +193,5 @@ class Backtest:
             + plain_table(held.rename(columns="{:.0%}".format).reset_index(), 2),
             "Mean absolute error at each election, in points\n"
             + plain_table(by_date.reset_index(), 2),
-            "\n".join(
-                [f"Rows left out, {reason}: {count:,}." for reason, count in self.dropped.items()]
-                + list(self.notes)
-            ),
         ]
-        return "\n\n".join(block for block in blocks if block)
+        return with_remarks(blocks, self)

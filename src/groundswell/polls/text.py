@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -132,10 +132,13 @@ def describe(fit: PollFit, level: float) -> str:
         blocks.append("Scales\n" + plain_table(means, 2))
     checks = "\n".join(f"  {name}: {each}" for name, each in fit.diagnostics.items())
     blocks.append(f"Checks on {found.opinion.shape[2]:,} draws\n{checks}")
-    account = [f"Left out {_count(n, 'row')}: {reason}." for reason, n in fit.dropped.items()]
-    if account or fit.notes:
-        blocks.append("\n".join([*account, *fit.notes]))
-    return "\n\n".join(blocks)
+    return with_remarks(blocks, fit)
+
+
+def with_remarks(blocks: Sequence[str], result: Any) -> str:
+    """Blocks of text, and after them the rows that a fit or backtest left out, and its notes."""
+    account = [f"Left out {_count(n, 'row')}: {reason}." for reason, n in result.dropped.items()]
+    return "\n\n".join(filter(None, [*blocks, "\n".join([*account, *result.notes])]))
 
 
 def _count(number: int, noun: str) -> str:

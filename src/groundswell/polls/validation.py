@@ -50,7 +50,7 @@ def share_columns(options: PollOptions) -> list[str]:
 
 def clean_polls(polls: Any, options: PollOptions) -> tuple[pd.DataFrame, dict[str, int]]:
     """The checked polls in order of their end, and how many rows were left out, by reason."""
-    polls, shares = _frame(polls, "polls"), share_columns(options)
+    polls, shares = as_table(polls, "polls"), share_columns(options)
     dropped = dict(polls.attrs.get("skipped", {}))
     if set(map(name_key, options.series)) & set(map(name_key, polls.attrs.get("match_ups", ()))):
         raise InputError(
@@ -151,7 +151,7 @@ def result_rows(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.D
     """The checked date and shares of each row of results that is not blank."""
     shares = share_columns(options)
     spellings = [name for name in polls if name not in FIXED_COLUMNS]
-    results = _renamed(_frame(results, "results"), spellings, _RESULT_ROLES)
+    results = _renamed(as_table(results, "results"), spellings, _RESULT_ROLES)
     _require(results, ["date", *shares], "results")
     results = results.dropna(how="all")
     days = _dates(results, "date", "results")
@@ -179,7 +179,8 @@ def result_rows(results: Any, options: PollOptions, polls: pd.DataFrame) -> pd.D
     return table
 
 
-def _frame(table: Any, what: str) -> pd.DataFrame:
+def as_table(table: Any, what: str) -> pd.DataFrame:
+    """The polls or the results as a data frame."""
     if not isinstance(table := as_frame(table), pd.DataFrame):
         raise InputError(
             f"The {what} must be a DataFrame, not {type(table).__name__}. "

@@ -52,7 +52,9 @@ def open_table(path: FilePath, options: ReadOptions, *, results: bool = False) -
     infer_dates(table)
     if not table.named(*DATE_ROLES):
         raise table.lacks("date")
-    where = ({options.region: "*"} if options.region else {}) | dict(options.where or {})
+    # Polls with no column of regions are all national.
+    placed = results or name_key(options.region) in map(name_key, table.cells)
+    where = ({options.region: "*"} if options.region and placed else {}) | dict(options.where or {})
     if results and "pollster" not in table.roles:
         # A table of results need not have the columns that picked out the polls.
         present = {*map(name_key, table.cells), name_key(options.region)}

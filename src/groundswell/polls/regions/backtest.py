@@ -22,7 +22,7 @@ from groundswell.polls.seats.by_region import ONE_EACH, RegionalSeats
 from groundswell.polls.seats.forecast import Coalitions, Outcome, count_votes
 from groundswell.polls.seats.rules import SeatOptions
 from groundswell.polls.seats.scorecard import SeatBacktest, scored
-from groundswell.polls.text import plain_table
+from groundswell.polls.text import plain_table, with_remarks
 from groundswell.progress import progress
 from groundswell.summaries import records
 
@@ -107,14 +107,12 @@ class RegionalBacktest:
 
     def describe(self, *, level: float | None = None) -> str:
         """The scores, overall and at each election, and what was left out."""
-        account = [f"Rows left out, {reason}: {count:,}." for reason, count in self.dropped.items()]
         blocks = [
             f"The regions, with {100 * self.level:g}% intervals\n"
             + plain_table(self.summary().reset_index(), 3),
             "At each election\n" + plain_table(self.tables(level=level)["summary"], 3),
-            "\n".join([*account, *self.notes]),
         ]
-        return "\n\n".join(block for block in blocks if block)
+        return with_remarks(blocks, self)
 
     @property
     def plot(self) -> RegionalBacktestPlots:

@@ -52,7 +52,7 @@ def checked_tables(
     column = regional.region
     if column in (*validation.FIXED_COLUMNS, *validation.share_columns(options), *options.effects):
         raise InputError(f"{column!r} cannot be the region and have another role. Name another.")
-    polls, results = validation._frame(polls, "polls"), validation._frame(results, "results")
+    polls, results = validation.as_table(polls, "polls"), validation.as_table(results, "results")
     notes = list(polls.attrs.get("notes", ()))
     polls, dropped = validation.clean_polls(
         with_places(polls, results, column),

@@ -142,14 +142,15 @@ def _in_percent(results: pd.DataFrame, shares: list[str], votes: str) -> pd.Data
     values = results[columns].apply(pd.to_numeric, errors="coerce")
     if not columns or not (known := (values.sum(axis=1) > 0) & (results[votes] > 0)).any():
         return results
-    summed, whole = values.sum(axis=1)[known], not (values % 1 > 0).any(axis=None)
-    large = (values > 100).any(axis=1)[known].mean() > 0.5
-    if large and whole:
-        return results.assign(**values.div(results[votes] / 100, axis=0))
+    whole = values % 1 == 0
+    if (whole | values.isna()).all(axis=None):
+        counts = (values > 100).any(axis=1)[known].mean() > 0.5
+        return results.assign(**values.div(results[votes] / 100, axis=0)) if counts else results
     # A count of 21,345 is read as a share of 21.345. Such shares rise in step with the votes.
-    ratios = (values.where(values > 100, 1000 * values).sum(axis=1) / results[votes])[known]
-    steady = np.log(ratios).std() < np.log(summed).std() / 2
-    if steady and 0.5 < ratios.median() < 1.01 and np.log(summed).std() > 0.05:
+    summed = values.where(whole, 1000 * values).sum(axis=1)[known]
+    ratios = summed / results.loc[known, votes]
+    spreads = [(each / each.median() - 1).abs().median() for each in (ratios, summed)]
+    if 0.5 < ratios.median() < 1.01 and 0.01 + 2 * spreads[0] < spreads[1]:
         raise InputError(
             "The results seem to be counts of votes whose thousands marks were read as decimal "
             "marks. Write 21345 for 21,345, or give percentages."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from groundswell.errors import listing
 from groundswell.polls.dates import show
 from groundswell.polls.regions.record import Record
-from groundswell.polls.text import plain_table
+from groundswell.polls.text import plain_table, with_remarks
 
 if TYPE_CHECKING:
     from groundswell.polls.regions.fit import RegionalFit
@@ -68,7 +68,4 @@ def describe(fit: RegionalFit, level: float) -> str:
     blocks.append("Model\n" + "\n".join(f"  {part + ':':16}{text}" for part, text in lines))
     checks = "\n".join(f"  {name}: {each}" for name, each in fit.diagnostics.items())
     blocks.append(f"Checks on {fit.posterior.swing.shape[2]:,} draws\n{checks}")
-    account = [f"Rows left out, {reason}: {count:,}." for reason, count in fit.dropped.items()]
-    if account or fit.notes:
-        blocks.append("\n".join([*account, *fit.notes]))
-    return "\n\n".join(blocks)
+    return with_remarks(blocks, fit)

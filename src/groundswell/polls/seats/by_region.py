@@ -20,6 +20,7 @@ from groundswell.polls.seats.forecast import (
     Outcome,
     Seats,
     Side,
+    checked_house,
     competitors,
 )
 from groundswell.polls.seats.rules import WINNER_TAKES_ALL, rules_for, seat_count
@@ -239,4 +240,4 @@ def regional_seats(
     if rules.national_threshold:
         fit._need_sizes("A national threshold")
     house = sum(places.values()) + sum(rules.fixed.values())
-    return RegionalSeats(fit, house, rules, parties, day, places=places).naming(coalitions)
+    return checked_house(RegionalSeats(fit, house, rules, parties, day, places=places), coalitions)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 Side = str | Sequence[str]
 Coalitions = Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
+House = TypeVar("House", bound="Seats")
 
 _DAYS_SHOWN, _DATES, _REGIONAL_DATES = 365, 53, 27
 _MUCH_UNLISTED, _MOST_UNLISTED = 12, 50
@@ -330,13 +331,17 @@ def national_seats(
             "and each one's earlier results, and give each region's seats: a dictionary, the name "
             'of a column of the results, or "one-each".'
         )
-    house = Seats(fit, seat_count("seats", seats), rules, parties, day)
-    if house.unlisted > _MOST_UNLISTED:
+    return checked_house(Seats(fit, seat_count("seats", seats), rules, parties, day), coalitions)
+
+
+def checked_house(seats: House, coalitions: Coalitions | None) -> House:
+    """These seats with their coalitions, unless a minority of the vote would share them all."""
+    if seats.rules.rule != WINNER_TAKES_ALL and seats.unlisted > _MOST_UNLISTED:
         raise InputError(
-            f"{listing(parties)} have only {100 - house.unlisted:.0f}% of the vote between them, "
-            "and would be given every seat. Fit every party that can win one."
+            f"{listing(seats.parties)} have only {100 - seats.unlisted:.0f}% of the vote between "
+            "them, and would be given every seat. Fit every party that can win one."
         )
-    return house.naming(coalitions)
+    return seats.naming(coalitions)
 
 
 def review_days(fit: Any, since: Any, last: int, *, refitted: bool = True) -> list[int]:

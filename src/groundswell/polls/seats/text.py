@@ -6,7 +6,7 @@ import pandas as pd
 
 from groundswell.errors import listing
 from groundswell.polls.seats.rules import RULES, WINNER_TAKES_ALL, Rules
-from groundswell.polls.text import plain_table
+from groundswell.polls.text import plain_table, with_remarks
 
 _SHOWN = 5
 
@@ -53,11 +53,7 @@ def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
     if seats.rules.rule == WINNER_TAKES_ALL and getattr(seats, "can_tip", False):
         heading = f"The likeliest tipping points for {seats.favourite}\n"
         blocks.append(heading + _text(seats.tipping_point()[:_SHOWN].query("chance > 0")))
-    fit = seats.fit
-    account = [f"Rows left out, {reason}: {count:,}." for reason, count in fit.dropped.items()]
-    if remarks := [*account, *fit.notes]:
-        blocks.append("\n".join(remarks))
-    return "\n\n".join(blocks)
+    return with_remarks(blocks, seats.fit)
 
 
 def _text(table: pd.DataFrame) -> str:
