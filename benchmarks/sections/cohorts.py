@@ -10,10 +10,10 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 import groundswell as gs
+from groundswell.engine.pymc_bridge import low_rank_adaptation
 
 ITEMS = ("cappun", "grass", "natenvir", "gunlaw", "homosex")
 ADDITIVE = {"structure": "additive", "cadence": 2}
-TUNED = {"tune": 500, "low_rank_modified_mass_matrix": True}
 _SCALES = ["sigma_cohort", "sigma_period", "sigma_year"]
 
 
@@ -65,8 +65,9 @@ def against_tuned_nuts(quick: bool) -> str:
     the peer's time is for sampling alone, four chains of 1,000 draws on all cores.
     """
     peer("nutpie")
+    tuned = {"tune": 500} | low_rank_adaptation()
     seconds, fit = _from_survey("cappun", quick, preset="classic")
-    run = nuts.sample(nuts.tuned_model(fit.cells), _SCALES, ["predictor"], quick, **TUNED)
+    run = nuts.sample(nuts.tuned_model(fit.cells), _SCALES, ["predictor"], quick, **tuned)
     rows = [_nuts_race("additive, cappun", seconds, fit, run, 20)]
     for name, item, options, kept in (
         ("full", "grass", {}, ["predictor"]),
@@ -78,7 +79,7 @@ def against_tuned_nuts(quick: bool) -> str:
         ),
     ):
         seconds, fit = _from_survey(item, quick, **options)
-        run = nuts.sample(fit.to_pymc(), list(fit.summary().index), kept, quick, **TUNED)
+        run = nuts.sample(fit.to_pymc(), list(fit.summary().index), kept, quick, **tuned)
         rows.append(_nuts_race(f"{name}, {item}", seconds, fit, run, 50))
     return races(rows)
 

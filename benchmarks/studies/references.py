@@ -42,6 +42,11 @@ def percentages() -> pd.DataFrame:
 
 CASES = {
     "demo": lambda: (gs.demo_survey(), "abany", {"trials": "abany_asked", "preset": "classic"}),
+    "party": lambda: (
+        gs.demo_respondents().query("year >= 1990 and age < 50")[::10],
+        "party",
+        {"ordered": ["Democrat", "Independent", "Republican"]},
+    ),
     "rare": lambda: (simulated(60, baseline=-2.5), "answer", {}),
     "proportional": lambda: (
         simulated(150, 4),
@@ -87,7 +92,7 @@ def gaps(name: str, **options) -> tuple[float, float, float]:
 
 
 def make(name: str) -> None:
-    table = summary(name, method="nuts", draws=8000)
+    table = summary(name, method="nuts", draws=6000)
     FOLDER.mkdir(exist_ok=True)
     text = f"# {table.attrs['checks']}\n{table.to_csv(float_format='%.5g', lineterminator=chr(10))}"
     (FOLDER / f"{name}.csv").write_text(text, "utf-8")

@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -49,12 +48,13 @@ class Binomials:
     def observe(self, pm: Any, prefix: str, predictors: Any, unknowns: Mapping[str, Any]) -> None:
         import pytensor.tensor as pt
 
-        pm.Potential(prefix + "data", self.log_likelihood(predictors, None, pt))
+        by_row = self.successes * predictors - self.totals * pt.softplus(predictors)
+        pm.Potential(prefix + "data", by_row.sum())
 
-    def log_likelihood(self, predictors: Any, own: Any, xp: ModuleType = np) -> Any:
+    def log_likelihood(self, predictors: Floats, own: Floats) -> Any:
         pairs = np.stack([self.successes, self.totals], axis=1, dtype=predictors.dtype)
         return sum(
-            (successes @ predictors[k] - totals @ softplus(predictors[k], xp)).astype("float64")
+            (successes @ predictors[k] - totals @ softplus(predictors[k], np)).astype("float64")
             for k, (successes, totals) in enumerate(pairs)
         )
 
