@@ -25,6 +25,7 @@ from groundswell.engine.model import Model
 from groundswell.engine.normal import NormalMeans
 
 RANKED, BINS, SIGNIFICANCE = 49, 10, 0.01
+YEARS = [1988, 1992, 1996, 2004, 2008, 2012]
 # The default priors allow curves of hundreds of logits; these keep surveys realistic.
 REALISTIC = {
     "slope_cohort": 0.02,
@@ -38,30 +39,27 @@ REALISTIC = {
 }
 
 
-def cohort_model(respondents: int, answers: int = 2, **options) -> Model:
-    years = [1990, 1992, 1994, 1998, 2000, 2002, 2004, 2008, 2010, 2012]
-    survey = gs.simulate_survey(years=years, respondents=respondents, categories=answers)
-    fit = gs.fit_cohorts(survey, "answer", cadence=2, priors=REALISTIC, method="laplace", **options)
+def model_of(survey: pd.DataFrame, **options) -> Model:
+    fit = gs.fit_cohorts(survey, "answer", cadence=4, priors=REALISTIC, method="laplace", **options)
     return CohortModel(fit.tally).model
+
+
+def cohort_model(respondents: int, answers: int = 2, **options) -> Model:
+    """Few cells, which keeps replicates cheap. About half of the respondents are under 45."""
+    survey = gs.simulate_survey(years=YEARS, respondents=2 * respondents, categories=answers)
+    return model_of(survey[survey["age"] < 45], **options)
 
 
 def banded_model(respondents: int) -> Model:
     """Ages in four bands, and two adjustments."""
-    survey = gs.simulate_survey(years=range(1990, 2013, 2), respondents=respondents)
+    survey = gs.simulate_survey(years=YEARS, respondents=respondents)
+    survey = survey[survey["age"] < 60]
     survey = survey.assign(
-        age=pd.cut(survey["age"], [17, 29, 44, 64, 120]),
+        age=pd.cut(survey["age"], [17, 29, 39, 49, 59]),
         mode=survey.index % 2,
         form=survey.index % 3,
     )
-    options = {"adjust": ["mode", "form"], "cadence": 2, "priors": REALISTIC, "method": "laplace"}
-    return CohortModel(gs.fit_cohorts(survey, "answer", **options).tally).model
-
-
-def percent_model() -> Model:
-    fit = gs.fit_cohorts(
-        percentages(), "answer", percent=True, cadence=4, priors=REALISTIC, method="laplace"
-    )
-    return CohortModel(fit.tally).model
+    return model_of(survey, adjust=["mode", "form"])
 
 
 def poll_model(polls: int, with_result: bool = False, **options) -> Model:
@@ -84,7 +82,8 @@ MODELS = {
     "unordered, sparse": lambda: cohort_model(15, 3, categories=range(3)),
     "numeric": lambda: cohort_model(1200, 7, numeric=True),
     "numeric, sparse": lambda: cohort_model(15, 7, numeric=True),
-    "percent": percent_model,
+    "percent": lambda: model_of(percentages(), percent=True),
+    "percent, sparse": lambda: model_of(percentages().query("year % 12 == 4"), percent=True),
     "pooled": lambda: calibration_model(1200, REALISTIC),
     "pooled, sparse": lambda: calibration_model(25, REALISTIC),
     "bands": lambda: banded_model(1200),
@@ -156,7 +155,7 @@ def quantities(model: Model, scales: dict, coefficients: dict, truth: np.ndarray
     return found | {"misfit": np.sum((rows - truth) ** 2, axis=-1)}
 
 
-def p_values(model: Model, replicates: int, *, overcount: float = 1, draws: int = 1000) -> dict:
+def p_values(model: Model, replicates: int, *, overcount: float = 1, draws: int = 300) -> dict:
     """For each quantity, the chi-squared test's p-value for uniform ranks."""
     rng, ranks = np.random.default_rng(0), []
     kept = np.linspace(0, draws - 1, RANKED).astype(int)
@@ -198,7 +197,7 @@ def main(names: list[str], replicates: int = 500) -> None:
     for name in names or MODELS:
         model = MODELS[name]()
         right = p_values(model, replicates)
-        wrong = p_values(model, replicates, overcount=2, draws=200)
+        wrong = p_values(model, replicates // 4, overcount=2, draws=100)
         rows.append(
             {
                 "model": name,

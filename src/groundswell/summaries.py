@@ -36,14 +36,16 @@ def normal_reach(level: float) -> float:
 def summarise(draws: Floats, level: float = LEVEL) -> dict[str, Floats]:
     """The four columns, with draws along the last axis."""
     count = draws.shape[-1]
-    # NumPy's vectorised sort beats its partition, and so np.quantile, several times over.
-    ordered = np.sort(draws, axis=-1)
-    bounds = []
+    # NumPy vectorises a partition only at one place, so two such beat np.quantile many times over.
+    ordered, done, bounds = np.array(draws, order="C"), 0, []
     for tail in tails(level):
         below, part = divmod(tail * (count - 1), 1)
-        pair = ordered[..., int(below) : int(below) + 2].astype(float)
-        bounds.append(pair[..., 0] + part * (pair[..., -1] - pair[..., 0]))
-    median = ordered[..., count // 2].copy()
+        above = min(int(below) + 1, count - 1)
+        ordered[..., done:].partition(above - done)
+        low = ordered[..., : max(above, 1)].max(axis=-1).astype(float)
+        bounds.append(low + part * (ordered[..., above] - low))
+        done = above
+    median = ((bounds[0] + bounds[1]) / 2).astype(ordered.dtype)
     ordered -= median[..., None]
     shift = (ordered @ np.ones(count, ordered.dtype)).astype(float) / count
     variance = np.vecdot(ordered, ordered) / count - shift**2

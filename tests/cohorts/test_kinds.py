@@ -148,6 +148,14 @@ def test_every_kind_is_saved_whole(fits, kind, tmp_path):
         pd.testing.assert_frame_equal(ours, theirs)
 
 
+@pytest.mark.parametrize("kind", ["ordered", "numeric"])
+def test_tables_made_together_equal_those_made_alone(fits, kind):
+    fit, together = fits[kind], fits[kind].tables()
+    for name in ("surface", "trajectories", "population_trend"):
+        pd.testing.assert_frame_equal(together[name], getattr(fit, name)(), atol=1e-4)
+    pd.testing.assert_frame_equal(together["decomposition"], fit.decompose(), atol=3e-3)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -155,7 +163,7 @@ def test_every_kind_is_saved_whole(fits, kind, tmp_path):
         ({"categories": [0, 1, 1]}, "each once"),
         ({"categories": [0, 1, 7]}, "never holds 7"),
         ({"categories": [0, 1, 2], "proportional": True}, "have an order"),
-        ({"categories": [0, 1, 2], "draws": 150_000}, "to 100,000 or less"),
+        ({"categories": [0, 1, 2], "draws": 150_000}, "to 66,666 or less"),
     ],
 )
 def test_bad_options_are_named(options, message):

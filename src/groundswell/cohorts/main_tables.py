@@ -17,8 +17,10 @@ def main_tables(fit: TrendTables, level: float) -> dict[str, pd.DataFrame]:
     youngest, steps = fit._step_weights(years)
     # The points are a lattice of years and ages, in which the surface has these places.
     row, age = np.searchsorted(years, year), year - cohort - youngest
-    decades = np.zeros((len(spans), *steps.shape[1:]))
-    decades[(cohort - spans[0][0]) // 10, row, age] = 1
+    # Only so many decades are alive in one year, so they take turns with the weightings.
+    decade, alive = (cohort - spans[0][0]) // 10, (np.ptp(age) + 9) // 10 + 1
+    decades = np.zeros((alive, *steps.shape[1:]))
+    decades[decade % alive, row, age] = 1
     weights = np.concatenate([steps, decades])
     at_year, at_age = np.nonzero(weights.any(axis=0))
     summaries = np.empty((*steps.shape[1:], len(COLUMNS), fit.curves.columns))
@@ -30,8 +32,8 @@ def main_tables(fit: TrendTables, level: float) -> dict[str, pd.DataFrame]:
     born = years[at_year] - youngest - at_age
     means = fit._averages(born, years[at_year], at_year, weights[:, at_year, at_age], watch=keep)
     surface = dict(zip(COLUMNS, np.moveaxis(summaries[row, age], 1, 0), strict=True))
-    span, step = np.nonzero(counts := decades.sum(axis=2).astype(int))
-    paths = span * 10_000 + years[step], counts[span, step], means[3:][span, step]
+    (span, step), counts = np.unique([decade, row], axis=1, return_counts=True)
+    paths = span * 10_000 + years[step], counts, means[3 + span % alive, step]
     trend, within, sample = means[0], means[1, 1:] - means[2, :-1], fit._sample_by_year(None)
     tables = {
         "surface": fit._table({"cohort": cohort, "year": year}, surface),

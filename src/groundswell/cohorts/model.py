@@ -11,10 +11,21 @@ from groundswell.cohorts.kind_choice import kind_of
 from groundswell.cohorts.kinds import Kind
 from groundswell.cohorts.terms import TERMS, Layout
 from groundswell.engine.arrays import Floats
-from groundswell.engine.inference import MOST_DRAWS
 from groundswell.engine.model import Model
 from groundswell.engine.posterior import Posterior
 from groundswell.errors import InputError
+
+# Tables hold draws for every grid year and answer. Up to this many of those fit in 4 GB.
+_MOST_VALUES, _FEWEST_YEARS = 12_800_000, 64
+
+
+def _check_draws(draws: int, columns: int, years: int) -> None:
+    if draws > (most := _MOST_VALUES // max(years, _FEWEST_YEARS) // columns):
+        answers = f"{columns} answers in " * (columns > 1)
+        raise InputError(
+            f"So many draws of {answers}{years} years would not fit in memory. Lower draws "
+            f"(--draws) to {most:,} or less."
+        )
 
 
 class CohortModel:
@@ -22,12 +33,8 @@ class CohortModel:
 
     def __init__(self, tally: Tally, kind: Kind | None = None) -> None:
         self.tally, self.kind = tally, kind or kind_of(tally)
-        if tally.specification.draws > (most := MOST_DRAWS // self.kind.predictors):
-            raise InputError(
-                f"So many draws of {self.kind.columns} answers would not fit in memory. Lower "
-                f"draws (--draws) to {most:,} or less, or merge some answers."
-            )
         self.layout = layout = Layout(tally, smooth=self.kind.predictors > 1)
+        _check_draws(tally.specification.draws, self.kind.columns, len(layout.grids["year"]))
         parts = [
             (term, each)
             for term in TERMS

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -215,7 +216,7 @@ def _cholesky(curvature: Floats, explained: Floats, prior_sd: Floats) -> tuple[F
     diagonals += margin + prior_sd**-2.0
     cholesky = lapack.get_lapack_funcs("potrf", (matrices,))
     failed = np.zeros(len(matrices), dtype=bool)
-    for place in np.ndindex(prior_sd.shape[:-1]) if prior_sd.size else ():
+    for place in product(*map(range, prior_sd.shape[:-1])) if prior_sd.size else ():
         if cholesky(matrices[place].T, 0, 1, 1)[1]:
             failed[place[0]], matrices[place] = True, np.eye(prior_sd.shape[-1])
     volumes = -np.log(diagonals * prior_sd).reshape(len(matrices), -1).sum(axis=1)

@@ -100,8 +100,12 @@ class Design:
                 sums[axis.predictors] = axis.predict(coefficients)
         if (1,) in sums and len(sums) == 1:
             return sums[1,][None]
-        parts = np.stack(list(sums.values()))
-        return np.tensordot(np.array(list(sums), parts.dtype).T, parts, 1)
+        first = next(iter(sums.values()))
+        found = np.zeros((self.predictors, *first.shape), first.dtype)
+        for multiples, values in sums.items():
+            for k in np.flatnonzero(multiples):
+                found[k] += values if multiples[k] == 1 else multiples[k] * values
+        return found
 
     def tally(self, values: Floats) -> Floats:
         """``Z.T @ values``, for values (predictors, rows) or (predictors, rows, draws)."""

@@ -102,15 +102,15 @@ class ExpansionSolver:
 
         def weigh(scales: Floats) -> Floats:
             step = int(np.clip(_MOST_FACTOR_ENTRIES // self.conditional.entries, 2, 256))
-            log_weights = []
-            for part in np.split(scales, range(step, len(scales), step)):
-                factors = self.conditional.factorise(part, self.dtype)
-                noise = normals(rng, (len(part), _DRAWS_PER_SET, self.size), self.dtype)
-                coefficients, log_ratio = self.conditional.transform(factors, noise)
-                fit = self.log_likelihood(coefficients.reshape(-1, self.size))
-                proposed.append(coefficients)
-                log_weights.append(log_ratio + fit.reshape(log_ratio.shape))
-            return np.concatenate(log_weights)
+            coefficients = normals(rng, (len(scales), _DRAWS_PER_SET, self.size), self.dtype)
+            log_ratio = np.empty(coefficients.shape[:2])
+            for part in (slice(first, first + step) for first in range(0, len(scales), step)):
+                factors = self.conditional.factorise(scales[part], self.dtype)
+                noise = coefficients[part]
+                coefficients[part], log_ratio[part] = self.conditional.transform(factors, noise)
+            proposed.append(coefficients)
+            fit = self.log_likelihood(coefficients.reshape(-1, self.size))
+            return log_ratio + fit.reshape(log_ratio.shape)
 
         picks = sample_scales(self.model, self.mode, weigh, draws=draws, min_ess=min_ess, rng=rng)
         if picks.passed:
@@ -125,7 +125,7 @@ class ExpansionSolver:
 
     def log_likelihood(self, coefficients: Floats) -> Floats:
         """The true log likelihood of each row of coefficients."""
-        step = max(16, _CACHE_ENTRIES // len(self.likelihood.trials) // self.design.predictors)
+        step = max(32, _CACHE_ENTRIES // len(self.likelihood.trials) // self.design.predictors)
         parts = []
         with np.errstate(all="ignore"):
             for first in range(0, len(coefficients), step):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
-from groundswell.engine.arrays import Floats
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.posterior import Draws
 from groundswell.engine.priors import Prior
 
@@ -163,10 +163,17 @@ class Model:
 
     def prior_sd(self, scales: Floats) -> Floats:
         """Every coefficient's prior sd, for each set of scales."""
-        named, sd = self.named(scales), np.empty((len(scales), self.size))
-        for block in self.blocks:
-            sd[:, self.slices[block.name]] = block.sd(named)
+        sd = np.hstack([scales, np.ones((len(scales), 1))]).take(self._scale_of, axis=1)
+        for block in (block for block in self.blocks if block.spread):
+            sd[:, self.slices[block.name]] = block.sd(self.named(scales))
         return sd
+
+    @cached_property
+    def _scale_of(self) -> Ints:
+        """The place among the scales of each coefficient's first, or -1 if it has none."""
+        names = [scale.name for scale in self.scales]
+        places = [names.index(b.scales[0].name) if b.scales else -1 for b in self.blocks]
+        return np.repeat(places, [block.size for block in self.blocks])
 
     def named(self, values: Floats) -> dict[str, Any]:
         """Scales by name: scalars from one set, or columns from many."""
