@@ -82,9 +82,9 @@ def test_solver_matches_dense_algebra(layout):
     np.testing.assert_allclose(spread, design[:5] @ posterior @ design[:5].T, atol=1e-7)
     np.testing.assert_allclose(solver.gains(values, design[3]), design[3] @ gain, atol=1e-7)
     precision = np.linalg.inv(covariance)
-    predicted, variance = solver.leave_one_out(values)
-    np.testing.assert_allclose(data - predicted, precision @ data / precision.diagonal(), atol=1e-6)
-    np.testing.assert_allclose(variance + noise, 1 / precision.diagonal(), rtol=1e-6)
+    score, information = solver.scores(values)
+    np.testing.assert_allclose(score, precision @ data, atol=1e-6)
+    np.testing.assert_allclose(information, precision.diagonal(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -107,3 +107,17 @@ def test_swedish_elections(shared):
     polls, results = (pd.read_csv(shared / f"data/polls/sweden{s}.csv") for s in ("", "_results"))
     table = gs.backtest(polls, ["M", "S", "V", "C"], results, since="2010-01-01").summary()
     assert table["mae"].idxmin() == table["log_score"].dropna().idxmax() == "groundswell"
+
+
+@pytest.mark.parametrize("withdrawn", [{}, {"B": "2022-04-20"}])
+def test_a_withdrawal_counts_only_once_it_is_known(withdrawn):
+    polls = POLLS.assign(B=POLLS["B"].where(POLLS["end"] <= "2022-04-20"))
+    results = MADE.results[1:].assign(B=np.nan)
+    tested = gs.backtest(polls, ["A", "B"], results, days=[1, 100], withdrawn=withdrawn)
+    assert [list(each.draws) for each in tested.forecasts] == [["A"], ["A", "B"]]
+    assert (tested.elections.query("model == 'groundswell'")["error"].abs() < 5).all()
+
+
+def test_net_figures_are_recognised():
+    polls, results = (each.assign(gap=each["B"] - each["A"]) for each in (POLLS, MADE.results[1:]))
+    assert abs(gs.backtest(polls, "gap", results).elections["error"][0]) < 3

@@ -51,3 +51,10 @@ def test_the_forecast_of_each_day_is_that_days_fit(fit):
 def test_as_of_never_ignores_later_polls_quietly():
     with pytest.raises(gs.InputError, match="left out the polls after 2020-06-01"):
         quick(until="2020-06-01", draws=100).as_of("2020-09-01")
+
+
+def test_a_forecast_does_not_know_of_a_later_withdrawal():
+    polls = POLLS.assign(Blue=POLLS["Blue"].where(POLLS["end"] <= "2020-10-01"))
+    told = quick(polls, withdrawn={"Blue": "2020-10-01"}, until="2020-12-01", draws=100)
+    stood = told.history("2020-09-25", on="2020-12-01").groupby("series")["date"].max()
+    assert stood["Blue"] == np.datetime64("2020-10-01") < stood["Red"]

@@ -137,3 +137,11 @@ def test_a_party_called_dk_is_not_the_undecided():
     )
     fit = quick(made.polls, ["A", "B"], results=made.results.assign(B=made.results["B"] - 6))
     np.testing.assert_allclose(fit.polls["A"].sort_index(), made.polls["A"])
+
+
+def test_a_firm_that_is_low_on_a_small_part_of_the_vote_is_left_alone():
+    early = (POLLS["end"] < "2020-09-01") * -0.55 + 1
+    own = (POLLS["pollster"] == "Pollster 2") & (early < 1)
+    polls = POLLS.assign(**{name: POLLS[name] * early * (1 - own / 4) for name in PARTIES})
+    polls = polls.assign(pollster=polls["pollster"].mask(own, "Low"))
+    assert not any("undecided" in note for note in quick(polls, draws=50).notes)

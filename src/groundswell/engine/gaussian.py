@@ -49,10 +49,15 @@ class Gaussian:
 
 
 class GaussianSampler:
-    """Samples the scales by their exact marginal likelihood, and then the coefficients."""
+    """Samples the scales by their exact marginal likelihood, and then the coefficients.
 
-    def __init__(self, model: Model, start: Floats | None = None) -> None:
-        self.model, self.exact = model, GaussianSolver(model)
+    ``exact`` is the model's solver, if one has been set up already.
+    """
+
+    def __init__(
+        self, model: Model, start: Floats | None = None, exact: "GaussianSolver | None" = None
+    ) -> None:
+        self.model, self.exact = model, exact or GaussianSolver(model)
         self.mode = find_mode(model, self.exact.log_marginal, start)
 
     def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
@@ -175,11 +180,6 @@ class GaussianSolver:
     def noise(self, values: Floats) -> Floats:
         """Each row's noise variance, given one set of scales."""
         return next(self._chunks(values[None]))[1][0, : len(self.data)]
-
-    def leave_one_out(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each row's linear predictor as the other rows predict it: its mean and variance."""
-        score, information = self.scores(values)
-        return self.data - score / information, np.maximum(1 / information - self.noise(values), 0)
 
     def scores(self, values: Floats, term: Term | None = None) -> tuple[Floats, Floats]:
         """How the data answer a shift in each row, and then in each of a term's innovations.

@@ -7,7 +7,7 @@ from typing import Any, Unpack, overload
 import pandas as pd
 
 from groundswell.options import name_options
-from groundswell.polls.data import check_dates, clean, net_series, prepare, select
+from groundswell.polls.data import check_dates, clean, prepare, select, with_net_series
 from groundswell.polls.dates import show
 from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
@@ -145,9 +145,7 @@ def fit_polls(
     given |= {"prior": prior, "derived": derived, "history": history}
     if by_region(given):
         return fit_by_region(polls, series, results, given)
-    if given.get("net") is None:
-        given["net"] = net_series(polls, series)
-    chosen = resolve(series, given)
+    chosen = resolve(series, with_net_series(given, polls, series))
     data = prepare(clean(polls, results, chosen), chosen)
     if len(ends := final_days(data.polls, data.results, chosen)) == len(chosen.series):
         chosen = replace(chosen, until=show(max(ends.values())))

@@ -15,7 +15,7 @@ from groundswell.engine.inference import DRAWS, one_thread
 from groundswell.errors import InputError, listing
 from groundswell.names import find_name
 from groundswell.options import mapping, name_options, number, several, whole
-from groundswell.polls.data import PollData, clean, prepare
+from groundswell.polls.data import PollData, clean, prepare, with_net_series
 from groundswell.polls.dates import parse_date, show, to_dates, to_days
 from groundswell.polls.fit import PollFit
 from groundswell.polls.fitting import fit_model
@@ -81,7 +81,7 @@ def backtest(
         if blocs:
             raise InputError("A backtest of regions has no blocs. Use coalitions of its seats.")
         return backtest_regions(polls, series, results, horizons, first, level, given)
-    chosen = resolve(series, given)
+    chosen = resolve(series, with_net_series(given, polls, series))
     sums = {
         name: {find_name(member, chosen.series, "series"): 1 for member in members}
         for name, members in mapping("blocs", blocs or {}, '{"Left": ["S", "V"]}', several).items()
@@ -95,16 +95,20 @@ def backtest(
         for ahead, k in progress(tested, "forecasts"):
             result, day = data.results.iloc[k].copy(), show(dates[k])
             known, polled = _known(data, chosen.series, dates[k] - ahead, ahead, history)
-            if not result[polled].notna().any():
+            gone = chosen.known_on(show(dates[k] - ahead)).withdrawn
+            if not result[[name for name in polled if name not in gone]].notna().any():
                 skipped[day, ahead] = "no result for the series" if polled else "no recent poll"
                 continue
-            then = replace(chosen, series=tuple(polled), until=day, elections=(day,))
+            gone = {name: gone[name] for name in polled if name in gone}
+            then = replace(
+                chosen, series=tuple(polled), withdrawn=gone, until=day, elections=(day,)
+            )
             known = prepare(known, then)
             if chosen.undecided == "rescale":
                 result[list(chosen.parts)] *= 100 / result[list(chosen.parts)].sum()
             rescaled = rescaled or [note for note in known.notes if "undecided" in note]
-            draws = PollFit(known, then, fit_model(known, then)).draws_on()
-            parts = tuple(name for name in polled if name in chosen.parts)
+            draws = PollFit(known, then, fit_model(known, then)).draws_on().dropna(axis=1)
+            parts = tuple(name for name in draws if name in chosen.parts)
             forecast = Forecast(to_dates(dates[k]), ahead, draws, result.drop("date"), parts)
             forecasts.append(forecast)
             scored.append(_score(forecast, _baselines(known, then, ahead), sums, level))

@@ -35,17 +35,18 @@ class PollData:
     notes: tuple[str, ...] = ()
 
 
-def net_series(polls: Any, series: Any) -> list[str]:
-    """The series that look like differences. A table that is not one is left for `clean`."""
-    if not isinstance(polls := as_frame(polls), pd.DataFrame):
-        return []
+def with_net_series(given: Mapping[str, Any], polls: Any, series: Any) -> Mapping[str, Any]:
+    """The options, with ``net`` set to the series that look like differences unless it is given."""
+    if given.get("net") is not None or not isinstance(polls := as_frame(polls), pd.DataFrame):
+        return given
     wanted = {name_key(name): name for name in names(series)}
-    return [
+    net = [
         wanted[name_key(name)]
         for name, column in polls.items()
         if name_key(name) in wanted
         and is_net(name, pd.to_numeric(column, errors="coerce").dropna())
     ]
+    return {**given, "net": net}
 
 
 def clean(polls: Any, results: Any, options: PollOptions) -> PollData:

@@ -1,6 +1,7 @@
 """Fitting each series, and turning its posterior into percentage points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from groundswell.engine.arrays import Floats
+from groundswell.engine.gaussian import GaussianSampler
 from groundswell.engine.inference import DRAWS, check_options, generator, infer, one_thread
 from groundswell.engine.posterior import Diagnostics, Posterior
 from groundswell.polls.correlation import roots
@@ -57,8 +59,9 @@ def fit_model(data: PollData, options: PollOptions) -> PollPosterior:
         polled = np.empty((len(joint.fitted), len(knots), draws), np.float32)
         error = np.zeros((len(polled), len(layout.error_knots), draws), np.float32)
         for k, at_mode in enumerate(progress(joint.fitted, "series")):
+            sampler = partial(GaussianSampler, exact=at_mode.solver)
             posterior = infer(
-                at_mode.solver.model,
+                replace(at_mode.solver.model, solver=sampler),
                 method=options.method,
                 draws=draws,
                 seed=rng,

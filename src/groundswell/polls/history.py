@@ -89,15 +89,17 @@ class _Stretch:
         near = (voted <= day) & (voted >= to_days(polls["start"]).min() - 365)
         until = show(max(day + _MOST_DAYS, on or day))
         known = PollData(polls, data.results[near], {})
+        then = replace(options.known_on(show(day)), series=series, until=until)
         try:
-            joint = Joint.at_mode(Layout(known, replace(options, series=series, until=until)))
+            joint = Joint.at_mode(Layout(known, then))
         except InputError:
             return None
         later, ended = data.polls[count:], published[count:]
         # The scales may change much once there are more polls, and a new series has none yet.
         enough = ended[min(int(_GROWTH * len(polls)), _MOST_NEW_POLLS) :][:1]
         unfitted = ended[later[list(set(options.series) - set(series))].notna().any(axis=1)]
-        limit = int(min([day + _MOST_DAYS, *enough, *unfitted[:1], *voted[voted > day]]))
+        news = np.r_[voted, to_days(list(options.withdrawn.values())) + 1]
+        limit = int(min([day + _MOST_DAYS, *enough, *unfitted[:1], *news[news > day]]))
         return cls(joint, later[ended < limit], day, limit, on)
 
     @cached_property

@@ -219,6 +219,10 @@ class PollOptions:
             }
         return replace(self, derived=found)
 
+    def known_on(self, date: str) -> "PollOptions":
+        """Without the withdrawals that nobody knew of yet."""
+        return replace(self, withdrawn={n: day for n, day in self.withdrawn.items() if day < date})
+
     def plain(self) -> dict[str, Any]:
         """The keywords of `fit_polls`, as JSON can hold them. A generator's seed becomes None."""
         plain = vars(self) | {"seed": int(self.seed) if isinstance(self.seed, Integral) else None}

@@ -98,10 +98,11 @@ def _matched_to_other_firms(
     wider = [
         name for name in others if not _UNDECIDED.fullmatch(words(str(name))) or name in columns
     ]
-    if len(columns) == 1 and np.median(_totals(polls, wider)) <= _WHOLE_VOTE[1]:
+    too_few = len(columns) == 1 or np.median(_totals(polls, columns)) < _MOST_OF_VOTE
+    if too_few and np.median(_totals(polls, wider)) <= _WHOLE_VOTE[1]:
         columns = wider
     totals, days, notes = _totals(polls, columns), to_days(polls["end"]), []
-    if len(columns) == 1 or np.percentile(totals, 75) < _MOST_OF_VOTE:
+    if len(columns) == 1:
         return polls, []
     by_firm = pd.Series(totals).groupby(firms).median()
     factor = np.ones(len(polls))
@@ -109,6 +110,8 @@ def _matched_to_other_firms(
         own = firms == firm
         around = pd.Series(totals[~own]).rolling(_NEAREST, center=True, min_periods=1).median()
         usual = np.interp(days[own], days[~own], around)
+        if np.median(usual) < _MOST_OF_VOTE:
+            continue  # What it lacks may have gone to candidates that the table leaves out.
         shares = polls[columns].to_numpy()
         short = [
             np.nanmedian(share[own] / np.interp(days[own], days[rest], share[rest]).clip(0.1))
