@@ -249,3 +249,51 @@ def test_a_stray_code_may_be_declared_missing_or_real(rows):
     odd = rows.assign(g=np.where(rows.index % 50, rows.index % 2 + 1, 99))
     for codes, keys in (([99], [1, 2]), ([], [1, 2, 99])):
         assert list(gs.fit_cohorts(odd, "answer", by="g", missing={"g": codes}, **QUICK)) == keys
+
+
+def test_a_stray_number_among_names_is_questioned(rows):
+    odd = rows.assign(region=rows["region"].mask(rows.index < 4, "99"))
+    with pytest.raises(gs.InputError, match="holds 99 beside its groups"):
+        gs.fit_cohorts(odd, "answer", by="region")
+
+
+def test_a_published_total_is_not_pooled_with_its_own_parts():
+    levels = [["men", "women", "Total"], ["18-29", "30-59", "60+"], range(1990, 2020, 4)]
+    table = pd.MultiIndex.from_product(levels, names=["sex", "age", "year"]).to_frame(index=False)
+    noise = np.random.default_rng(0).normal(0, 1, len(table))
+    table["green"] = table["sex"].map({"men": 10, "women": 20, "Total": 15}) + noise
+    fits = gs.fit_cohorts(table, "green", percent=True, by="sex", **QUICK)
+    assert list(fits) == ["men", "women"]
+    assert fits.dropped == {"a total over sex": 24}
+    assert fits.predict(table)["mean"].isna().tolist() == (table["sex"] == "Total").tolist()
+
+
+def test_each_group_of_a_numeric_item_has_its_own_noise(tmp_path):
+    rows = gs.simulate_survey(years=range(2000, 2012, 2), respondents=900)
+    rows["group"] = rows.index % 2
+    sd = np.where(rows["group"], 30, 10)
+    rows["score"] = 50 + 20 * rows["group"] + np.random.default_rng(0).normal(0, sd)
+    gs.fit_cohorts(rows, "score", numeric=True, by="group", **QUICK).save(tmp_path / "fit.nc")
+    fits = gs.load(tmp_path / "fit.nc")
+    errors = fits.table("agreement").groupby("group")["se"].mean()
+    np.testing.assert_allclose(errors, np.array([10, 30]) / 450**0.5, rtol=0.1)
+    quiet, noisy = (fit.population_trend()["sd"].mean() for fit in fits.values())
+    assert noisy > 1.5 * quiet
+
+
+def test_one_group_that_does_not_fit_is_named():
+    rows = gs.simulate_survey(years=range(2000, 2012, 2), respondents=3000, seed=3)
+    rows["group"] = rows.index % 2
+    # The groups' ripples in age cancel, so that everyone together is fitted well.
+    rows = answered(rows, np.where(rows["age"] // 5 % 2 == rows["group"], 0.5, -0.5))
+    fits = gs.fit_cohorts(rows, "answer", by="group", **QUICK)
+    assert fits.everyone.misfit is None
+    assert fits.misfit.startswith("group = 0: This model does not fit")
+
+
+def test_groups_beyond_those_kept_in_memory_give_the_same_answers(rows):
+    fits = gs.fit_cohorts(rows.assign(g=rows.index % 20), "answer", by="g", **QUICK)
+    first = fits.table("population_trend")
+    pd.testing.assert_frame_equal(fits.table("population_trend"), first)
+    older = fits.table("population_trend", ages=(1, 120))
+    np.testing.assert_allclose(older["mean"], first["mean"], atol=1e-5)

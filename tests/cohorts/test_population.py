@@ -287,3 +287,45 @@ def test_everyone_is_bootstrapped_and_its_report_says_how_to_make_it(skewed, cou
     names = {"survey": skewed, "counts": counts}
     exec(fit_call(fits.everyone), names)
     pd.testing.assert_frame_equal(names["fit"].forecast(2), fits.everyone.forecast(2))
+
+
+def test_counts_follow_the_rows_that_where_picks(skewed, counts):
+    survey = skewed.assign(land=np.array(["a", "b", "c"])[skewed.index % 3])
+    # Land c is large and old, and would swamp the others.
+    lands = pd.concat(
+        counts.assign(land=land, count=counts["count"] * size)
+        for land, size in {"a": 1, "b": 2, "c": counts["age"] ** 2}.items()
+    )
+    options = {"population": lands, "where": {"land": ["a", "b"]}, **QUICK}
+    fit = gs.fit_cohorts(survey, "answer", **options)
+    expected = averaged(fit.predict(counts)["mean"], counts)
+    np.testing.assert_allclose(means(fit.population_trend()), expected, atol=1e-5)
+    assert list(gs.fit_cohorts(survey, "answer", by="land", **options)) == ["a", "b"]
+
+
+@pytest.mark.parametrize("pool", [True, False])
+def test_a_column_that_the_counts_lack_keeps_the_samples_mix(skewed, counts, pool):
+    party = skewed.index % np.where(skewed["degree"] == "graduate", 2, 5) == 0
+    survey = skewed.assign(party=party, answer=skewed["answer"] | party)
+    options = {"by": ["party", "degree"], "pool": pool, **QUICK}
+    survey.loc[::7, "answer"] = 0
+    fits = gs.fit_cohorts(survey, "answer", population=counts, **options)
+    share = np.where(counts["degree"] == "graduate", 1 / 2, 1 / 5)
+    expected = averaged(6 / 7 * (share + (1 - share) * truth(counts)), counts)
+    np.testing.assert_allclose(means(fits.everyone.population_trend()), expected, atol=0.025)
+    assert "no column party" in fits.everyone.facts()["Notes"]
+    misnamed = counts.rename(columns={"degree": "school"})
+    with pytest.raises(gs.InputError, match="If 'school' is that column"):
+        gs.fit_cohorts(survey, "answer", population=misnamed, **options)
+
+
+def test_everyone_describes_all_the_rows_and_says_who_counts_as_zero(skewed, counts):
+    survey = skewed.assign(degree=skewed["degree"].mask(skewed.index < 9))
+    others = counts.query("degree == 'other'")
+    fits = gs.fit_cohorts(survey, "answer", by="degree", population=others, **QUICK)
+    facts = fits.everyone.facts()
+    assert facts["Rows dropped"] == "9 no degree"
+    assert "This is 2 of 2 pooled groups" in facts["Notes"]
+    assert "count as zero: (degree = graduate)" in facts["Notes"]
+    trends = (fit.population_trend()["mean"] for fit in (fits.everyone, fits["other"]))
+    np.testing.assert_allclose(*trends, atol=1e-5)

@@ -137,7 +137,9 @@ class AgreementTables(CohortEstimates):
     def _sizes(self) -> Floats:
         """What `_variance` is divided by, to give each cell's sampling variance."""
         cells = self.tally.cells
-        return cells.kish / self.curves.kind.relative_variance(cells.cohort, cells.year)
+        return cells.kish / self.curves.kind.relative_variance(
+            cells.cohort, cells.year, cells.group
+        )
 
     @cached_property
     def _cell_means(self) -> Floats:

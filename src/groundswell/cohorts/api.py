@@ -1,7 +1,6 @@
 """`fit_cohorts`: from a survey to a fit in one call."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Unpack, overload
 
 import pandas as pd
@@ -11,8 +10,8 @@ from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.grouping import Grouping
 from groundswell.cohorts.groups import GroupFits, fit_groups
 from groundswell.cohorts.modes import mode_columns, tally_with_modes
+from groundswell.cohorts.poststratify import fit_with_counts, groups_with_counts
 from groundswell.cohorts.respondents import Screened
-from groundswell.cohorts.selection import with_counts
 from groundswell.cohorts.specification import CohortOptions, Specification, specify
 from groundswell.errors import InputError
 from groundswell.options import name_options, switch
@@ -102,7 +101,7 @@ def fit_cohorts(
         By default, the commonest level in the first year that records the column.
     population : data frame or path
         Counts of people to estimate for, with columns ``year``, ``age``, any of ``by``, and
-        ``count``. Without it, the weighted sample is the population.
+        ``count``. The weighted sample gives whatever mix they do not.
     strata, cluster : str
         The sampling design, whose design effect widens the intervals.
     structure : {"full", "additive", "age", "surface"}
@@ -144,21 +143,17 @@ def fit_cohorts(
     screened = Screened(survey, specify(item, **options))
     if by is not None:
         pool = options.get("preset") != "classic" if pool is None else switch("pool", pool)
-        if population is None:
-            return fit_groups(screened, by, pool)
-        census = Census(population, Grouping(screened, by).columns.columns)
-        return with_counts(fit_groups(screened, by, pool), census)
+        grouping = Grouping(screened, by, pooled=pool)
+        census = None if population is None else Census(population, screened, grouping.columns)
+        return groups_with_counts(fit_groups(grouping), census) if census else fit_groups(grouping)
     if screened.specification.mix:
         raise InputError("mix needs groups, whose shares it holds. Name them with by= (--by).")
     if pool is not None:
         raise InputError("pool has no effect without by (--by). Name a column of groups too.")
     respondents = screened.select()
-    counts = None if population is None else Census(population)
+    census = None if population is None else Census(population, screened)
     fit = fit_tally(tally_with_modes(screened, respondents), respondents)
-    if counts is None:
-        return fit
-    grids = fit.curves.grids
-    return replace(fit, population=counts.populations(grids["year"], grids["age"])[()])
+    return fit_with_counts(fit, census) if census else fit
 
 
 name_options(fit_cohorts, CohortOptions, Specification)

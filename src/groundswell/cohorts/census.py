@@ -1,7 +1,7 @@
 """A user's counts of people by year, age and group, checked and matched to a survey."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,10 +9,14 @@ import pandas as pd
 
 from groundswell.bands import is_total, parse_bands, people_at
 from groundswell.cohorts.columns import AGES, YEARS, Coded, Columns
+from groundswell.cohorts.grouping import GroupColumns
 from groundswell.cohorts.population import Population
+from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.specification import Code, plain
-from groundswell.engine.arrays import Floats, Ints
+from groundswell.engine.arrays import Floats, Ints, Mask
 from groundswell.errors import InputError, listing
+from groundswell.names import name_key
+from groundswell.readers.frames import as_frame
 from groundswell.readers.survey import read_survey
 
 Counts: TypeAlias = pd.DataFrame | str | os.PathLike[str]
@@ -22,52 +26,75 @@ _COUNT_NAMES = ("count", "population", "n", "people", "persons")
 class Census:
     """The rows of a population's table, with their levels in the survey's own codes.
 
-    Rows for all ages together are left out. Columns that are not among the groups, such as a sex
-    that the fit ignores, are summed over.
+    Rows for totals are left out, and so are those that the fit's ``where`` would leave out. Other
+    columns, such as a sex that the fit ignores, are summed over.
+
+    Attributes
+    ----------
+    lacking
+        The columns of groups that the table does not have.
     """
 
-    def __init__(self, counts: Counts, groups: Sequence[Coded] = ()) -> None:
+    def __init__(self, counts: Counts, survey: Screened, by: GroupColumns | None = None) -> None:
         try:
-            self._read(
-                read_survey(counts) if isinstance(counts, str | os.PathLike) else counts, groups
-            )
+            table = read_survey(counts) if isinstance(counts, str | os.PathLike) else counts
+            self._read(as_frame(table), survey, by.columns if by else ())
         except InputError as error:
             raise InputError(f"In the population: {error}") from None
 
-    def _read(self, table: pd.DataFrame, groups: Sequence[Coded]) -> None:
-        columns = Columns(table, {})
-        count = next((name for name in _COUNT_NAMES if name in columns), "count")
-        needed = ["year", "age", *(str(group.name) for group in groups), count]
-        if absent := [name for name in needed if name not in columns]:
+    def _read(self, table: pd.DataFrame, survey: Screened, by: Sequence[Coded]) -> None:
+        if not isinstance(table, pd.DataFrame):
             raise InputError(
-                f"There is no column {listing(map(repr, absent))}. Give the columns "
-                f"{listing(needed)}; it has {listing(table.columns)}."
+                f"It is a {type(table).__name__}. Give a data frame, or a file's path."
             )
-        if not len(table):
-            raise InputError("There are no rows. Give a count for each year and age.")
-        year, people = columns.years("year", "years", *YEARS), columns.numbers(count, "counts")
-        age, levels = columns.coded("age"), [columns.coded(str(group.name)) for group in groups]
-        blanks = [np.isnan(year), *(each.index < 0 for each in (age, *levels)), np.isnan(people)]
-        for name, blank in zip(needed, blanks, strict=True):
-            if blank.any():
-                raise InputError(
-                    f"Column {name!r} is blank in row {columns.row(int(blank.argmax()))}. "
-                    "Fill it in, or remove the row if it stands for nobody."
-                )
-        named = {columns.resolve(name) for name in needed}
+        columns, chosen = Columns(table, {}), survey.specification
+        when, how_old, count = (
+            next((name for name in names if name and name in columns), names[0])
+            for names in (["year", chosen.year], ["age", chosen.age], _COUNT_NAMES)
+        )
+        groups = [column for column in by if column.name in columns]
+        self.lacking = [column.name for column in by if column.name not in columns]
+        needed = [str(name) for name in (when, how_old, *(g.name for g in groups), count)]
+        named = {columns.resolve(name) for name in needed if name in columns}
         # Other columns of levels tell rows apart. Other columns of measurements do not.
         others = [
             column
             for name in table.columns
             if name not in named and 2 * len((column := columns.coded(name)).codes) <= len(table)
         ]
-        kept = np.ones(len(table), dtype=bool)
+        absent = [name for name in needed if name not in columns]
+        # A column that the survey does not know may be one of its own, under another name.
+        foreign = [c.name for c in others if len(c.codes) > 1 and c.name not in survey.columns]
+        if absent or (self.lacking and foreign):
+            other = listing(map(repr, foreign))
+            remedy = f"If {other} is that column, rename it. If not, add up its rows"
+            if absent:
+                remedy = f"Give the columns {listing([*needed[:-1], *self.lacking, count])}"
+            raise InputError(
+                f"There is no column {listing(map(repr, absent or self.lacking))}; it has "
+                f"{listing(table.columns)}. {remedy}."
+            )
+        if not len(table):
+            raise InputError("There are no rows. Give a count for each year and age.")
+        year, people = (
+            columns.years(needed[0], "years", *YEARS),
+            columns.numbers(needed[-1], "counts"),
+        )
+        age, *levels = map(columns.coded, needed[1:-1])
+        kept = _where(columns, survey, ignored=needed[:2])
+        blanks = [np.isnan(year), *(each.index < 0 for each in (age, *levels)), np.isnan(people)]
+        for name, blank in zip(needed, blanks, strict=True):
+            if (blank & kept).any():
+                raise InputError(
+                    f"Column {name!r} is blank in row {columns.row(int((blank & kept).argmax()))}. "
+                    "Fill it in, or remove the row if it stands for nobody."
+                )
         for column in (age, *others):
             totals = [is_total(column.label(code)) for code in column.codes]
             if not all(totals):
                 kept &= ~np.array([*totals, False])[column.index]
-        for survey, own in zip(groups, levels, strict=True):
-            kept &= ~_totals(survey, own, people)[own.index]
+        for theirs, own in zip(groups, levels, strict=True):
+            kept &= ~_totals(theirs, own, np.where(kept, people, 0))[own.index]
 
         if not kept.any():
             raise InputError("Every row is a total. Give a count for each age and level.")
@@ -91,10 +118,12 @@ class Census:
                 f"The count of age {age} in {self._year[first]} is repeated, in rows "
                 f"{columns.row(rows[first])} and {columns.row(rows[second])}. Give each year, age "
                 "and group once: add such rows up, or remove a duplicate or an overlapping band."
+                + f" There is no column {listing(map(repr, self.lacking))} to tell them apart."
+                * bool(self.lacking)
             )
 
-    def populations(self, years: Ints, ages: Ints) -> dict[tuple[Code, ...], Population]:
-        """Each group's counts at those of a survey's ages that the table has."""
+    def on(self, years: Ints, ages: Ints) -> dict[tuple[Code, ...], Population]:
+        """The counts of each group that has any, at those of a survey's ages that the table has."""
         known, row = np.unique(self._year, return_inverse=True)
         by_band = np.zeros((len(self.keys), len(known), len(self._spread)))
         np.add.at(by_band, (self._group, row, self._band), self._people)
@@ -123,13 +152,23 @@ class Census:
                 f"The population has nobody aged {ages[0]} to {ages[-1]} in "
                 f"{listing(known[empty])}. Give those counts, or remove the year."
             )
-        # A group of nobody weighs nothing, but its own tables still need a make-up by age.
-        counts = np.concatenate([counts, [0 * total]]) + 1e-12 * total
-        found = (Population(known, ages, each, counted=True) for each in counts)
-        return dict(zip([*self.keys, NOBODY], found, strict=True))
+        return {
+            key: Population(known, ages, each, counted=True)
+            for key, each in zip(self.keys, counts, strict=True)
+            if each.any()
+        }
 
 
-NOBODY: Any = None
+def _where(columns: Columns, survey: Screened, ignored: Sequence[str]) -> Mask:
+    """The rows of the people whom the fit's ``where`` picks, as far as the table can tell."""
+    kept = np.ones(len(columns.cleaned(ignored[0])), dtype=bool)
+    for name, wanted in survey.specification.where.items():
+        if name in columns and "*" not in wanted and name_key(name) not in map(name_key, ignored):
+            theirs, own = survey.columns.coded(name), columns.coded(name)
+            found = [_in_survey(theirs, own, code) for code in own.codes]
+            _refuse_unmatched(theirs, own, dict(zip(own.codes, found, strict=True)))
+            kept &= np.array([*map(bool, found), False])[own.index]
+    return kept
 
 
 def _spread_over_ages(age: Coded) -> Floats:
@@ -150,7 +189,7 @@ def _spread_over_ages(age: Coded) -> Floats:
 
 def _totals(survey: Coded, own: Coded, people: Floats) -> Any:
     """Which levels stand for all the others: by their name or, like "Both sexes", their count."""
-    sums = np.bincount(own.index, people, len(own.codes))
+    sums = np.bincount(own.index + 1, people, len(own.codes) + 1)[1:]
     half = np.isclose(sums, sums.sum() / 2, rtol=0.002) & (len(sums) > 2)
     named = [is_total(own.label(code)) for code in own.codes]
     return (half | named) & [not _in_survey(survey, own, code) for code in own.codes]
@@ -161,24 +200,29 @@ def _in_survey(survey: Coded, own: Coded, code: Code) -> list[Code]:
     return survey.find(own.label(code)) or survey.find(code)
 
 
+def _refuse_unmatched(survey: Coded, own: Coded, found: Mapping[Code, list[Code]]) -> None:
+    """A level that only one side has may be real. One on each side is likely the same level."""
+    strays = [code for code, match in found.items() if not match]
+    matched = {match[0] for match in found.values() if match}
+    if strays and (lost := [code for code in survey.codes if code not in matched]):
+        raise InputError(
+            f"Column {own.name!r} holds {listing(map(repr, strays))}, which match nothing in "
+            f"the survey, and lacks the survey's {listing(map(survey.describe, lost))}. Use "
+            "the survey's codes, and a count of 0 for a level of nobody. Or name the survey's "
+            f"codes, with labels={{{survey.name!r}: {{{lost[0]!r}: ...}}}} "
+            f"(--label {survey.name}:{lost[0]}=...)."
+        )
+
+
 def _match(
-    groups: Sequence[Coded], levels: Sequence[Coded], kept: Ints
+    groups: Sequence[Coded], levels: Sequence[Coded], kept: Mask
 ) -> tuple[list[tuple[Code, ...]], Ints]:
     """The combinations of levels that occur, and which is each kept row's."""
     columns = []
     for survey, own in zip(groups, levels, strict=True):
         used = [own.codes[k] for k in np.unique(own.index[kept])]
         found = {code: _in_survey(survey, own, code) for code in used}
-        strays = [code for code, match in found.items() if not match]
-        matched = {match[0] for match in found.values() if match}
-        if strays and (lost := [code for code in survey.codes if code not in matched]):
-            raise InputError(
-                f"Column {own.name!r} holds {listing(map(repr, strays))}, which match nothing in "
-                f"the survey, and lacks the survey's {listing(map(survey.describe, lost))}. Use "
-                "the survey's codes, and a count of 0 for a level of nobody. Or name the survey's "
-                f"codes, with labels={{{survey.name!r}: {{{lost[0]!r}: ...}}}} "
-                f"(--label {survey.name}:{lost[0]}=...)."
-            )
+        _refuse_unmatched(survey, own, found)
         codes = [(found.get(code) or [code])[0] for code in own.codes]
         columns.append(np.array(codes, dtype=object)[own.index[kept]])
     if not columns:

@@ -11,9 +11,11 @@ import pandas as pd
 
 from groundswell.cohorts.cells import Cells, Tally
 from groundswell.cohorts.curves import Curves
+from groundswell.cohorts.estimates import accumulate
 from groundswell.cohorts.fit import CohortFit
 from groundswell.cohorts.fitting import draw_curves
-from groundswell.cohorts.merging import cell_places, merged
+from groundswell.cohorts.merging import cell_places
+from groundswell.cohorts.numeric import Numeric
 from groundswell.cohorts.population import Population
 from groundswell.cohorts.respondents import Respondents
 from groundswell.cohorts.selection import Selection
@@ -52,11 +54,13 @@ class CombinedFit(CohortFit):
             counts, own = counts + fit._people.counts, float(fit._people.counts.sum())
             first_year, size = max(first_year, fit.curves.grids["year"][0]), size + own
             for name, values in fit.curves.values.items() if members.fits.pooled else ():
-                sums[name] = sums.get(name, 0) + own * values.astype(float)
-        tally = merged(tallies)
+                sums[name] = sums.get(name, 0) + np.float64(own) * values
+        tally = members.tally(tallies)
         if members.fits.pooled:
             means = {name: (total / size).astype("f4") for name, total in sums.items()}
-            curves, diagnostics = replace(fit.curves, values=means), fit.diagnostics
+            kind = fit.curves.kind
+            kind = replace(kind, by_group=()) if isinstance(kind, Numeric) else kind
+            curves, diagnostics = replace(fit.curves, values=means, kind=kind), fit.diagnostics
         else:
             # Groups fitted apart have no grids in common to average their curves on.
             curves, diagnostics = draw_curves(tally)
@@ -88,11 +92,8 @@ class CombinedFit(CohortFit):
             return super().population_trend(
                 ages=ages, level=level, noise=noise, cumulative=cumulative
             )
-        years, inside, held = self._years, self._ages(ages), self._mix_year(mix)
-        draws: Any = 0
-        for fit in self._each():
-            share = fit._people.at(held, inside).sum() / self._people.at(held, inside).sum()
-            draws += share * fit._population(years, noise, False, ages)
+        years = self._years
+        draws = self._over_groups(years, self._mix_year(mix), noise, ages)
         observed, respondents = self._sample_by_year(ages)
         return self._beside(
             {"year": years}, draws, observed * np.nan, respondents, level, cumulative
@@ -153,6 +154,25 @@ class CombinedFit(CohortFit):
             curves = _thinned(fit.curves, self.curves.draws)
             yield fit if curves is fit.curves else replace(fit, curves=curves)
 
+    def _population(
+        self, years: Ints, noise: bool, cumulative: bool, ages: Ages | None = None
+    ) -> Floats:
+        return accumulate(self._over_groups(years, years, noise, ages), cumulative)
+
+    def _over_groups(self, years: Ints, mix: Ints, noise: bool, ages: Ages | None) -> Floats:
+        """The groups' populations in these years, weighed by their shares in the years ``mix``."""
+        inside = self._ages(ages)
+
+        def people(population: Population) -> Floats:
+            return _never_nobody(population, mix)[:, inside - population.ages[0]].sum(axis=1)
+
+        everyone = people(self._people)
+        draws: Any = 0
+        for fit in self._each():
+            share = (people(fit._people) / everyone).astype("f4")[:, None, None]
+            draws += share * fit._population(years, noise, False, ages)
+        return draws
+
     def _draws_at(
         self, cohort: Ints, year: Ints, shift: Ints | None, noise: bool = True
     ) -> Callable[[slice], Floats]:
@@ -180,15 +200,11 @@ class CombinedFit(CohortFit):
         ages, (years, row) = self._people.ages, np.unique(year, return_inverse=True)
         age = np.clip(year - cohort, ages[0], ages[-1]) - ages[0]
 
-        def people(population: Population) -> Floats:
-            # At an age that nobody has, the groups keep their shares of the year.
-            counts = population.at(years, ages)
-            return (counts + 1e-9 * counts.mean(axis=1, keepdims=True))[row, age]
-
-        everyone = people(self._people)
+        everyone = _never_nobody(self._people, years)[row, age]
         total = np.zeros((len(year), self.curves.columns, self.curves.draws), "f4")
         for fit in self._each():
-            share = (people(fit._people) / everyone).astype("f4")[:, None, None]
+            people = _never_nobody(fit._people, years)[row, age]
+            share = (people / everyone).astype("f4")[:, None, None]
             draws = fit._draws_at(cohort, year, shift, noise)
 
             def add(run: slice, share: Floats = share, draws: Any = draws) -> None:
@@ -211,18 +227,23 @@ class CombinedFit(CohortFit):
         return {name: np.concatenate([half[name] for half in halves]) for name in halves[0]}
 
     def _draws_at_cells(self, count: int) -> Callable[[slice], Floats]:
+        count = min(count, self.curves.draws)
+        return self._over_cells(lambda fit: fit._draws_at_cells(count)(slice(None))).__getitem__
+
+    @cached_property
+    def _cell_means(self) -> Floats:
+        return self._over_cells(lambda fit: fit._cell_means[..., None])[..., 0]
+
+    def _over_cells(self, values: Callable[[CohortFit], Floats]) -> Floats:
         """The groups weigh what they do in each cell, so that checks are of the sample itself."""
-        cells, count = self.tally.cells, min(count, self.curves.draws)
-        places, total = (
-            cell_places(cells),
-            np.zeros((len(cells.year), self.curves.columns, count), "f4"),
-        )
+        cells, places = self.tally.cells, cell_places(self.tally.cells)
+        total = np.zeros((0, self.curves.columns, 1), "f4")
         for fit in self._each():
             if len((own := fit.tally.cells).year):
-                at = np.searchsorted(places, cell_places(own))
-                share = (own.weight / cells.weight[at]).astype("f4")[:, None, None]
-                total[at] += share * fit._draws_at_cells(count)(slice(None))
-        return total.__getitem__
+                at, found = np.searchsorted(places, cell_places(own)), values(fit)
+                total = total if len(total) else np.zeros((len(places), *found.shape[1:]), "f4")
+                total[at] += (own.weight / cells.weight[at]).astype("f4")[:, None, None] * found
+        return total
 
     def _until(self, year: int) -> CohortFit:
         return CombinedFit.of(self.members.until(year))
@@ -242,6 +263,12 @@ class CombinedFit(CohortFit):
             return CombinedFit.of(replace(self.members, fits=replace(fits, fits=again)))
 
         return replace(pool[self.members.keys[0]]._respondents(survey), group=-1, fit=refitted)  # type: ignore[call-arg]
+
+
+def _never_nobody(population: Population, years: Ints) -> Floats:
+    """The counts (years, ages). At an age that nobody has, groups keep their shares of the year."""
+    counts = population.at(years, population.ages)
+    return counts + 1e-9 * counts.mean(axis=1, keepdims=True)
 
 
 def _thinned(curves: Curves, most: int) -> Curves:

@@ -121,7 +121,7 @@ def _log_densities(fit: CohortEstimates, rows: Rows, expected: Floats) -> Floats
     """The log chance of each row's answer, or the log density of a numeric one."""
     if fit.tally.outcome.numeric:
         variance = fit._variance(expected[:, 0])
-        variance *= fit.curves.kind.relative_variance(rows.cohort, rows.year)
+        variance *= fit.curves.kind.relative_variance(rows.cohort, rows.year, rows.group)
         return -(np.log(2 * np.pi * variance) + (rows.score - expected[:, 0]) ** 2 / variance) / 2
     chances = expected if fit.tally.outcome.categories else np.hstack([1 - expected, expected])
     return np.log(np.maximum(chances[np.arange(len(chances)), rows.answer], 1e-12))

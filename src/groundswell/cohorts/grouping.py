@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from groundswell.bands import is_total
 from groundswell.cohorts.clusters import numbered
 from groundswell.cohorts.columns import Coded, Columns, declare_missing
 from groundswell.cohorts.respondents import Respondents, Screened
@@ -75,13 +76,17 @@ class GroupColumns:
         return self.key(codes)
 
     def of_rows(self, rows: Columns) -> dict[Key, Ints]:
-        """The positions of each group's rows. Those with a blank are in none."""
+        """The positions of each group's rows. Those with a blank or a total are in none."""
         found = [rows.coded(name) for name in self.names]
+        totals = [
+            [-1, *(k for k in _totals(given) if not own.find(given.codes[k]))]
+            for given, own in zip(found, self.columns, strict=True)
+        ]
         places = np.column_stack([column.index for column in found])
         positions = defaultdict(list)
         distinct, inverse = np.unique(places, axis=0, return_inverse=True)
         for k, each in enumerate(distinct):
-            if (each >= 0).all():
+            if all(place not in none for place, none in zip(each, totals, strict=True)):
                 key = self.find([c.codes[place] for c, place in zip(found, each, strict=True)])
                 positions[key].append(np.flatnonzero(inverse == k))
         return {key: np.concatenate(parts) for key, parts in positions.items()}
@@ -105,15 +110,26 @@ class Grouping:
         The rows in no group, by reason.
     """
 
-    def __init__(self, screened: Screened, by: str | Sequence[str]) -> None:
-        self.screened = screened
+    def __init__(self, screened: Screened, by: str | Sequence[str], pooled: bool = False) -> None:
+        self.screened, self.pooled = screened, pooled
         columns = [_group_column(screened, name) for name in _names(screened, by)]
-        self.columns = GroupColumns(tuple(without_rows(c.name, c.codes, c.labels) for c in columns))
         self.ungrouped, grouped = dict(screened.skipped), np.ones(len(screened.year), dtype=bool)
+        kept = []
         for column in columns:
-            if blank := int(np.count_nonzero(grouped & (column.index < 0))):
-                self.ungrouped[f"no {column.name}"] = blank
-            grouped &= column.index >= 0
+            if pooled:
+                _refuse_axis(screened, column.name)
+            totals = _totals(column) if pooled and screened.specification.published else []
+            reasons = {
+                f"no {column.name}": column.index < 0,
+                f"a total over {column.name}": np.isin(column.index, totals),
+            }
+            for reason, fails in reasons.items():
+                if count := int(np.count_nonzero(grouped & fails)):
+                    self.ungrouped[reason] = count
+                grouped &= ~fails
+            codes = [code for place, code in enumerate(column.codes) if place not in totals]
+            kept.append(without_rows(column.name, codes, column.labels))
+        self.columns = GroupColumns(tuple(kept))
         names = listing(self.columns.names)
         if not grouped.any():
             raise InputError(f"No row has all of {names}. Cross columns that were asked together.")
@@ -141,8 +157,6 @@ class Grouping:
 
     def together(self) -> tuple[Respondents, list[Key]]:
         """The usable rows of all groups, and the keys of the groups that have any."""
-        for name in self.columns.names:
-            _refuse_axis(self.screened, name)
         respondents = self.screened.select(self.index >= 0, self.index)
         present, group = np.unique(respondents.rows.group, return_inverse=True)
         rows, keys = replace(respondents.rows, group=group), list(self.labels)
@@ -194,6 +208,12 @@ def _group_column(screened: Screened, name: str) -> Coded:
             f"{declare_missing(column.name, [])}."
         )
     return column
+
+
+def _totals(column: Coded) -> list[int]:
+    """The places of levels such as "Total", whose people a table's other rows hold again."""
+    found = [place for place, code in enumerate(column.codes) if is_total(column.label(code))]
+    return found if len(column.codes) - len(found) > 1 else []
 
 
 def _refuse_axis(screened: Screened, name: str) -> None:

@@ -1,7 +1,7 @@
 """A fit for each group of respondents, pooled or apart, and the differences between them."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal
@@ -18,7 +18,6 @@ from groundswell.cohorts.grouping import GroupColumns, Grouping, Key, without_ro
 from groundswell.cohorts.members import Members, with_keys
 from groundswell.cohorts.modes import tally_with_modes
 from groundswell.cohorts.pool import Pool
-from groundswell.cohorts.respondents import Screened
 from groundswell.cohorts.selection import Selection
 from groundswell.cohorts.spans import Ages
 from groundswell.errors import GroundswellError, InputError, listing
@@ -122,10 +121,10 @@ class GroupFits(Members):
         """All the groups together, by ``population=`` or else by their weights in the sample."""
         return self.combine()
 
-    @property
+    @cached_property
     def misfit(self) -> str | None:
         """If the model does not fit its data: where it misses most, and what to fit instead."""
-        if self.pool:
+        if self.pool and self.everyone.misfit:
             return self.everyone.misfit
         found = (f"{self.grouping.describe(k)}: {f.misfit}" for k, f in self.items() if f.misfit)
         return next(found, None)
@@ -166,7 +165,7 @@ class GroupFits(Members):
     def _together(self, level: float) -> dict[str, pd.DataFrame]:
         """The tables of all groups together, which ``population=`` and ``mix=`` add."""
         chosen = self.specification
-        if not chosen.mix and not self.fits[next(iter(self))]._people.counted:
+        if not chosen.mix and not self[next(iter(self))]._people.counted:
             return {}
         trend = partial(self.everyone.population_trend, level=level)
         tables = {"everyone": trend(), "composition": self.decompose(level=level)}
@@ -233,22 +232,22 @@ class GroupFits(Members):
         return "\n\n".join([text, *describe.asked_for(self._together(level))])
 
 
-def fit_groups(screened: Screened, by: str | Sequence[str], pool: bool) -> GroupFits:
+def fit_groups(grouping: Grouping) -> GroupFits:
     """Fit the groups together, or apart. Then one that fails is recorded, and the others go on."""
-    grouping = Grouping(screened, by)
-    if pool:
+    if grouping.pooled:
         return GroupFits(grouping.columns, Pool.of(grouping), grouping.ungrouped)
     fits, errors, unfitted = {}, {}, 0
     for place, key in enumerate(progress(grouping.labels, "groups")):
         try:
             respondents = grouping.alone(key)
-            fits[key] = fit_tally(tally_with_modes(screened, respondents), respondents)
+            fits[key] = fit_tally(tally_with_modes(grouping.screened, respondents), respondents)
         except GroundswellError as error:
             errors[key] = error
             unfitted += int(np.count_nonzero(grouping.index == place))
     if not fits:
         key, first = next(iter(errors.items()))
-        raise type(first)(f"No group of {by!r} could be fitted. For {key}: {first}")
+        by = listing(map(repr, grouping.columns.names))
+        raise type(first)(f"No group of {by} could be fitted. For {key}: {first}")
     failures = {key: str(error) for key, error in errors.items()}
     return GroupFits(grouping.columns, fits, grouping.ungrouped, failures, unfitted)
 

@@ -105,7 +105,7 @@ class Kind:
         """The variance of one trial about its expected value."""
         return expected * (1 - expected)
 
-    def relative_variance(self, cohort: Ints, year: Ints) -> Floats:
+    def relative_variance(self, cohort: Ints, year: Ints, group: Ints) -> Floats:
         """The multiple of `variance` that holds at each point."""
         return np.ones(len(year))
 

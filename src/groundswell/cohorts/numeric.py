@@ -1,10 +1,11 @@
-"""Numeric answers: normal about a mean, with a spread that may change with year and age."""
+"""Numeric answers: normal about a mean, with a spread that may change with year, age and group."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from groundswell.cohorts.cells import Cells, Tally
+from groundswell.cohorts.clusters import numbered
 from groundswell.cohorts.kinds import ANSWER_SD, Kind, Prior, Values, rounded
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.expansion import Expandable
@@ -16,6 +17,8 @@ from groundswell.engine.normal import NormalMeans
 _SHAPE_SD, _MOST_LOG_RATIO = 0.5, 3.0
 # Real answers have heavier tails than normal ones, so each tells less of a variance: not 1/2.
 _INFORMATION = 0.25
+# A pooled group's variance leans on that of all groups as if by this many answers.
+_LEAN = 30
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Numeric(Kind):
         Of all the answers.
     years, ages, shape
         The sample's ranges, and the coefficients over them of the log of `relative_variance`.
+    by_group
+        Each pooled group's own multiple of that.
     """
 
     centre: float
@@ -35,6 +40,7 @@ class Numeric(Kind):
     years: tuple[int, int]
     ages: tuple[int, int]
     shape: tuple[float, ...] = ()
+    by_group: tuple[float, ...] = ()
     name = "normal"
     own_priors = ("log_noise",)
 
@@ -47,7 +53,8 @@ class Numeric(Kind):
         variance = np.average(cells.variance + (cells.mean - centre) ** 2, weights=cells.trials)
         years, ages = ((int(each.min()), int(each.max())) for each in (cells.year, cells.age))
         even = cls(float(centre), float(np.sqrt(variance)), years, ages)
-        return replace(even, shape=even._shape_in(cells))
+        shaped = replace(even, shape=even._shape_in(cells))
+        return replace(shaped, by_group=shaped._multiples_in(cells))
 
     def _powers(self, cohort: Ints, year: Ints) -> Floats:
         t, a = (
@@ -72,11 +79,29 @@ class Numeric(Kind):
             shape += step / max(1, np.abs(step).max())
         return tuple(shape.round(4).tolist())
 
-    def relative_variance(self, cohort: Ints, year: Ints) -> Floats:
-        if not self.shape:
-            return np.ones(len(year))
-        logs = self._powers(cohort, year) @ self.shape
-        return np.exp(logs.clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO))
+    def _multiples_in(self, cells: Cells) -> tuple[float, ...]:
+        """Each group's variance over the usual one, among people of one survey and decade."""
+        if not cells.group.any():
+            return ()
+        peers, means = (
+            numbered(cells.group, cells.year, cells.cohort // 10),
+            self.observed(cells)[:, 0],
+        )
+        centres = np.bincount(peers, cells.trials * means) / np.bincount(peers, cells.trials)
+        squares = cells.trials * (np.asarray(cells.variance) + (means - centres[peers]) ** 2)
+        squares /= self.relative_variance(cells.cohort, cells.year, cells.group)
+        free = cells.trials * (1 - 1 / np.bincount(peers, cells.respondents)[peers])
+        if squares.sum() < 1e-9 * self.sd**2:
+            return ()
+        own = np.bincount(cells.group, squares) * free.sum() / squares.sum()
+        multiples = (own + _LEAN) / (np.bincount(cells.group, free) + _LEAN)
+        return tuple(multiples.clip(np.exp(-_MOST_LOG_RATIO)).round(4).tolist())
+
+    def relative_variance(self, cohort: Ints, year: Ints, group: Ints) -> Floats:
+        logs = self._powers(cohort, year) @ self.shape if self.shape else np.zeros(len(year))
+        # A refit without some rows may lack the last groups.
+        own = np.append(self.by_group, 1)[np.minimum(group, len(self.by_group))]
+        return own * np.exp(logs.clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO))
 
     @property
     def unit(self) -> float:
@@ -84,7 +109,8 @@ class Numeric(Kind):
 
     def likelihood(self, cells: Cells, prior: Prior) -> Expandable:
         means = rounded((self.observed(cells)[:, 0] - self.centre) / self.unit)
-        trials = rounded(cells.trials / self.relative_variance(cells.cohort, cells.year))
+        variances = self.relative_variance(cells.cohort, cells.year, cells.group)
+        trials = rounded(cells.trials / variances)
         scatter = round(float(np.sum(trials * cells.variance)) / self.unit**2, 3)
         answers = float(rounded(cells.trials).sum())
         return NormalMeans(means, trials, answers, scatter, ANSWER_SD, prior("log_noise"))

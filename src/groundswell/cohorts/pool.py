@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from groundswell.cohorts import saved_pool
 from groundswell.cohorts.backtest import earlier_cells
 from groundswell.cohorts.cells import Cells, Tally
 from groundswell.cohorts.departures import Departures
+from groundswell.cohorts.estimates import accumulate
 from groundswell.cohorts.fit import CohortFit, fit_tally
 from groundswell.cohorts.fitting import PooledRespondents
 from groundswell.cohorts.grouping import GroupColumns, Grouping, Key
@@ -22,12 +23,15 @@ from groundswell.cohorts.modes import tally_with_modes
 from groundswell.cohorts.pooled_model import PooledModel
 from groundswell.cohorts.population import Population, sample_populations
 from groundswell.cohorts.respondents import Respondents, Screened
+from groundswell.cohorts.spans import Ages
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError
 from groundswell.store.netcdf import write_fit
 
 # A group's curves take about 5 MB, so only the latest few are kept.
 _KEPT = 16
+# What was dear to work out from the others' curves is kept too, up to this many bytes.
+_WORKED_OUT, _MOST_BYTES = ("_all_steps", "_cell_means"), 350_000_000
 
 
 class Rows(NamedTuple):
@@ -91,14 +95,26 @@ class Pool(Mapping[Key, CohortFit]):
 
     def __getitem__(self, key: Key) -> "PooledFit":
         """Any group's fit, whether or not the sample has the group."""
-        return self._recent(key)
+        recent, shelf = self._memory
+        recent[key] = fit = recent.pop(key) if key in recent else self._member(key)
+        vars(fit).update(shelf.pop(key, {}))
+        if len(recent) > _KEPT:
+            oldest = recent.pop(next(iter(recent)))
+            found = {name: value for name, value in vars(oldest).items() if name in _WORKED_OUT}
+            if "_all_steps" in found:
+                held = 1 + sum("_all_steps" in each for each in shelf.values())
+                if held * 2 * found["_all_steps"][0].nbytes > _MOST_BYTES:
+                    del found["_all_steps"]
+            shelf[oldest.key] = found
+        return fit
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     @cached_property
-    def _recent(self) -> Callable[[Key], "PooledFit"]:
-        return lru_cache(_KEPT)(self._member)
+    def _memory(self) -> tuple[dict[Key, "PooledFit"], dict[Key, dict[str, Any]]]:
+        """The latest groups' fits, the oldest first, and what the others had worked out."""
+        return {}, {}
 
     @cached_property
     def cells(self) -> dict[Key, Cells]:
@@ -117,18 +133,23 @@ class Pool(Mapping[Key, CohortFit]):
             note += (
                 f" Its estimates outside {years[0]} to {years[-1]} are predicted from the others."
             )
-        clustered = np.searchsorted(waves, years if whole.cluster_sd else [])
         own = replace(
             whole,
             cells=cells,
             **rows._asdict(),
             notes=(note, *whole.notes),
-            cluster_sd=tuple(whole.cluster_sd[wave] for wave in clustered),
+            cluster_sd=self.cluster_sd(cells),
             by_mode=None,
         )
         curves = self.departures.curves(self.shared.curves, self.columns.codes(key))
         people = self.populations.get(key) or self.shared._people
         return PooledFit(own, curves, self.shared.diagnostics, people, pool=self, key=key)
+
+    def cluster_sd(self, cells: Cells) -> tuple[float, ...]:
+        """`Tally.cluster_sd` for the waves that these cells have."""
+        whole = self.shared.tally
+        has = np.isin(np.unique(whole.cells.year), cells.year)
+        return tuple(compress(whole.cluster_sd, has))
 
     def refitted(self, whole: Tally) -> "Pool":
         """The same model of other cells of the same groups."""
@@ -199,6 +220,14 @@ class PooledFit(CohortFit):
     def _waves(self) -> Ints:
         return self.pool.shared._waves
 
+    def _population(
+        self, years: Ints, noise: bool, cumulative: bool, ages: Ages | None = None
+    ) -> Floats:
+        # Gaps, everyone and the mix all ask for each group's whole trend, which is then kept.
+        if noise and ages is None and np.array_equal(years, self._years):
+            return accumulate(self._all_steps[0], cumulative)
+        return super()._population(years, noise, cumulative, ages)
+
     def _until(self, year: int) -> CohortFit:
         return self.pool.until(year)[self.key]
 
@@ -208,7 +237,7 @@ class PooledFit(CohortFit):
             everyone = pool.shared._respondents(None)
         else:
             screened = Screened(survey, self.specification)
-            everyone, found = Grouping(screened, pool.columns.names).together()
+            everyone, found = Grouping(screened, pool.columns.names, pooled=True).together()
             if found != keys:
                 raise InputError("That survey has other groups than the fit. Pass the one fitted.")
         return PooledRespondents(

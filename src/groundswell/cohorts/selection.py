@@ -1,16 +1,15 @@
 """Which groups are taken together, and whom each of them stands for."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from groundswell.cohorts.census import NOBODY, Census
+from groundswell.cohorts.cells import Tally
 from groundswell.cohorts.fit import CohortFit
-from groundswell.cohorts.grouping import MOST_GROUPS, GroupColumns, Key
+from groundswell.cohorts.grouping import Key
+from groundswell.cohorts.merging import merged
 from groundswell.cohorts.population import Population, sample_populations
 from groundswell.cohorts.specification import plain
 from groundswell.errors import InputError, listing
@@ -64,16 +63,19 @@ class Selection:
             yield fit if fit.population else replace(fit, population=self._sampled[key])
 
     @cached_property
-    def _sampled(self) -> dict[Key, Population]:
-        """The populations of groups that were fitted apart, which know only their own cells."""
-        tallies = [fit.tally for fit in self.fits.values()]
-        if any(tally.weights_apart for tally in tallies):
-            raise InputError(
-                "Release 0.1.0 saved these groups without their weights in the whole sample, so "
-                "they cannot be taken together. Fit them again."
-            )
-        found = sample_populations([tally.cells for tally in tallies])
-        return dict(zip(self.fits, found, strict=True))
+    def _sampled(self) -> Mapping[Key, Population]:
+        return in_sample(self.fits)
+
+    def tally(self, each: Sequence[Tally]) -> Tally:
+        """These groups' tallies as one. Everyone's also counts the rows that are in no group."""
+        whole = merged(each)
+        if len(self) == len(self.fits):
+            whole = replace(whole, dropped=self.fits.dropped)
+        if pool := self.fits.pool:
+            note = f"This is {len(self):,} of {len(pool):,} pooled groups, taken together."
+            notes = (note, *pool.shared.tally.notes)
+            return replace(whole, notes=notes, cluster_sd=pool.cluster_sd(whole.cells))
+        return whole
 
     def until(self, year: int) -> "Selection":
         """The same groups, fitted to the surveys up to a year."""
@@ -89,43 +91,14 @@ class Selection:
         self.fits._save(path, combined={"groups": self.keys, "name": self.name})
 
 
-def with_counts(fits: "GroupFits", census: Census) -> "GroupFits":
-    """The same fits, each for its own people in a population, and the groups that only it has."""
-    grouping, grids = fits.grouping, [fit.curves.grids for fit in fits.fitted]
-    years, ages = (
-        np.unique(np.concatenate([each[axis] for each in grids])) for axis in ("year", "age")
-    )
-    found = census.populations(years, ages)
-    nobody = found.pop(NOBODY)
-    counted = {grouping.key(codes): people for codes, people in found.items()}
-    empty = 2 * nobody.counts.sum()
-    unsampled = [
-        key for key in counted if key not in fits.fits and counted[key].counts.sum() > empty
-    ]
-    populations = {key: counted.get(key, nobody) for key in [*fits, *unsampled]}
-    if len(populations) > MOST_GROUPS:
-        raise InputError(
-            f"The population and the sample have {len(populations):,} groups between them, and "
-            f"the limit is {MOST_GROUPS}. Merge some levels."
-        )
+def in_sample(fits: "GroupFits") -> Mapping[Key, Population]:
+    """Each group's part of the weighted sample, for fits that were given no counts."""
     if pool := fits.pool:
-        grouping = _with_levels(grouping, unsampled)
-        pool = replace(pool, columns=grouping, populations=populations)
-        return replace(fits, grouping=grouping, fits=pool)
-    lost = [key for key, fit in fits.items() if not len(nobody.covers(fit.curves.grids["year"]))]
-    if lost := unsampled + lost:
+        return pool.populations
+    tallies = [fit.tally for fit in fits.values()]
+    if any(tally.weights_apart for tally in tallies):
         raise InputError(
-            f"The population has {listing(map(grouping.describe, lost), 3)}, for which there is no "
-            "fit in its years. Pool the groups, which predicts them, or remove those counts."
+            "Release 0.1.0 saved these groups without their weights in the whole sample, so "
+            "they cannot be taken together. Fit them again."
         )
-    return replace(
-        fits, fits={k: replace(fit, population=populations[k]) for k, fit in fits.items()}
-    )
-
-
-def _with_levels(grouping: GroupColumns, keys: list[Key]) -> GroupColumns:
-    columns = []
-    for place, column in enumerate(grouping.columns):
-        codes = dict.fromkeys([*column.codes, *(grouping.codes(key)[place] for key in keys)])
-        columns.append(replace(column, codes=list(codes)))
-    return GroupColumns(tuple(columns))
+    return dict(zip(fits, sample_populations([tally.cells for tally in tallies]), strict=True))

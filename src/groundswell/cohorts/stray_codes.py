@@ -28,6 +28,9 @@ def stray_codes(column: Coded) -> list[Code]:
     scale = [code for code in numbers if code >= 0]
     # A word among numeric codes is a note or a slip.
     strays: list[Code] = [c for c in column.codes if isinstance(c, str) and len(numbers) > 1]
+    # Among words, it is a number such as 99 or -1 that stands apart.
+    if len(column.codes) > 2 and len(numbers) == 1:
+        strays += [code for code in numbers if is_usually_missing(code) or code < 0]
     negative = [code for code in numbers if code < 0]
     mirrored = 0 in scale and -min(numbers) == max(numbers) and -1 in negative
     measured = len(negative) > 9 or any(code % 1 for code in negative)

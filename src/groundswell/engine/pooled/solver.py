@@ -27,7 +27,7 @@ _CACHE_ENTRIES = 2**19
 _MOST_FOR_CURVATURE = 3000
 # Beyond this variance of the log weights at the mode, chains are quicker than importance sampling.
 _MOST_WEIGHT_VARIANCE = 1.5
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 8
 
 
 class PooledSolver:
@@ -164,11 +164,11 @@ class PooledSolver:
             ess = np.minimum(clustered_ess(scales, picks // each), weights.sum())
             progress, tail = ess.min() / min_ess, pareto_k(weights.ravel())
             passed = progress >= 1 and tail < MOST_PARETO_K
-            if passed or (rounds >= 3 and progress < 0.3):
+            if passed or (rounds >= 4 and progress < 0.25):
                 break
             emulator.learn(new, heights)
             count = int(
-                np.clip(len(free) * (1 / progress - 1) * 1.05, 0.15 * min_ess + 30, 1.5 * len(free))
+                np.clip(len(free) * (1 / progress - 1) * 1.05, 0.15 * min_ess + 30, 0.6 * len(free))
             )
 
         # Picks from one set lie together, and the sets are in random order already.
