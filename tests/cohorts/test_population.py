@@ -306,9 +306,8 @@ def test_counts_follow_the_rows_that_where_picks(skewed, counts):
 @pytest.mark.parametrize("pool", [True, False])
 def test_a_column_that_the_counts_lack_keeps_the_samples_mix(skewed, counts, pool):
     party = skewed.index % np.where(skewed["degree"] == "graduate", 2, 5) == 0
-    survey = skewed.assign(party=party, answer=skewed["answer"] | party)
+    survey = skewed.assign(party=party, answer=(skewed["answer"] | party) & (skewed.index % 7 > 0))
     options = {"by": ["party", "degree"], "pool": pool, **QUICK}
-    survey.loc[::7, "answer"] = 0
     fits = gs.fit_cohorts(survey, "answer", population=counts, **options)
     share = np.where(counts["degree"] == "graduate", 1 / 2, 1 / 5)
     expected = averaged(6 / 7 * (share + (1 - share) * truth(counts)), counts)
