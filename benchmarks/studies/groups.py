@@ -8,12 +8,13 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
-from studies.common import disagreement, gss, shared, show
+from studies.common import gss, shared, show
 
 import groundswell as gs
 from groundswell.cohorts.grouping import MOST_GROUPS, MOST_LEVELS
 from groundswell.cohorts.items import ITEMS
 from groundswell.cohorts.pooled_model import PooledModel
+from groundswell.engine.pymc_bridge import extra, to_pymc
 
 CROSSED = ["race", "college", "region"]
 DESIGN_ITEMS = ("cappun", "homosex", "grass", "abany")
@@ -102,32 +103,67 @@ def coverage(replicates: int = 30) -> None:
     show(table.map("{:.1%}".format).reset_index())
 
 
-def nuts() -> None:
-    """The 99th percentile of the gap from NUTS, over every group's surface."""
-    rare = grouped_survey({"a": np.geomspace(1, 30, 12)}, 300, range(2000, 2012, 2), 2, -3.0)[0]
-    shares = {"a": np.array([3.0, 1]), "b": np.geomspace(1, 20, 5)}
-    cases = {
-        "2 x 5 groups": (grouped_survey(shares, 600, range(2000, 2016, 2), 1)[0], ["a", "b"], {}),
-        "12 groups, a rare answer": (rare, ["a"], {}),
+def engine_model(fits):
+    return PooledModel(fits.pool.shared.tally, fits.grouping.names, _codes(fits)).model()[0]
+
+
+def _codes(fits) -> list[tuple]:
+    return list(map(fits.grouping.codes, fits))
+
+
+def nuts_chain(model, tune: int = 500, draws: int = 1000) -> tuple[dict, float, int]:
+    """One chain's draws by name, its processor seconds apart from compiling, and divergences."""
+    names = [scale.name for scale in model.scales] + [term.name for term in model.terms]
+    with extra("pytensor").config.change_flags(cxx=""):
+        compiled = extra("nutpie").compile_pymc_model(to_pymc(model), var_names=names)
+    start = time.process_time()
+    trace = extra("nutpie").sample(
+        compiled, chains=1, tune=tune, draws=draws, seed=0, progress_bar=False, save_warmup=False
+    )
+    seconds = time.process_time() - start
+    found = {name: trace.posterior[name].to_numpy()[0] for name in names}
+    return found, seconds, int(trace.sample_stats["diverging"].sum())
+
+
+def against_chain(survey: pd.DataFrame, item: str, by: list[str], chain=nuts_chain) -> dict:
+    """Our time and draws beside those of a chain, in logits, over every cell."""
+    model = engine_model(gs.fit_cohorts(survey, item, by=by, method="laplace", draws=50))
+    start = time.process_time()
+    fits = gs.fit_cohorts(survey, item, by=by)
+    seconds = time.process_time() - start
+    theirs, their_seconds, divergences = chain(model)
+    cells = fits.cells.sample(1000, random_state=0)
+    chances = expit(
+        np.array(
+            [
+                sum(t.at_rows(theirs[t.name][k])[cells.index] for t in model.terms)
+                for k in range(len(theirs[model.terms[0].name]))
+            ]
+        )
+    )
+    ours, scales = fits.predict(cells), fits.summary().set_index("scale")
+    means = np.abs(ours["mean"] - chances.mean(axis=0)) / ours["sd"]
+    sds = chances.std(axis=0) / ours["sd"] - 1
+    gaps = [abs(theirs[name].mean() - row["mean"]) / row["sd"] for name, row in scales.iterrows()]
+    ess = min(float(extra("arviz").ess(theirs[name][None])) for name in scales.index)
+    return {
+        "our seconds": seconds,
+        "our lowest ESS": scales["ess"].min(),
+        "one chain's seconds": their_seconds,
+        "its lowest ESS": ess,
+        "its divergences": divergences,
+        "means: root mean square gap, in sds": np.sqrt(np.mean(means**2)),
+        "means: largest gap": means.max(),
+        "sds: mean relative gap": sds.mean(),
+        "sds: largest relative gap": sds.abs().max(),
+        "scales: largest gap, in sds": max(gaps),
     }
-    rows = []
-    for name, (survey, by, options) in cases.items():
-        ours, theirs = (
-            gs.fit_cohorts(survey, "answer", by=by, method=method, draws=8000, **options)
-            for method in ("exact", "nuts")
-        )
-        means, widths = disagreement(ours.surface(), theirs.surface())
-        scales = (ours.summary()["mean"] - theirs.summary()["mean"]) / theirs.summary()["sd"]
-        rows.append(
-            {
-                "case": name,
-                "sampler": ours.diagnostics.sampler,
-                "means, in sds": f"{means:.2f}",
-                "widths": f"{widths:.1%}",
-                "scales' largest gap, in sds": f"{scales.abs().max():.2f}",
-            }
-        )
-    show(pd.DataFrame(rows))
+
+
+def nuts(chain=nuts_chain) -> None:
+    """The 54 groups against one chain of nutpie, of which its usual run has four."""
+    found = against_chain(with_college(gss()), "abany", CROSSED, chain)
+    show(pd.Series(found).map("{:.3g}".format).rename("value").rename_axis("").reset_index())
 
 
 def _limit_case(name: str) -> dict:
