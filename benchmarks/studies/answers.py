@@ -33,7 +33,8 @@ def standard_errors_off(fit, rows: pd.DataFrame, values: pd.DataFrame) -> float:
         given = values.loc[w.index].to_numpy(float)
         mean = np.average(given, axis=0, weights=w)
         se = np.sqrt(np.average((given - mean) ** 2, axis=0, weights=w) * (w @ w)) / w.sum()
-        misses.append(((trend.loc[trend["year"] == year, "mean"].to_numpy() - mean) / se)[se > 0])
+        gap = trend.loc[trend["year"] == year, "mean"].to_numpy() - mean
+        misses.append(gap[se > 0] / se[se > 0])
     return float(np.sqrt(np.mean(np.concatenate(misses) ** 2)))
 
 

@@ -89,6 +89,54 @@ def test_each_categorys_effects_are_near_those_of_its_own_yes_or_no_fit(fits):
     assert "cut_points" not in fits["unordered"].tables()
 
 
+@pytest.fixture(scope="module")
+def votes():
+    """Party 3 is founded for the last survey, and party 2 stands down in 2004 and 2008."""
+    survey = simulated(1500, 3).assign(side=lambda rows: rows.index % 2)
+    new = (survey["year"] == 2020) & (survey.index % 5 == 0)
+    away = survey["year"].isin([2004, 2008]) & (survey["answer"] == 2)
+    return survey.assign(answer=survey["answer"].mask(away, 1).mask(new, 3))
+
+
+@pytest.mark.parametrize("kind", ["categories", "ordered"])
+def test_an_answer_that_was_not_on_offer_has_no_share(votes, kind, tmp_path):
+    fit = gs.fit_cohorts(votes, "answer", **{kind: range(4)}, draws=400)
+    assert fit.diagnostics.sampler == "importance sampling"
+    assert off(fit, votes) < 1
+    assert "2 after 2000 and before 2012; 3 before 2020" in fit.facts()["Notes"]
+    fit.save(tmp_path / "fit.nc")
+    trend = gs.load(tmp_path / "fit.nc").population_trend().set_index(["category", "year"])
+    assert trend["upper"][3].loc[:2019].max() == trend["upper"][2].loc[2001:2011].max() == 0
+    later = fit.forecast(4).query("year == 2024 and category == 3").iloc[0]
+    assert 0.05 < later["lower"] < 0.2 < later["upper"] < 0.5
+
+
+def test_pooled_groups_share_an_answers_absence(votes):
+    fits = gs.fit_cohorts(votes, "answer", categories=range(4), by="side", **FAST)
+    assert off(fits[0], votes[votes["side"] == 0]) < 1.25
+    assert fits[1].population_trend().query("year < 2020 and category == 3")["upper"].max() == 0
+
+
+def test_a_rare_answer_that_a_survey_lacks_by_chance_keeps_a_share():
+    survey = simulated(300, 2)
+    survey.loc[(survey["year"] != 2008) & (survey.index % 100 == 0), "answer"] = 2
+    fit = gs.fit_cohorts(survey, "answer", categories=range(3), **FAST)
+    assert fit.population_trend().query("year == 2008 and category == 2")["lower"].item() > 0.001
+
+
+def test_a_mean_stays_on_its_scale(scores):
+    rate = 0.01 * np.exp((30 - scores["age"]) / 5)
+    counts = scores.assign(answer=np.random.default_rng(0).poisson(rate))
+    fit = gs.fit_cohorts(counts, "answer", numeric=True, **FAST)
+    assert fit.surface()["lower"].min() == 0
+    assert standard_errors_off(fit, counts, counts[["answer"]]) < 1.25
+
+
+def test_numbers_too_close_together_for_their_size_are_refused(scores):
+    with pytest.raises(gs.InputError, match="Subtract 1,000,000,0"):
+        gs.fit_cohorts(scores.assign(answer=scores["answer"] + 1e9), "answer", numeric=True)
+
+
 def test_a_numeric_fit_recovers_its_truth_in_the_items_units(fits, scores):
     fit = fits["numeric"]
     found = fit.predict(scores)

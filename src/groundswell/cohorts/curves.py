@@ -104,16 +104,24 @@ class Curves:
                 by_axis[axis] = table + by_axis[axis][0] if axis in by_axis else table, place
         return list(by_axis.values())
 
-    def expected(self, predictors: Floats) -> Floats:
-        """What tables show for these predictors: (points, columns, draws)."""
-        return self.kind.expected(predictors, self.values)
+    def expected(
+        self, predictors: Callable[[slice], Floats], year: Ints
+    ) -> Callable[[slice], Floats]:
+        """A function for what tables show (points, columns, draws), from one for the predictors."""
+        forced = self.kind.forced(year)
+
+        def evaluate(run: slice) -> Floats:
+            found, signs = predictors(run), forced[run]
+            found[signs != 0] = np.inf * signs[signs != 0, None]
+            return self.kind.expected(found, self.values)
+
+        return evaluate
 
     def at(
         self, cohort: Ints, year: Ints, *, noise: bool = True, level: Ints | None = None
     ) -> Callable[[slice], Floats]:
         """A function from a run of these points to their (points, columns, draws)."""
-        predictors = self.predictors(cohort, year, noise=noise, level=level)
-        return lambda run: self.expected(predictors(run))
+        return self.expected(self.predictors(cohort, year, noise=noise, level=level), year)
 
     def in_runs(self, points: int, work: Callable[[slice], Result]) -> Iterator[Result]:
         """The results of work on runs of points whose draws fit in the processor's cache.

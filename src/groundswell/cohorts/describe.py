@@ -56,7 +56,7 @@ def facts(fit: CohortEstimates) -> dict[str, str]:
         "Rows used": f"{tally.used:,} of {tally.used + sum(tally.dropped.values()):,}, in "
         f"{len(tally.cells.year):,} cells{size}",
         "Rows dropped": account(tally.dropped),
-        **({"Notes": " ".join(tally.notes)} if tally.notes else {}),
+        **({"Notes": " ".join(fit.notes)} if fit.notes else {}),
         "Draws": f"{fit.curves.draws:,}, seed {specification.seed}; {fit.diagnostics}",
     }
 

@@ -92,9 +92,8 @@ class EffectTables(CohortEstimates):
         else:
             points = self._reference_points
             centre = curves.mean_predictors(points.cohort, points.year, points.trials)
-            below = np.cumsum(curves.expected(centre)[0, :-1], axis=0, dtype=float).clip(
-                1e-7, 1 - 1e-7
-            )
+            shares = curves.kind.expected(centre, curves.values)[0]
+            below = np.cumsum(shares[:-1], axis=0, dtype=float).clip(1e-7, 1 - 1e-7)
             cuts = np.log(below / (1 - below))
             cuts -= cuts.mean(axis=0)
         keys = {"below": categories[:-1], "above": categories[1:]}

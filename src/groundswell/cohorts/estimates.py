@@ -57,6 +57,11 @@ class CohortEstimates:
         """How many rows were left out, by reason."""
         return dict(self.tally.dropped)
 
+    @property
+    def notes(self) -> list[str]:
+        """What was decided about the data on the way to the fit."""
+        return [*self.tally.notes, *self.curves.kind.notes(self.tally.outcome.labels)]
+
     def summary(self, *, level: float = LEVEL) -> pd.DataFrame:
         """The scales' posterior, in logits or a numeric item's units, and their ESS."""
         scales = {name: self.curves.kind.unit * each for name, each in self.curves.scales.items()}
@@ -191,7 +196,7 @@ class CohortEstimates:
         if year.max() <= self.curves.grids["year"][-1]:
             return self.curves.at(cohort, year, noise=noise, level=shift)
         predictors = self._outlook.predictors(cohort, year, noise=noise, level=shift)
-        return lambda run: self.curves.expected(predictors(run))
+        return self.curves.expected(predictors, year)
 
     def _pointwise(
         self,

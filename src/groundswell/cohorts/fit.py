@@ -120,7 +120,7 @@ class CohortFit(BacktestTables, EffectTables, CheckTables):
             "rows_used": tally.used,
             "rows_dropped": self.dropped,
             "cells": len(tally.cells.year),
-            "notes": [*tally.notes, *self.mode_findings()],
+            "notes": [*self.notes, *self.mode_findings()],
             "misfit": self.misfit,
             "diagnostics": asdict(self.diagnostics),
             "level": level,

@@ -59,6 +59,9 @@ class Outlook:
 
         # In logits a year: how the same cohorts moved, and what their replacement added.
         moves = (past[1:, cadence:] - past[:-1, :-cadence]).mean(axis=1)
+        # While an answer is not on offer, nothing is learnt of its curve.
+        seen = curves.kind.forced(years) == 0
+        moves *= (seen[1:] & seen[:-1])[..., None]
         drift = moves.mean(axis=(0, 2)) / cadence
         replacement = (past[:, :-1] - past[:, 1:]).mean(axis=(0, 1, 3))
         path, span = np.cumsum([0 * moves[0], *moves], axis=0), years[-1] - years[0]

@@ -3,7 +3,7 @@
 Predictors are logits, or of about the size of logits, so one set of priors serves every kind.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, ClassVar
 
@@ -73,6 +73,10 @@ class Kind:
         """The effects that tables show, as weights on the predictors: (effects, predictors)."""
         return np.array([[self.unit]])
 
+    def notes(self, labels: Sequence[str]) -> list[str]:
+        """What it has decided about the answers."""
+        return []
+
     def likelihood(self, cells: Cells, prior: Prior) -> Expandable:
         """The likelihood of any cells of this item."""
         return Ordinal(rounded(cells.counts), prior("log_gap"))
@@ -88,6 +92,10 @@ class Kind:
     def shocks(self, part: str, sd: Floats, scales: Values, normals: Normals) -> Floats:
         """New innovations of a term with this sd, from ``normals(n)``: (steps, n, draws)."""
         return normals(self.predictors) * sd
+
+    def forced(self, year: Ints) -> Ints:
+        """1 or -1 where an answer's absence makes a chance 1 or 0: (years, predictors)."""
+        return np.zeros((len(year), self.predictors), int)
 
     def own_values(self, coefficients: Values) -> dict[str, Floats]:
         """The likelihood's own unknowns (levels, draws), from the posterior's coefficients."""

@@ -37,6 +37,8 @@ def main_tables(fit: TrendTables, level: float) -> dict[str, pd.DataFrame]:
     trend, within, sample = means[0], means[1, 1:] - means[2, :-1], fit._sample_by_year(None)
     # Later questions about the whole change then need no second pass.
     vars(fit).setdefault("_all_steps", (trend.copy(), within))
+    # Later questions about the whole change need no second pass.
+    vars(fit).setdefault("_all_steps", (trend.copy(), within))
     tables = {
         "surface": fit._table({"cohort": cohort, "year": year}, surface),
         "trajectories": fit._path_table(spans, [], "year", paths, level, False),

@@ -11,6 +11,7 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.expansion import Expandable
 from groundswell.engine.model import Term
 from groundswell.engine.normal import NormalMeans
+from groundswell.errors import InputError
 
 # The log variance is a quadratic in year and age. This is the prior sd of each coefficient, and
 # the most that it may stray from its mean.
@@ -19,6 +20,10 @@ _SHAPE_SD, _MOST_LOG_RATIO = 0.5, 3.0
 _INFORMATION = 0.25
 # A pooled group's variance leans on that of all groups as if by this many answers.
 _LEAN = 30
+# The lowest or highest mean ends the scale if everyone gave it in so many cells, to so many sds.
+_CELLS_AT_END, _SAME = 5, 1e-6
+# Draws are kept in single precision.
+_MOST_SDS_FROM_ZERO = 5000
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Numeric(Kind):
         The sample's ranges, and the coefficients over them of the log of `relative_variance`.
     by_group
         Each pooled group's own multiple of that.
+    floor, ceiling
+        The ends of the scale, where the answers show them. No estimate passes them.
     """
 
     centre: float
@@ -41,6 +48,8 @@ class Numeric(Kind):
     ages: tuple[int, int]
     shape: tuple[float, ...] = ()
     by_group: tuple[float, ...] = ()
+    floor: float | None = None
+    ceiling: float | None = None
     name = "normal"
     own_priors = ("log_noise",)
 
@@ -49,10 +58,21 @@ class Numeric(Kind):
         cells = tally.cells
         assert cells.mean is not None
         assert cells.variance is not None
-        centre = np.average(cells.mean, weights=cells.trials)
-        variance = np.average(cells.variance + (cells.mean - centre) ** 2, weights=cells.trials)
+        centre, sd = float(np.average(cells.mean, weights=cells.trials)), cells.sd
+        if abs(centre) > _MOST_SDS_FROM_ZERO * sd:
+            raise InputError(
+                f"The answers to {tally.specification.item!r} differ by about {sd:.2g} around "
+                f"{centre:,.0f}, which rounding would hide. Subtract {centre:,.0f} from them."
+            )
+        unanimous = cells.variance < (_SAME * sd) ** 2
+        floor, ceiling = (
+            float(end)
+            if np.sum(unanimous & (np.abs(cells.mean - end) < _SAME * sd)) >= _CELLS_AT_END
+            else None
+            for end in (cells.mean.min(), cells.mean.max())
+        )
         years, ages = ((int(each.min()), int(each.max())) for each in (cells.year, cells.age))
-        even = cls(float(centre), float(np.sqrt(variance)), years, ages)
+        even = cls(centre, sd, years, ages, floor=floor, ceiling=ceiling)
         shaped = replace(even, shape=even._shape_in(cells))
         return replace(shaped, by_group=shaped._multiples_in(cells))
 
@@ -124,7 +144,8 @@ class Numeric(Kind):
         return {"noise_sd": self.sd * np.exp(coefficients["log_noise"].T)}
 
     def expected(self, predictors: Floats, values: Values) -> Floats:
-        return self.centre + self.unit * predictors
+        means = self.centre + self.unit * predictors
+        return means.clip(self.floor, self.ceiling, out=means)
 
     def observed(self, cells: Cells) -> Floats:
         return np.asarray(cells.mean)[:, None]

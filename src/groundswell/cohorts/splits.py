@@ -5,6 +5,7 @@ share is the product of the chances on the way to it, so the shares sum to one, 
 multinomial likelihood is a product of binomials.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -12,14 +13,8 @@ from typing import TypeAlias
 import numpy as np
 
 from groundswell.cohorts.cells import Cells, Tally
-from groundswell.cohorts.kinds import (
-    Kind,
-    Normals,
-    Prior,
-    Values,
-    rounded,
-)
-from groundswell.engine.arrays import Floats
+from groundswell.cohorts.kinds import Kind, Normals, Prior, Values, rounded
+from groundswell.engine.arrays import Floats, Ints
 from groundswell.engine.blocks import Binomials
 from groundswell.engine.counts import binomial, logistic
 from groundswell.engine.expansion import Expandable
@@ -37,8 +32,29 @@ _DEPARTURES = {
     "shift": 0.3,
 }
 _UNSHARED = {"intercept", "cluster_error"}
+# An answer that nobody gave was not on offer, if the next survey would predict this many.
+_CLEAR_ABSENCE = 10
+_NO_YEAR = 0, 9999
 
 Split: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+def _absences(cells: Cells) -> Iterator[tuple[int, int, int]]:
+    """Find the times when an answer did not exist, as for a party before its founding.
+
+    A smooth curve in logits cannot leap from nothing, and trying would roughen all the others.
+    """
+    years, wave = np.unique(cells.year, return_inverse=True)
+    sizes, bounds = np.bincount(wave, cells.trials), [_NO_YEAR[0], *years.tolist(), _NO_YEAR[1]]
+    for answer, counts in enumerate(cells.counts.T):
+        shares = np.pad(np.bincount(wave, counts) / sizes, 1)
+        edges = np.diff(shares[1:-1] == 0, prepend=False, append=False)
+        for start, stop in np.flatnonzero(edges).reshape(-1, 2):
+            # The smaller survey of a pair limits what the pair can show.
+            before = shares[start] * sizes[max(start - 1, 0) : start + 1].min()
+            after = shares[stop + 1] * sizes[stop - 1 : stop + 1].min()
+            if max(before, after) >= _CLEAR_ABSENCE:
+                yield answer, bounds[start], bounds[stop + 1]
 
 
 @dataclass(frozen=True)
@@ -51,18 +67,22 @@ class Unordered(Kind):
         The answers on the lower and the upper side of each split, parents first.
     shares
         Each answer's share of the whole sample.
+    absences
+        Each answer that was not on offer for a time, and the surveys before and after that time.
     """
 
     splits: tuple[Split, ...]
     shares: tuple[float, ...]
     cadence: int
+    absences: tuple[tuple[int, int, int], ...] = ()
     name = "multinomial"
 
     @classmethod
     def of(cls, tally: Tally) -> "Unordered":
         totals = rounded(tally.cells.counts).sum(axis=0)
         shares = tuple((totals / totals.sum()).tolist())
-        return cls(tuple(cls._tree(shares)), shares, tally.specification.cadence)
+        cadence = tally.specification.cadence
+        return cls(tuple(cls._tree(shares)), shares, cadence, tuple(_absences(tally.cells)))
 
     @staticmethod
     def _tree(shares: tuple[float, ...]) -> list[Split]:
@@ -99,12 +119,34 @@ class Unordered(Kind):
         in_logs = (self.sides[1] * below - self.sides[0] * above) / (below + above)
         return (in_logs / (1 - np.array(self.shares))).T
 
+    def forced(self, year: Ints) -> Ints:
+        offered = np.ones((len(year), self.columns))
+        for answer, before, after in self.absences:
+            offered[(year > before) & (year < after), answer] = 0
+        below, above = np.sign(offered @ self.sides.mT)
+        return (above - below).astype(int)
+
+    def notes(self, labels: Sequence[str]) -> list[str]:
+        found = []
+        for answer, *ends in self.absences:
+            sides = zip(("after", "before"), ends, strict=True)
+            when = " and ".join(f"{side} {year}" for side, year in sides if year not in _NO_YEAR)
+            found.append(f"{labels[answer]} {when}")
+        return [
+            f"Nobody answered {'; '.join(found)}. That is too sudden for chance, so it is taken "
+            "that the answer was not on offer then, and its share is zero."
+        ] * bool(found)
+
+    def _counts(self, cells: Cells) -> Floats:
+        """Below and above each split, where there was a choice: (2, splits, cells)."""
+        return self.sides @ rounded(cells.counts).T * (self.forced(cells.year).T == 0)
+
     def likelihood(self, cells: Cells, prior: Prior) -> Expandable:
-        below, above = self.sides @ rounded(cells.counts).T
+        below, above = self._counts(cells)
         return Binomials(above, below + above)
 
     def likelihoods(self, cells: Cells, prior: Prior) -> list[Expandable]:
-        below, above = self.sides @ rounded(cells.counts).T
+        below, above = self._counts(cells)
         return list(map(binomial, above, below + above))
 
     def spread(self, part: Term, prior: Prior) -> list[Term]:
