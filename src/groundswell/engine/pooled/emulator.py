@@ -7,6 +7,8 @@ plus products for each pair. Gibbs sampling on a grid then draws from that and t
 """
 
 from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +28,18 @@ _LESSON_FLATTENING = 0.85
 _SATURATION, _STRONG = 2.5, 1.5
 # In nats below a scale's peak.
 _TAIL = 6.0
+# In posterior sds: the step of a finite difference.
+_NUDGE = 1e-4
+
+
+class _Lesson(NamedTuple):
+    """Exact values at some points, with `Emulator._shapes` there and a nudge along each scale."""
+
+    log_marginal: Floats
+    log_posterior: Floats
+    shapes: tuple[Floats, Floats]
+    slopes: Floats | None
+    nudged: tuple[Floats, Floats] | None
 
 
 class Emulator:
@@ -37,7 +51,7 @@ class Emulator:
         For each scale, the variance below which the data can hardly tell it from zero. The
         marginal likelihood is smooth in log(scale^2 + floor).
     evaluate
-        From a point, and whether slopes are wanted, to the log marginal likelihood and its slopes.
+        From points, and whether slopes are wanted, to the log marginal likelihood and its slopes.
     """
 
     def __init__(
@@ -45,7 +59,7 @@ class Emulator:
         model: Model,
         mode: Mode,
         floor: Floats,
-        evaluate: Callable[[Floats, bool], tuple[float, Floats | None]],
+        evaluate: Callable[[Floats, bool], tuple[Floats, Floats]],
         rng: np.random.Generator,
     ) -> None:
         self._model, self._floor, self._rng = model, floor, rng
@@ -61,15 +75,14 @@ class Emulator:
         self._unit = np.ptp(self._logged(reaching(1.5)), axis=0) / 3
         self._tilt = np.zeros(count)
 
-        self._points: list[tuple[Floats, Floats, Floats | None]] = []
+        self._lessons: list[_Lesson] = []
         ends = np.maximum(np.vstack([reaching(_KNOT_REACH), reaching(2.0)]), mode.free / 10)
         axes = np.where(np.eye(count, dtype=bool), ends[:, None], mode.free).reshape(-1, count)
         axes = np.vstack([mode.free, axes])
-        self.learn(axes, np.array([evaluate(point, False)[0] for point in axes]))
+        self.learn(axes, evaluate(axes, False)[0])
         for _ in range(_LESSONS):
             free = self.sample(_LESSON_SIZE, _LESSON_FLATTENING)
-            heights, slopes = zip(*(evaluate(point, True) for point in free), strict=True)
-            self.learn(free, np.array(heights), np.array(slopes))
+            self.learn(free, *evaluate(free, True))
 
     def _logged(self, free: Floats) -> Floats:
         return np.log(self._model.from_free(free)[0] ** 2 + self._floor)
@@ -81,19 +94,18 @@ class Emulator:
         line = _SATURATION * np.tanh((logged - self._middle) / self._unit / _SATURATION)
         return _splines(position), np.concatenate([line, line**2 / 2], axis=-1)
 
-    def _features(self, free: Floats, first: Ints, second: Ints) -> Floats:
-        splines, parts = self._shapes(free)
-        return np.hstack([splines.reshape(len(free), -1), parts[:, first] * parts[:, second]])
-
     def learn(self, free: Floats, log_marginal: Floats, slopes: Floats | None = None) -> None:
         """Add exact values, and any slopes, and fit all so far."""
         known, count = np.isfinite(log_marginal), len(self._sd)
-        self._points.append(
-            (free[known], log_marginal[known], None if slopes is None else slopes[known])
-        )
+        free, heights, nudged = free[known], log_marginal[known], None
+        if slopes is not None:
+            slopes = slopes[known]
+            nudged = self._shapes((free[:, None] + _NUDGE * np.diag(self._sd)).reshape(-1, count))
+        posterior = heights + self._model.from_free(free)[1]
+        self._lessons.append(_Lesson(heights, posterior, self._shapes(free), slopes, nudged))
         first, second = np.triu_indices(count, 1)
         fitted = self._fit(first, second, np.full(len(first), _PAIR_SIZE))
-        if len(self._points) > 1:
+        if len(self._lessons) > 1:
             # A few pairs matter and most do not. Those few get curved products too.
             sizes = np.hypot(fitted[count * _KNOTS :], _SMALL_PAIR)
             strong = np.argsort(-sizes)[: int(_STRONG * count)]
@@ -107,16 +119,19 @@ class Emulator:
 
     def _fit(self, first: Ints, second: Ints, sizes: Floats) -> Floats:
         """The splines' values at their knots, and then the products' coefficients."""
-        count, origin = len(self._sd), self._points[0][1][0]
-        posteriors = [height + self._model.from_free(free)[1] for free, height, _ in self._points]
-        peak, rows = np.concatenate(posteriors).max(), []
-        for (free, heights, slopes), posterior in zip(self._points, posteriors, strict=True):
+        count, origin = len(self._sd), self._lessons[0].log_marginal[0]
+        peak, rows = np.concatenate([each.log_posterior for each in self._lessons]).max(), []
+
+        def features_of(splines: Floats, parts: Floats) -> Floats:
+            products = parts[:, first] * parts[:, second]
+            return np.hstack([splines.reshape(len(parts), count * _KNOTS), products])
+
+        for heights, posterior, shapes, slopes, nudged in self._lessons:
             misfit = _MISFIT * (1 + np.maximum(peak - posterior - count / 2, 0) / 4)[:, None]
-            features = self._features(free, first, second)
+            features = features_of(*shapes)
             rows.append(np.column_stack([features, heights - origin]) / misfit)
-            if slopes is not None:
-                nudged = (free[:, None] + 1e-4 * np.diag(self._sd)).reshape(-1, count)
-                steps = (self._features(nudged, first, second) - features.repeat(count, 0)) / 1e-4
+            if slopes is not None and nudged is not None:
+                steps = (features_of(*nudged) - features.repeat(count, 0)) / _NUDGE
                 rises = (slopes * self._sd).ravel()
                 rows.append(
                     np.column_stack([steps, rises])
@@ -135,15 +150,20 @@ class Emulator:
         gram = steps.T @ steps + (np.var(missed[known]) + 0.01) / _TILT_SIZE**2 * np.eye(count)
         self._tilt = np.linalg.solve(gram, steps.T @ missed[known])
 
-    def _on_grid(self) -> tuple[Floats, Floats]:
-        """Each scale's own log density (cells, scales), and its parts (cells, 2, scales)."""
+    @cached_property
+    def _grid(self) -> tuple[Floats, Floats, Floats]:
+        """At the centre of each scale's cells: its splines, its parts and its log prior."""
         centres = (self._edges[:-1] + self._edges[1:]) / 2
-        splines, parts = self._shapes(centres)
-        parts = parts.reshape(_CELLS, 2, -1)
-        alone = np.vecdot(splines, self._curves) + parts[:, 0] * self._tilt
+        (splines, parts), log_prior = self._shapes(centres), np.empty_like(centres)
         for k, scale in enumerate(self._model.scales):
             value, jacobian = scale.prior.from_free(centres[:, k])
-            alone[:, k] += scale.prior.log_density(value) + jacobian
+            log_prior[:, k] = scale.prior.log_density(value) + jacobian
+        return splines, parts.reshape(_CELLS, 2, -1), log_prior
+
+    def _on_grid(self) -> tuple[Floats, Floats]:
+        """Each scale's own log density (cells, scales), and its parts (cells, 2, scales)."""
+        splines, parts, log_prior = self._grid
+        alone = np.vecdot(splines, self._curves) + parts[:, 0] * self._tilt + log_prior
         # The fit is least sure in the tails, so they fall at half the rate.
         return alone + np.logaddexp(0, alone.max(axis=0) - alone - _TAIL) / 2, parts
 

@@ -85,13 +85,16 @@ class PooledSolver:
         except np.linalg.LinAlgError:
             return None
 
-    def _evaluate(self, free: Floats, with_slopes: bool) -> tuple[float, Floats]:
-        """The log marginal likelihood and, if they are wanted, its slopes."""
-        gaussian, slopes = self.given(self.model.from_free(free)[0]), np.zeros(len(free))
-        if gaussian and with_slopes:
-            standard, learnt = gaussian.standardised()
-            slopes = 3 * np.bincount(self._scale_of, standard**2 - learnt)[:-1] / free
-        return gaussian.log_marginal if gaussian else -np.inf, slopes
+    def _evaluate(self, free: Floats, with_slopes: bool) -> tuple[Floats, Floats]:
+        """The log marginal likelihood at each point and, if they are wanted, its slopes."""
+        heights, slopes = np.full(len(free), -np.inf), np.zeros_like(free)
+        for k, gaussian in enumerate(map(self.given, self.model.from_free(free)[0])):
+            if gaussian:
+                heights[k] = gaussian.log_marginal
+            if gaussian and with_slopes:
+                standard, learnt = gaussian.standardised()
+                slopes[k] = 3 * np.bincount(self._scale_of, standard**2 - learnt)[:-1] / free[k]
+        return heights, slopes
 
     def log_likelihood(self, coefficients: Floats) -> Floats:
         """The true log likelihood of each column of coefficients."""
