@@ -52,6 +52,14 @@ def test_a_jump_is_not_smeared_over_the_weeks_before(calm, options):
     assert ("Scandal" in str(fit)) == bool(options)
 
 
+def test_news_that_sinks_in_over_a_fortnight_belongs_to_its_event(calm):
+    gain = 7 * ((POLLS["end"] - pd.Timestamp("2020-07-01")).dt.days / 14).clip(0, 1)
+    fit = quick(POLLS.assign(Red=POLLS["Red"] + gain), events={"2020-07-01": None})
+    assert set(fit.jumps()["event"]) == {""}
+    for date, wanted in (("2020-06-30", 0), ("2020-07-22", 7)):
+        assert mean(fit, date=date) - mean(calm, date=date) == pytest.approx(wanted, abs=0.8)
+
+
 def test_a_smooth_trend_jumps_at_an_event():
     fit = quick(jumped("2020-07-01"), "Red", trend="gp", events="2020-07-01")
     assert fit.jumps()["mean"][0] == pytest.approx(7, abs=2)
@@ -101,6 +109,7 @@ def test_a_series_that_only_one_firm_asks_about_goes_on():
         ({"withdrawn": {"Gren": "2020-06-01"}}, "Did you mean 'Green'"),
         ({"prior": {"Red": (40, 2)}}, "Give its day as until"),
         ({"prior": {"Red": 40}, "until": "2022-01-01"}, "a mean and sd"),
+        ({"prior": {"Red": (-40, 2)}, "until": "2022-01-01"}, "prior mean of Red"),
         ({"parts": [["Red", "Blue"], ["Red", "Green"]]}, "Red is in 2 sets"),
     ],
 )

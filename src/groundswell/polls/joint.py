@@ -150,8 +150,8 @@ class Joint:
             if each.series.name not in self.layout.options.prior:
                 continue
             mean, sd = self.layout.options.prior[each.series.name]
-            wanted = each.series.link.from_percent(np.array(mean))
-            noise = (sd / each.series.link.slope(wanted)) ** 2
+            low, wanted, high = each.series.link.from_percent(mean + sd * np.array([-1, 0, 1]))
+            noise = ((high - low) / 2) ** 2
             now = opinion[k, -1].mean()
             deviations = opinion[k, -1] - now
             total = deviations.var() + noise

@@ -24,7 +24,8 @@ from groundswell.engine.priors import Gamma, LogNormal, TruncatedNormal
 from groundswell.errors import InputError
 from groundswell.names import name_key
 from groundswell.polls import tails
-from groundswell.polls.layout import Layout
+from groundswell.polls.dates import to_days
+from groundswell.polls.layout import EVENT_SD, Layout
 from groundswell.polls.options import LEARN
 from groundswell.polls.process import process
 from groundswell.polls.shared_error import ERRORS, SharedError
@@ -46,6 +47,15 @@ RESULT_SD = 0.02
 _START_SD, _LEVEL_SD = 5.0, 20.0
 _LONE_DRIFT = 0.01
 _KNOTS_PER_CROWDED_FIRM = 3
+_AFTERSHOCK, _AFTERSHOCK_DAYS, _LARGEST_AFTERSHOCK = 0.5, 10, 16
+
+
+def aftershock(since: Ints, square: Floats | float) -> Floats:
+    """More variance for the steps that end so many days after a jump, as its news sinks in."""
+    passed = 1 - np.exp(-np.clip(since / _AFTERSHOCK_DAYS, 0, 3))
+    return (
+        _AFTERSHOCK * np.minimum(square, _LARGEST_AFTERSHOCK) * np.diff(passed, prepend=passed[0])
+    )
 
 
 def _size(option: float | str, scale: Scale) -> ts.Size:
@@ -235,7 +245,8 @@ class SeriesModel:
             sd[self.knots == day + 1] = _UNMEASURED_SD if unmeasured else _AFTERMATH_SD
         sd = np.maximum(sd, [layout.event_sds.get(day, 0) for day in self.knots.tolist()])
         sd[0] = 0
-        return sd**2
+        events = to_days(list(layout.options.events)) if layout.options.trend == "walk" else ()
+        return sd**2 + sum(aftershock(self.knots - day, EVENT_SD**2) for day in events)
 
     @cached_property
     def _steps(self) -> Floats:

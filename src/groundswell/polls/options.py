@@ -64,9 +64,8 @@ def _dates(name: str, value: Any) -> list[str]:
 
 def _events(name: str, value: Any) -> dict[str, str]:
     labelled = value if isinstance(value, Mapping) else dict.fromkeys(names(value), "")
-    return dict(
-        sorted((_date("An event's date", day), str(text)) for day, text in labelled.items())
-    )
+    dated = {_date("An event's date", day): str(text or "") for day, text in labelled.items()}
+    return dict(sorted(dated.items()))
 
 
 def _mean_and_sd(name: str, value: Any) -> list[float]:
@@ -267,13 +266,17 @@ def resolve(series: Any, given: Mapping[str, Any]) -> PollOptions:
     def series_in(option: str, name: str) -> str:
         return find_name(name, options.series, f"series for {option} named")
 
+    net = tuple(series_in("net", name) for name in options.net)
+    prior = {series_in("the prior", name): each for name, each in options.prior.items()}
+    for name in prior.keys() - set(net):
+        number(f"The prior mean of {name}", prior[name][0], 0, 100)
     return replace(
         options,
         parts=sets[0],
         other_parts=tuple(sets[1:]),
-        net=tuple(series_in("net", name) for name in options.net),
+        net=net,
         withdrawn={series_in("withdrawn", name): day for name, day in options.withdrawn.items()},
-        prior={series_in("the prior", name): each for name, each in options.prior.items()},
+        prior=prior,
         elections=names(options.until or ()) if options.elections is None else options.elections,
         derived={},
     ).deriving(options.derived)

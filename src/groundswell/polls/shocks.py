@@ -15,7 +15,7 @@ import numpy as np
 from groundswell.engine.arrays import Floats, Ints, Mask
 from groundswell.engine.gaussian import GaussianSolver
 from groundswell.engine.mode import find_mode
-from groundswell.polls.model import SeriesModel
+from groundswell.polls.model import SeriesModel, aftershock
 
 WILD, _WILD_AFTER_JUMP = 3.0, 5.0
 ROUNDS = 6
@@ -27,7 +27,6 @@ CHANCES = np.array([0.5, 0.25, 0.17, 0.075, 0.005])
 # A jump must explain the polls this much better, in log likelihood, than any one wild poll does.
 _MARGIN = 1.0
 _REACH = 14
-_AFTERSHOCK, _AFTERSHOCK_DAYS, _LARGEST_AFTERSHOCK = 0.5, 10, 16
 
 
 class Scores(NamedTuple):
@@ -115,10 +114,7 @@ class Shocks:
         """Allow for a jump, given the (series, knots) expected squares of one."""
         size = sizes[:, jump.likeliest, None]
         self.jumps[:, jump.steps] += size * jump.chances
-        # News takes a while to sink in, so opinion stays restless afterwards.
-        since = np.clip(self.knots - self.knots[jump.likeliest], 0, 3 * _AFTERSHOCK_DAYS)
-        shares = np.diff(1 - np.exp(-since / _AFTERSHOCK_DAYS), prepend=0)
-        self.jumps[:] += _AFTERSHOCK * np.minimum(size, _LARGEST_AFTERSHOCK) * shares
+        self.jumps[:] += aftershock(self.knots - self.knots[jump.likeliest], size)
         self.found.append(jump)
 
     def _after_jump(self) -> Floats:

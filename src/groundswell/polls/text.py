@@ -112,7 +112,8 @@ def describe(fit: PollFit, level: float) -> str:
             house.rename_axis(index="pollster", columns=None).reset_index(allow_duplicates=True), 1
         ),
     ]
-    if len(jumps := fit.jumps(level=level)):
+    jumps = fit.jumps(level=level)
+    if len(jumps := jumps[jumps["series"].isin(fit.options.series)]):
         largest = jumps.loc[jumps["mean"].abs().groupby(jumps["start"]).idxmax()]
         title = "Jumps, and the series that moved most, in points"
         title += f" (the last {_MOST_JUMPS_SHOWN})" * (len(largest) > _MOST_JUMPS_SHOWN)
