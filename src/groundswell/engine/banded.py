@@ -51,6 +51,19 @@ class BandAssembler:
         return None if failed else factor
 
 
+def border_assembler(banded: Any, border: Any) -> Any:
+    """Maps weights to the border's rows of A' diag(weights) A, for sparse A = [banded, border].
+
+    The rows are laid end to end, and filled up to the diagonal.
+    """
+    whole = sparse.hstack([banded, border], format="csr")
+    rows, low, high, products = row_pairs(whole)
+    kept = high >= banded.shape[1]
+    places = (high[kept] - banded.shape[1]) * whole.shape[1] + low[kept]
+    shape = (border.shape[1] * whole.shape[1], whole.shape[0])
+    return sparse.csc_array((products[kept], (places, rows[kept])), shape=shape)
+
+
 def band_solve(band: Floats, right: Floats, transposed: bool = False) -> Floats:
     """Solve with a lower-triangular band, or its transpose, for each column of ``right``."""
     if not right.size:

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from groundswell.engine.arrays import Floats, Ints
-from groundswell.engine.banded import BandAssembler, Factor, band_solve
+from groundswell.engine.banded import BandAssembler, Factor, band_solve, border_assembler
 from groundswell.engine.importance import sample_scales
 from groundswell.engine.metropolis import walk_scales
 from groundswell.engine.mode import find_mode
@@ -130,8 +130,9 @@ class GaussianSolver:
         # A border of linked values, such as a walk, is wide, and each row reads little of it.
         if linked and all(map(sparse.issparse, border[1:])):
             self._border = sparse.hstack(list(map(sparse.csr_array, border)), format="csr")
+            self._weights_to_sums = border_assembler(self._banded, self._border)
         else:
-            self._border = np.hstack(list(map(_dense, border)))
+            self._border, self._weights_to_sums = np.hstack(list(map(_dense, border))), None
         self._border_innovations = None
         if linked:
             self._border_innovations = sparse.block_diag(list(map(_innovations, others))).toarray()
@@ -255,9 +256,7 @@ class GaussianSolver:
     def _bordered(self, band: Floats, noise: Floats, prior: Floats) -> Factor | None:
         # Where the noise has no unknown scale, these sums over rows serve every set.
         if self._border_sums is None or not np.array_equal(self._border_sums[0], noise):
-            scaled = self._border * noise[:, None]
-            sums = (_dense(each @ scaled) for each in (self._banded_transposed, self._border.T))
-            self._border_sums = noise, next(sums), next(sums)
+            self._border_sums = noise, *self._sum_over_rows(noise)
         cross = band_solve(band, self._border_sums[1])
         corner = self._border_sums[2] - cross.T @ cross
         prior, innovations = prior[self._border_index], self._border_innovations
@@ -267,6 +266,15 @@ class GaussianSolver:
             corner += (innovations.T * prior) @ innovations
         corner, failed = lapack.dpotrf(corner.T, lower=1, overwrite_a=1)
         return None if failed else Factor(band, cross, corner)
+
+    def _sum_over_rows(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The data's part of Q between the band and the border, and within the border."""
+        if self._weights_to_sums is None:
+            scaled = self._border * weights[:, None]
+            return self._banded_transposed @ scaled, self._border.T @ scaled
+        sums = (self._weights_to_sums @ weights).reshape(-1, self._size).T
+        beside, upper = np.split(sums, [self._banded.shape[1]])
+        return beside, upper + np.triu(upper, 1).T
 
     def _draw(
         self, out: Floats, factor: Factor | None, white: Floats, rng: np.random.Generator
