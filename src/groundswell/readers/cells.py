@@ -13,6 +13,7 @@ _FOOTNOTE = re.compile(
     r"\[[^\[\]]{0,24}\]|[*†‡§¹²³⁰⁴-⁹ᵃᵇᶜᵈᵉ]+|Archived.{8,24}at the Wayback Machine"
     r"|（页面存档[^）]*）|-\n(?=[a-z])|Unnamed: \d+(_level_\d)?"
 )
+_MAY_BE_MARKED = re.compile(r"[^ -)+-Z^-~]|Archived|Unnamed")
 # Only pandas writes NaT and n.d. needs its stop: Nat and ND are parties.
 _NOTHING = re.compile(
     r"[-‐‑‒–—―−.…_?/·•]*|n\.? ?/? ?a\.?|n[./] ?d\.?|(— ?|#)n/a|nan|(?-i:NaT)|null|<na>",
@@ -22,7 +23,8 @@ _NOTHING = re.compile(
 
 def unmarked(cell: object) -> str:
     """Tidy text without footnote marks such as ``[12]``, ``*`` and ``¹``."""
-    return tidy(_FOOTNOTE.sub("", str(cell)))
+    text = str(cell)
+    return tidy(_FOOTNOTE.sub("", text) if _MAY_BE_MARKED.search(text) else text)
 
 
 def unaccented(text: str) -> str:
@@ -49,3 +51,9 @@ def code_key(code: object) -> str:
 def is_nothing(text: str) -> bool:
     """Whether tidy text is one of the ways to leave a cell empty: a dash, ``n/a`` and the like."""
     return _NOTHING.fullmatch(text) is not None
+
+
+def plain_text(cell: str) -> str:
+    """A cell without footnote marks, and empty if it only says that it is empty."""
+    text = unmarked(cell)
+    return "" if is_nothing(text) else text

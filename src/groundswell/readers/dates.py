@@ -15,6 +15,7 @@ from groundswell.readers import limits
 from groundswell.readers.cells import unaccented, unmarked
 
 Span = tuple[date, date]
+LEAP_YEAR = 2000
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch, the Nordic languages and Polish.
 _MONTH_NAMES = (
@@ -54,6 +55,9 @@ _NOISE = re.compile(rf"{_WEEKDAY}|{_CLOCK}|(?<=\d)(st|nd|rd|th|er|o|:[ae])\b|\([
 # A remark after the year: anything in brackets, or words without a digit.
 _REMARK = re.compile(r"(?<=[ /.-]\d{4})( ?\(.*\)|[,;:]? [-–]? ?[a-z]\D*)$")
 _ISO = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)", re.ASCII)
+_NUMERIC = re.compile(r"(\d\d?)([/.])(\d\d?)\2(\d{4}|\d\d)", re.ASCII)
+# Seconds or milliseconds since 1970, as JSON holds dates. Few ids end in so many zeros.
+_UNIX = re.compile(r"(\d{7,8}00)(000)?")
 # A spreadsheet's count of days, from 1971 on. Lower numbers are more likely mistyped years.
 _SERIAL = re.compile(r"((?:2[6-9]|[3-6]\d)\d{3})(\.\d+)?")
 _SHORT_YEAR = re.compile(r"(\d\d?( [a-z]+\.?( '?\d\d)?)? ?([-–—]|to) ?)?\d\d? ?[a-z]+\.? ?'?\d\d")
@@ -94,6 +98,7 @@ def _normal(text: str) -> str:
     text = re.sub(r"\s*[年月년월]\s*", "/", unaccented(unmarked(text)))
     text = _NOISE.sub(" ", re.sub("[日일]", "", _REMARK.sub("", text))).strip()
     if any(word in _MONTHS for word in re.findall("[a-z]+", text)):
+        text = re.sub(r"['’](\d\d)\b", lambda year: f" {_full_year(year[1])}", text)
         # Beside a month's name, 3/4 is two days.
         text = re.sub(r"(?<=\d)/(?=\d\d?\b)", "&", text)
     return text
@@ -103,16 +108,20 @@ def is_date(text: str) -> bool:
     """Whether text is a date, with or without its year. A share or a sample size is not."""
     if re.fullmatch(r"\d{1,7}([.,]\d+)?|\D*", text.strip()):
         return False
-    for day_first in (True, False):
-        with suppress(ValueError):
-            return bool(parse_span(text, day_first=day_first, year=2000))
-    return False
+    return bool(guess_span(text, True) or guess_span(text, False))
+
+
+def guess_span(text: str, day_first: bool) -> Span | None:
+    """`parse_span`, in a leap year if the text gives none, and None if it is no date."""
+    with suppress(ValueError):
+        return parse_span(text, day_first=day_first, year=LEAP_YEAR)
+    return None
 
 
 def depends_on_order(text: str) -> bool:
     """Whether the text gives day and month as numbers, with no year before them."""
-    if _ISO.fullmatch(text):
-        return False
+    if _ISO.fullmatch(text) or _NUMERIC.fullmatch(text):
+        return not _ISO.fullmatch(text)
     text = _normal(text)
     tokens = [] if _SERIAL.fullmatch(text) else list(_TOKEN.finditer(text))
     return any(token["full"] or token["pair"] for token in tokens) and not tokens[0]["ymd"]
@@ -204,12 +213,15 @@ def parse_span(text: str, *, day_first: bool = True, year: int | None = None) ->
         If the text is no date, or its year is out of bounds; `MissingYearError` if it has none.
     """
     if iso := _ISO.fullmatch(text):
-        day = _day(int(iso[1]), int(iso[2]), (int(iso[3]),) * 2, 0)
-        return day, day
+        return (_day(int(iso[1]), int(iso[2]), (int(iso[3]),) * 2, 0),) * 2
+    if found := _NUMERIC.fullmatch(text):
+        day, month = map(int, found.group(1, 3) if day_first else found.group(3, 1))
+        return (_day(_full_year(found[4]), month, (day, day), 0),) * 2
+    if unix := _UNIX.fullmatch(text):
+        return (date(1970, 1, 1) + timedelta(seconds=int(unix[1])),) * 2
     text = _normal(text)
     if serial := _SERIAL.fullmatch(text):
-        day = date(1899, 12, 30) + timedelta(days=int(serial[1]))
-        return day, day
+        return (date(1899, 12, 30) + timedelta(days=int(serial[1])),) * 2
     if quarter := _QUARTER.fullmatch(text):
         year, month = int(quarter[1] or quarter[4]), 3 * int(quarter[2] or quarter[3])
         return _day(year, month - 2, None, 0), _day(year, month, None, 1)
@@ -225,7 +237,7 @@ def parse_span(text: str, *, day_first: bool = True, year: int | None = None) ->
     ):
         raise ValueError(text)
     if not years and year is None:
-        _day(2000, months[-1], parts[-1].days, 1)
+        _day(LEAP_YEAR, months[-1], parts[-1].days, 1)
         raise MissingYearError(text)
     return _first_and_last(parts[0], parts[-1], months, years or [year or 0])
 

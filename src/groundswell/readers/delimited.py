@@ -11,32 +11,18 @@ from groundswell.readers import limits
 from groundswell.readers.files import InputFile, library_errors
 
 
-def text_encoding(source: InputFile) -> str:
-    """The encoding given, or the one that fits the first piece of the file that is not ASCII."""
-    if source.encoding:
-        return source.encoding
-    with source.path.open("rb") as file:
-        while (piece := file.read(1 << 20)).isascii():
-            if not piece:
-                return "utf-8"
-        while piece[-1] > 127 and (rest_of_letter := file.read(2)):
-            piece += rest_of_letter
-    from bs4.dammit import UnicodeDammit
-
-    return str(UnicodeDammit(piece, user_encodings=["utf-8", "cp1252"]).original_encoding)
-
-
 def text_lines(source: InputFile) -> Iterator[str]:
     """The file's lines, with their ends."""
     with (
         library_errors(source.name, "text"),
-        source.path.open(encoding=text_encoding(source), newline="") as file,
+        source.path.open(encoding=source.text_encoding, newline="") as file,
     ):
         first = file.readline().removeprefix("\ufeff")
         if "\0" in first or first.startswith("%PDF"):
             raise InputError(
                 f"{source.name} is in a format that groundswell does not read, or lacks its usual "
-                "suffix. Unpack it, or save the data as CSV, xlsx, Parquet, Stata, SPSS or R."
+                "suffix. Unpack it, or save the data as CSV, xlsx, Parquet, Stata, SPSS or R. "
+                "If it is text, name its encoding with encoding= (--encoding)."
             )
         yield first
         yield from file
@@ -72,9 +58,11 @@ def text_rows(source: InputFile, separator: str) -> Iterator[list[str]]:
     with library_errors(source.name, "CSV"):
         for number, row in enumerate(reader, 1):
             width = max(width, len(row))
-            broken = row if reader.line_num > line + 1 else ()
-            later_lines = (each for cell in broken for each in cell.splitlines()[1:])
-            if any(each.count(separator) >= max(2, width - 1) for each in later_lines):
+            if reader.line_num > line + 1 and any(
+                later.count(separator) >= max(2, width - 1)
+                for cell in row
+                for later in cell.splitlines()[1:]
+            ):
                 raise InputError(
                     f"Row {number} of {source.name} runs on into the next rows. Look for a "
                     "quotation mark that is never closed."

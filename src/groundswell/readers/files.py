@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -45,6 +46,17 @@ class InputFile:
     format: str
     sheet: str | int | None = None
     encoding: str | None = None
+
+    @cached_property
+    def text_encoding(self) -> str:
+        """The encoding given, or else that of the first 16 MB: UTF-8, UTF-16 or Windows-1252."""
+        from bs4.dammit import UnicodeDammit
+
+        with self.path.open("rb") as file:
+            lines = file.read(1 << 24) + file.readline(1 << 20)
+        return self.encoding or str(
+            UnicodeDammit(lines, user_encodings=["utf-8", "cp1252"]).original_encoding
+        )
 
 
 def choose(kind: str, choice: str | int, names: Sequence[str]) -> int:

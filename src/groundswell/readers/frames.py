@@ -1,6 +1,7 @@
 """Formats and objects that already are data frames: Parquet, Feather, R, JSON, polars and Arrow."""
 
 import json
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -85,23 +86,28 @@ def _labels(codes: Any) -> dict[Any, str]:
 
 
 def _json_frame(source: InputFile) -> pd.DataFrame:
-    """A list of flat records, one record a line, or an object of columns."""
+    """Flat records, in a list, one a line or under one key, or any layout that pandas writes."""
     content = source.path.read_bytes()
-    lines = source.path.suffix.lower() != ".json"
-    found = (
-        [json.loads(x) for x in content.splitlines() if x.strip()] if lines else json.loads(content)
-    )
-    while isinstance(found, dict) and len(found) == 1:
-        (found,) = found.values()
-    parts: Any = (
-        found.values() if isinstance(found, dict) else found if isinstance(found, list) else [0]
-    )
-    cells = (part.values() if isinstance(part, dict) else part for part in parts)
-    if not all(isinstance(part, dict | list) for part in parts) or any(
-        isinstance(cell, dict | list) for part in cells for cell in part
-    ):
+    if source.path.suffix.lower() != ".json" or re.match(rb"\W*{.*}\s*\n{", content):
+        content = b"[%s]" % b",".join(filter(bytes.strip, content.splitlines()))
+    found = json.loads(content)
+    while isinstance(found, dict):
+        if {"columns", "data"} <= found.keys():
+            return pd.DataFrame(found["data"], columns=found["columns"])
+        parts = [part for part in found.values() if isinstance(part, dict | list)]
+        records = [part for part in parts if isinstance(part, list) and dict in map(type, part)]
+        if len(parts) != 1 and len(records) != 1 and not all(map(str.isdigit, found)):
+            break
+        found = records[0] if len(records) == 1 else parts[0] if len(parts) == 1 else parts
+    rows: Any = found.values() if isinstance(found, dict) else found
+    if not isinstance(found, dict | list) or not all(map(_is_flat, rows)):
         raise InputError(
             f"{source.name} is nested JSON, not a table. Flatten it, for example with "
             "pandas.json_normalize, and save that as CSV."
         )
     return pd.DataFrame(found).reset_index(drop=True)
+
+
+def _is_flat(row: Any) -> bool:
+    cells = row.values() if isinstance(row, dict) else row
+    return isinstance(row, dict | list) and {dict, list}.isdisjoint(map(type, cells))

@@ -3,18 +3,18 @@
 import calendar
 import re
 from collections.abc import Callable, Mapping
-from itertools import dropwhile, groupby
+from itertools import dropwhile, groupby, pairwise
 
 import numpy as np
 import pandas as pd
 
 from groundswell.errors import listing, unknown
 from groundswell.names import find_name
-from groundswell.readers.cells import words
-from groundswell.readers.dates import is_date
+from groundswell.readers.cells import plain_text, words
+from groundswell.readers.dates import guess_span, is_date
 from groundswell.readers.numbers import parse_number
 from groundswell.readers.poll_shares import JUNK, parse_sample_size, parse_shares
-from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, PollTable, plain_text
+from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, PollTable, each_cell
 from groundswell.readers.poll_words import (
     DATE_PARTS,
     DATE_ROLES,
@@ -56,7 +56,8 @@ def _fits(role: str, name: str, column: pd.Series) -> bool:
     if role in DATE_ROLES:
         return not texts or (any(re.search(r"\d", text) for text in texts) and not shares)
     if role == "sample_size":
-        return not shares or len(name) > 1
+        # A score from 1 to 5 for the sample is not its size.
+        return not shares or (len(name) > 1 and not set(numbers) <= set(range(10)))
     if role in ("pollster", "series"):
         return not texts or mostly(texts, is_name) or bool(POLLSTER_WORD.match(words(name)))
     if role == "poll_id":
@@ -86,33 +87,57 @@ def _whole_number(cell: str) -> str:
     return text if number is None else f"{number:g}"
 
 
+def _parts_by_cells(table: PollTable) -> dict[str, str]:
+    """Three neighbouring columns that hold nothing but years, months and days."""
+
+    def part(name: str) -> str:
+        texts = set(map(_whole_number, sample_of(table.cells[name])))
+        numbers = set(map(int, texts)) if all(map(str.isdecimal, texts)) else set()
+        ranges = {"month": range(1, 13), "day": range(1, 32), "year": range(1900, 2100)}
+        return next((k for k, each in ranges.items() if numbers and numbers <= set(each)), "")
+
+    names = list(table.cells)
+    kinds = list(map(part, names))
+    runs = (dict(zip(kinds[n : n + 3], names[n:], strict=False)) for n in range(len(names)))
+    return next((run for run in runs if run.keys() == DATE_PARTS.keys()), {})
+
+
 def join_split_dates(table: PollTable) -> None:
     """Write columns such as ``end_year``, ``end_month`` and ``end_day`` as one ``end date``."""
     dates: dict[str, dict[str, str]] = {}
     for name in table.cells:
         for part, pattern in DATE_PARTS.items():
-            if (rest := re.subn(rf"\b({pattern})\b", "", words(name)))[1]:
-                dates.setdefault(f"{rest[0].strip()} date".strip(), {})[part] = name
+            if (side := re.subn(rf"\b({pattern})\b", "", words(name)))[1]:
+                dates.setdefault(f"{side[0].strip()} date".strip(), {})[part] = name
+    named = any("month" in parts for parts in dates.values())
+    if not named and not any(mostly(sample_of(table.cells[n])[:9], is_date) for n in table.cells):
+        dates = {"date": _parts_by_cells(table)}
     # "Fieldwork" may give only the days, as 3-5, beside columns for the month and year.
     for name in find_roles(table.cells, {}).get("date", ()) if "date" in dates else ():
         days = mostly(sample_of(table.cells[name]), re.compile(r"\d\d?( ?[-–] ?\d\d?)$").match)
         dates["date"] |= {"day": name} if days else {}
     names = {str(number): calendar.month_abbr[number] for number in range(1, 13)}
-    for whole, parts in dates.items():
-        year = parts.get("year") or dates.get("date", {}).get("year")
+    # "Start day" and "End day" may share a month and a year.
+    shared, cells = dates.get("date", {}), table.cells
+    for whole, own in sorted(dates.items(), key=lambda pair: "day" not in pair[1]):
+        parts = {part: name for part, name in shared.items() if part != "day"} | own
+        if not {"month", "year"} <= parts.keys() or not own.keys() & {"day", "month"}:
+            continue
         others = [name for name in table.cells if name not in parts.values()]
         played = {*find_roles(table.cells[others], {}), *(table.options.columns or ())}
         role = (role_of(whole) or ("date",))[0]
-        if "month" in parts and year and whole not in others and played.isdisjoint({role, "date"}):
-            cells = table.cells.fillna("").assign(**{"": ""})
-            day, month, years = (
-                cells[name].map(_whole_number)
-                for name in (parts.get("day", ""), parts["month"], year)
-            )
-            joined = (day + " " + month.replace(names) + " " + years).where(month != "", "")
-            if mostly(sample_of(joined), is_date) and ("day" in parts or "end" not in played):
-                spent = [name for part, name in parts.items() if part != "year"]
-                table.cells = table.cells.drop(columns=spent).assign(**{whole: joined})
+        # A month alone adds nothing to an end date.
+        if whole in others or played & {role, "date"} or ("day" not in parts and "end" in played):
+            continue
+        filled = cells.fillna("").assign(**{"": ""})
+        day, month, year = (
+            filled[parts.get(part, "")].map(_whole_number) for part in ("day", "month", "year")
+        )
+        joined = (day + " " + month.replace(names) + " " + year).where(month != "", "")
+        if mostly(sample_of(joined), is_date):
+            spent = [name for name in parts.values() if (role_of(name) or ("",))[0] != "year"]
+            rest = table.cells.drop(columns=spent, errors="ignore")
+            table.replace(rest.assign(**{whole: joined}))
 
 
 def _infer(table: PollTable, role: str, candidates: list[str]) -> None:
@@ -128,21 +153,48 @@ def _infer(table: PollTable, role: str, candidates: list[str]) -> None:
         table.notes.append(f"Column {candidates[0]!r} is read as {role}. To change that: {option}.")
 
 
+def _days(table: PollTable, name: str) -> np.ndarray:
+    """The first and last day of about 60 rows, in whichever order of day and month fits most."""
+    texts = each_cell(table.cells[name].iloc[:: 1 + len(table.cells) // 60], plain_text)
+    readings = ([guess_span(text, day_first) for text in texts] for day_first in (True, False))
+    spans = min(readings, key=lambda each: each.count(None))
+    return np.array([[day.toordinal() for day in span] if span else [np.nan] * 2 for span in spans])
+
+
 def infer_dates(table: PollTable) -> None:
-    """Find the fieldwork among columns of dates whose names are not known."""
-    if table.named("date", "end"):
+    """Find the fieldwork among columns of dates whose names are not known.
+
+    A column of short periods is the fieldwork. Single days come as start, end and publication.
+    """
+    if (table.named("start") and table.named("end")) or "date" in (table.options.columns or ()):
         return
     free = [name for name in table.unnamed() if name != SECTION and not REMARK.search(words(name))]
     found = [name for name in free if mostly(sample_of(table.cells[name]), is_date)]
-    if table.named("start"):
+    known = table.named("date", "end", "start")[:1]
+    days = {name: _days(table, name) for name in (*known, *found) if found}
+
+    def soon_after(first: np.ndarray, last: np.ndarray, most: int = 45) -> bool:
+        lags = (last - first)[np.isfinite(last - first)]
+        return bool(len(lags)) and (lags >= 0).mean() > 0.8 and 0 < np.median(lags) < most
+
+    periods = [name for name, each in days.items() if soon_after(*each.T, most=27)]
+    if len(periods) == 1 and periods != known and not table.named("start", "end"):
+        _infer(table, "date", periods)
+        table.roles["date"] += known
+    elif table.named("end") and not table.named("date"):
+        starts = [name for name in found if soon_after(days[name][:, 0], days[known[0]][:, 1])]
+        _infer(table, "start", starts[:1])
+    elif table.named("start") and not table.named("date"):
         _infer(table, "end", found[:1])
-    elif len(found) == 2 and table.cells.columns.get_loc(found[1]) - 1 == (
-        table.cells.columns.get_loc(found[0])
-    ):
-        table.roles |= {"start": found[:1], "end": found[1:]}
-        table.notes.append(f"Columns {found[0]!r} and {found[1]!r} are read as start and end.")
-    else:
-        _infer(table, "date", found)
+    elif not known:
+        found = sorted(found, key=lambda name: np.nanmean(days[name] - days[found[0]]))
+        steps = [soon_after(days[a][:, 0], days[b][:, 1]) for a, b in pairwise(found)]
+        if steps and steps[0] and len(steps) < 3:
+            roles = ("start", "end", "published")[: 2 + all(steps)]
+            for role, name in zip(roles, found, strict=False):
+                _infer(table, role, [name])
+        else:
+            _infer(table, "date", found)
 
 
 def infer_pollster(table: PollTable) -> None:
@@ -210,19 +262,28 @@ def share_columns(table: PollTable, names: list[str]) -> list[str]:
         other = footnotes or NOT_A_SHARE.fullmatch(key) or name in table.subjects
         too_large = name in counts or 2 * (numbers > 100).sum() > len(numbers)
         if len(numbers) >= (kind == JUNK).sum() and not (too_large or other):
-            likely += [] if _numbers_rows(table, name, numbers) else [name]
+            likely += [] if _numbers_rows(table, name, column, values[polls]) else [name]
         filled |= {name} if len(numbers) else set()
     runs = (list(run) for kept, run in groupby(names, key=likely.__contains__) if kept)
     return [name for run in runs for name in dropwhile(lambda each: each not in filled, run)]
 
 
-def _numbers_rows(table: PollTable, name: str, numbers: np.ndarray) -> bool:
-    """Whether a column counts the table's rows, or the rounds or questions of each poll."""
+def _numbers_rows(table: PollTable, name: str, own: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether a column numbers the rows, or the rounds, places or questions of each poll."""
+    numbers = own[np.isfinite(own)]
     if len(numbers) < 8 or (numbers % 1).any() or numbers.min() > 1:
         return False
-    if (np.diff(pd.to_numeric(table.cells[name][:50], errors="coerce")) == 1).all():
+    # A second round has fewer candidates than any first round.
+    line_ups = np.isfinite(shares).sum(axis=1)
+    if set(numbers) == {1, 2} and line_ups[own == 2].max() < line_ups[own == 1].min() - 1:
         return True
-    polls = table.cells[name].groupby(table.poll_numbers())
-    several = polls.transform("size") > 1
-    differs = (polls.transform("nunique")[several] > 1).mean() > 0.95
-    return set(numbers) <= {1, 2, 3, 4} and several.mean() > 0.5 and differs
+    every = pd.to_numeric(table.cells[name], errors="coerce")
+    if (np.diff(every[:50]) == 1).all():
+        return True
+    if every.isna().mean() > 0.1 or every.max() - every.min() >= every.nunique():
+        return False
+    polls = every.groupby(table.poll_numbers()).agg(["size", "nunique", "min"])
+    several = polls[polls["size"] > 1]
+    from_first = (polls["min"] == numbers.min()).mean() > 0.9 or len(several) > 0.3 * len(polls)
+    counted = (several["nunique"] > 1) & (several["min"] == numbers.min())
+    return len(several) > 2 and from_first and counted.mean() > 0.9

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from groundswell.readers import limits
-from groundswell.readers.dates import MissingYearError, Span, depends_on_order, parse_span
+from groundswell.readers.cells import plain_text
+from groundswell.readers.dates import (
+    LEAP_YEAR,
+    MissingYearError,
+    Span,
+    depends_on_order,
+    guess_span,
+    parse_span,
+)
 from groundswell.readers.numbers import parse_number
-from groundswell.readers.poll_table import PollTable, each_cell, plain_text
+from groundswell.readers.poll_table import PollTable, each_cell
 
 _ORDER_OPTION = "day_first=True or False (--day-first or --month-first)"
-_LEAP_YEAR = 2000
-
-
-def _attempt(text: str, day_first: bool) -> Span | None:
-    try:
-        return parse_span(text, day_first=day_first, year=_LEAP_YEAR)
-    except ValueError:
-        return None
 
 
 def _days_come_first(table: PollTable, columns: Iterable[np.ndarray]) -> bool:
@@ -34,7 +34,7 @@ def _days_come_first(table: PollTable, columns: Iterable[np.ndarray]) -> bool:
     doubt = None
     for text, row in sorted(first_rows.items(), key=lambda pair: pair[1]):
         if depends_on_order(text):
-            day_first, month_first = _attempt(text, True), _attempt(text, False)
+            day_first, month_first = guess_span(text, True), guess_span(text, False)
             if (day_first is None) != (month_first is None):
                 proof.setdefault(month_first is None, f"{text!r} in row {row}")
             elif day_first != month_first:
@@ -69,7 +69,7 @@ def _question_half_converted(table: PollTable, texts: Iterable[str], example: st
 
 def _years_by_order(texts: np.ndarray, day_first: bool, latest: int) -> list[int | None]:
     """Years for dates that have none, in a table that runs forwards or backwards in time."""
-    spans = [_attempt(text, day_first) for text in texts]
+    spans = [guess_span(text, day_first) for text in texts]
     days = np.array([span[1].timetuple().tm_yday for span in spans if span])
     steps = np.diff(days)
     direction = 1 if np.sign((steps + 183) % 366 - 183).sum() >= 0 else -1
@@ -106,11 +106,13 @@ def read_dates(table: PollTable) -> pd.DataFrame:
         except ValueError as error:
             return error
 
-    fieldwork, published, yearless = [], 0, None
     names, unknown_years = list(texts), year is None and not any(years)
-    for row, hint, cells in zip(rows, years, zip(*texts.values(), strict=True), strict=True):
+
+    @cache
+    def read(hint: int | None, *cells: str) -> tuple[str, str, bool, str, str]:
+        """A row's start and end, whether it has only a publication, any fault, and any bare day."""
         spans: dict[str, Span] = {}
-        later = None
+        later, fault, yearless = None, "", ""
         for role, text in zip(names, cells, strict=True):
             if not text:
                 continue
@@ -123,24 +125,30 @@ def read_dates(table: PollTable) -> pd.DataFrame:
             if isinstance(span, tuple):
                 spans[role], later = span, span[1]
             elif isinstance(span, MissingYearError) and unknown_years and role != "published":
-                yearless = yearless or (row, text)
+                yearless = yearless or text
             elif role != "published" or not any(cells[1:]):
-                table.faults[row] = _fault(text, span)
-        fieldwork.append(_fieldwork(spans))
-        published += list(spans) == ["published"] and len(names) > 1
+                fault = _fault(text, span)
+        start, end = _fieldwork(spans)
+        return str(start or "NaT"), str(end or "NaT"), list(spans) == ["published"], fault, yearless
+
+    found = list(zip(*map(read, years, *texts.values()), strict=True)) or [()] * 5
+    starts, ends, by_publication, faults, bare_days = found
+    table.faults |= {row: fault for row, fault in zip(rows, faults, strict=True) if fault}
+    yearless = next((pair for pair in zip(rows, bare_days, strict=True) if pair[1]), None)
     if yearless:
         fault = _fault(yearless[1], MissingYearError())
         table.questions.append(f"Row {yearless[0]} of {table.name}: {fault}.")
         # Any year will do until the user names one.
-        table.options = replace(table.options, year=_LEAP_YEAR, day_first=order)
+        table.options = replace(table.options, year=LEAP_YEAR, day_first=order)
         return read_dates(table)
-    if published:
+    if len(names) > 1 and (published := sum(by_publication)):
         table.notes.append(
             f"{published:,} rows have no fieldwork dates, and are dated by publication."
         )
     # The same resolution as pandas gives dates that it reads itself.
     resolution = pd.to_datetime(["2000-01-01"]).dtype
-    return pd.DataFrame(fieldwork, table.cells.index, ["start", "end"]).astype(resolution)
+    days = np.array([starts, ends], resolution).T
+    return pd.DataFrame(days, table.cells.index, ["start", "end"])
 
 
 def _fieldwork(spans: dict[str, Span]) -> tuple[date | None, date | None]:

@@ -18,6 +18,7 @@ from groundswell.readers.frames import FRAME_FORMATS, read_frame
 from groundswell.readers.pages import page_tables
 from groundswell.readers.poll_headers import (
     NUMBER,
+    YEAR,
     column_names,
     continues_header,
     first_header,
@@ -29,8 +30,6 @@ from groundswell.readers.poll_headers import (
 from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, NotPollsError, PollTable
 from groundswell.readers.poll_words import role_of
 from groundswell.readers.workbooks import Workbook, cell_text
-
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
 @dataclass
@@ -140,24 +139,25 @@ def _sections(
         raise NotPollsError(
             f"{table.name} has no header above dates and shares, within the limit of "
             f"{limits.ROWS_ABOVE_HEADER} rows above the header. Its widest early row is: "
-            f"{listing(tidy(cell)[:40] for cell in widest) or 'empty'}. Name the columns with "
-            f"{COLUMN_OPTION.format('date')} and likewise pollster."
+            f"{listing(tidy(cell)[:40] for cell in widest) or 'empty'}. Every poll or "
+            f"result needs a date: add them, or name their column with "
+            f"{COLUMN_OPTION.format('date')}."
         )
     limits.check_limit(table.name, len(rows), limits.POLL_ROWS, "rows", "Split it by period.")
     width = max(map(len, rows))
     limits.check_limit(table.name, width, limits.POLL_COLUMNS, "columns", "Keep only the polls.")
     table.joined |= {offset + n + 1 for n in grid.joined}
-    title_years = set(_YEAR.findall(grid.title))
+    title_years = set(YEAR.findall(grid.title))
     year = int(title_years.pop()) if len(title_years) == 1 else 0
     heading = tidy("".join(rows[top - 1])) if top else ""
     headings.setdefault(0, heading)
-    if _YEAR.fullmatch(heading):
+    if YEAR.fullmatch(heading):
         year = int(heading)
     sections: list[tuple[list[str], dict[int, list[str]]]] = []
     position, header = top, None
     while position < len(rows):
-        row = rows[position]
-        again = row == header or (not has_number(row) and header_strength(row, named) >= strength)
+        numbered = has_number(row := rows[position])
+        again = row == header or (not numbered and header_strength(row, named) >= strength)
         if position == top or again:
             roles, end = role_columns(row, named), position + 1
             while end < min(len(rows), position + 4) and continues_header(rows[end], row, roles):
@@ -174,13 +174,14 @@ def _sections(
         position += 1
         distinct = set(row) - {"", SPANNED}
         heading = unmarked(*distinct) if len(distinct) == 1 else ""
-        if not any(map(tidy, distinct)):
+        if not (numbered or any(map(tidy, distinct))):
             table.skipped["empty row"] += 1
-        elif _YEAR.fullmatch(heading):
+        elif heading and YEAR.fullmatch(heading):
             table.skipped["heading"] += 1
             year = int(heading)
         else:
-            headings |= {offset + position: heading} if heading else {}
+            if heading:
+                headings[offset + position] = heading
             sections[-1][1][offset + position], table.years[offset + position] = row, year
     return [_section(table, *section) for section in sections]
 
@@ -224,6 +225,6 @@ def read_cells(table: PollTable, source: InputFile) -> None:
         for part in parts
     ).astype(object)
     table.cells = cells.where(cells.notna(), None) if len(parts) > 1 else cells
-    above = pd.Series(headings, dtype=object).reindex(cells.index, method="ffill")
     if len(headings) > 1 and SECTION not in spelling:
-        table.cells[SECTION] = above
+        above = pd.Series(headings, dtype=object).sort_index()
+        table.cells[SECTION] = above.reindex(cells.index, method="ffill")

@@ -11,6 +11,7 @@ from groundswell.readers.dates import is_date
 from groundswell.readers.poll_words import DATE_ROLES, role_of
 
 NUMBER = re.compile(r"\s*[<~]?\d[\d.,]*\s*%?\s*(\[.*\])?\s*")
+YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _UNIT = re.compile(r"[(\[]?(in )?(%|pct|per ?cent|[-–—])[)\]]?", re.IGNORECASE)
 
 
@@ -53,7 +54,7 @@ def first_header(rows: Sequence[Sequence[str]], named: Mapping[str, str]) -> tup
         return -best[2], best[0]
     top = None
     for position, row in enumerate(head):
-        if has_number(row) and any(map(is_date, row)):
+        if has_number(row) and any(is_date(cell) or YEAR.fullmatch(cell) for cell in row):
             return (0, 0) if top is None else (top, 0.5)
         if top is None and not has_number(row) and len(set(map(tidy, row)) - {""}) > 1:
             top = position if 2 * sum(map(bool, row)) > max(map(len, head)) else None

@@ -9,7 +9,7 @@ from groundswell.readers import limits
 from groundswell.readers.cells import words
 from groundswell.readers.poll_columns import is_name, mostly, sample_of, share_columns
 from groundswell.readers.poll_shares import parse_shares
-from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, PollTable, text_column
+from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, PollTable
 from groundswell.readers.poll_words import REMARK, role_of
 
 
@@ -21,6 +21,13 @@ def widen_if_long(table: PollTable, wanted: list[str]) -> None:
     if not said and set(map(name_key, wanted)) & set(map(name_key, table.unnamed())):
         return
     polls = table.poll_numbers()
+    # A spreadsheet's merged cells leave the pollster and dates in only the first row of a poll.
+    about = table.cells[table.named(*table.roles)]
+    below = (about == "").all(axis=1)
+    if below.mean() > 0.45 and _label_column(table, (~below).cumsum(), labels, wanted):
+        filled = about.mask(below, axis=0).ffill().fillna("").astype(object)
+        table.replace(table.cells.assign(**filled))
+        polls = table.poll_numbers()
     repeated = polls.duplicated().mean() > 0.3
     if not (repeated or said or (labels and shares)):
         return
@@ -30,7 +37,7 @@ def widen_if_long(table: PollTable, wanted: list[str]) -> None:
     label = labels[0] if given.get("series") else _label_column(table, polls, labels, wanted)
     if label is None:
         return
-    texts = text_column(table.cells[label])
+    texts = table.text(label)
     questions = _questions(table, polls, texts, [label, *shares])
     if not given.get("share") and not (shares and label in labels):
         said = said or bool(set(map(name_key, wanted)) & set(map(name_key, texts.unique())))
@@ -66,7 +73,7 @@ def _questions(table: PollTable, polls: pd.Series, labels: pd.Series, used: list
         repeats = labels.groupby([polls, labels]).cumcount()
         if name in used or (name not in certain and not repeats.any()):
             continue
-        split = polls.groupby([polls, text_column(table.cells[name])], sort=False).ngroup()
+        split = polls.groupby([polls, table.text(name)], sort=False).ngroup()
         # A column that goes with the name or the share would cut questions to pieces.
         needed = (repeats.groupby(polls).max() + 1).sum()
         parts = labels.groupby([split, labels]).cumcount()
@@ -132,4 +139,4 @@ def _widen(table: PollTable, questions: pd.Series, labels: pd.Series, used: list
     replaced = [name for name in names if name in cells and not role_of(name)]
     about = cells.loc[wide.index].drop(columns=[*used, *varying, *replaced])
     table.series = [f"{name} (series)" if name in about else name for name in names]
-    table.cells = about.join(wide.set_axis(table.series, axis=1)).astype(object)
+    table.replace(about.join(wide.set_axis(table.series, axis=1)).astype(object))

@@ -8,7 +8,7 @@ import pandas as pd
 from groundswell.errors import InputError, account, listing, unknown
 from groundswell.names import name_key, tidy
 from groundswell.readers import limits
-from groundswell.readers.cells import words
+from groundswell.readers.cells import plain_text, words
 from groundswell.readers.files import FilePath, opened
 from groundswell.readers.poll_columns import (
     find_roles,
@@ -23,11 +23,11 @@ from groundswell.readers.poll_long import widen_if_long
 from groundswell.readers.poll_shares import BARE, JUNK, parse_shares, seats_in_all, to_percent
 from groundswell.readers.poll_subjects import choose_rows
 from groundswell.readers.poll_table import (
+    COLUMN_OPTION,
     NotPollsError,
     PollTable,
     ReadOptions,
     each_cell,
-    plain_text,
     text_column,
 )
 from groundswell.readers.poll_words import DATE_ROLES, election_kind, is_summary
@@ -51,7 +51,10 @@ def open_table(path: FilePath, options: ReadOptions, *, results: bool = False) -
     table.roles = find_roles(table.cells, options.columns or {})
     infer_dates(table)
     if not table.named(*DATE_ROLES):
-        raise table.lacks("date")
+        raise NotPollsError(
+            f"{table.name} has no date column among: {listing(table.cells, 20)}. Add one with the "
+            f"day of each poll or election, or name it with {COLUMN_OPTION.format('date')}."
+        )
     # Polls with no column of regions are all national.
     placed = results or name_key(options.region) in map(name_key, table.cells)
     where = ({options.region: "*"} if options.region and placed else {}) | dict(options.where or {})

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from groundswell.readers.cells import is_nothing, unmarked
+from groundswell.readers.cells import is_nothing, plain_text
 from groundswell.readers.numbers import parse_number, plain_digits
 from groundswell.readers.poll_table import each_cell
 from groundswell.readers.poll_words import population_rank
@@ -33,7 +33,7 @@ _UNKNOWN = re.compile(
 
 
 def _bare_text(cell: str) -> str:
-    text = plain_digits(unmarked(cell))
+    text = plain_digits(plain_text(cell))
     return "" if is_nothing(text) or _UNKNOWN.fullmatch(text) else text
 
 
@@ -75,7 +75,7 @@ def parse_sample_size(cell: str) -> tuple[float, str] | None:
     if size is None:
         return None
     # A spreadsheet in another locale takes 1.250 for one and a quarter.
-    in_thousands = found["thousands"] or (size < 30 and size % 1 != 0)
+    in_thousands = found["thousands"] or (1 < size < 30 and size % 1 != 0)
     return (round(size * 1000) if in_thousands else size) or np.nan, (found["who"] or "").strip()
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from groundswell.errors import InputError, listing
+from groundswell.errors import InputError
 from groundswell.names import usual_spellings
-from groundswell.readers.cells import is_nothing, unmarked
+from groundswell.readers.cells import plain_text
 from groundswell.readers.poll_words import DATE_ROLES
 
 COLUMN_OPTION = "columns={{'{0}': NAME}} (--column {0}=NAME)"
@@ -64,6 +64,7 @@ class PollTable:
     questions: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    _texts: dict[str, pd.Series] = field(default_factory=dict)
 
     def named(self, *roles: str) -> list[str]:
         """The columns that play these roles."""
@@ -75,23 +76,28 @@ class PollTable:
 
     def role(self, role: str) -> pd.Series:
         """The cells of a role's best column. Stacked tables may each call it differently."""
-        cells = pd.Series(None, index=self.cells.index, dtype=object)
-        for name in self.named(role):
-            cells = cells.where(cells.notna(), self.cells[name])
-        return cells.where(cells.notna(), "")
+        cells = np.full(len(self.cells), "", dtype=object)
+        for name in reversed(self.named(role)):
+            own = self.cells[name].to_numpy()
+            cells = np.where(pd.isna(own), cells, own)
+        return pd.Series(cells, self.cells.index, dtype=object)
+
+    def text(self, name: str) -> pd.Series:
+        """`text_column` for the rows that the table still has."""
+        known = self._texts.get(name)
+        if known is None:
+            known = self._texts[name] = text_column(self.cells[name])
+        return known if len(known) == len(self.cells) else known.loc[self.cells.index]
+
+    def replace(self, cells: pd.DataFrame) -> None:
+        """Take cells that are not just some of the rows."""
+        self.cells, self._texts = cells, {}
 
     def poll_numbers(self) -> pd.Series:
         """A number for each row, shared by those with the same pollster and dates."""
-        keys = [text_column(self.cells[name]) for name in self.named("pollster")[:1]]
+        keys = [self.text(name) for name in self.named("pollster")[:1]]
         keys += [each_cell(self.cells[name], str.strip) for name in self.named(*DATE_ROLES)]
-        return self.cells.groupby(keys, sort=False).ngroup()
-
-    def lacks(self, role: str) -> InputError:
-        """The error for a role that no column plays."""
-        return NotPollsError(
-            f"{self.name} has no {role} column among: {listing(self.cells, 20)}. Add one, or name "
-            f"it with {COLUMN_OPTION.format(role)}."
-        )
+        return pd.Series(group_numbers(keys), self.cells.index)
 
     def keep(self, keep: Any, reason: str) -> None:
         """Drop the other rows, and count them."""
@@ -100,21 +106,26 @@ class PollTable:
             self.cells = self.cells[keep]
 
 
+def group_numbers(keys: Iterable[Any]) -> np.ndarray:
+    """A number for each row, from 0 in order of appearance, shared by rows with equal keys."""
+    numbers: Any = 0
+    for key in keys:
+        levels, values = pd.factorize(np.asarray(key))
+        numbers = pd.factorize(numbers * (len(values) + 1) + levels)[0]
+    return numbers
+
+
 def each_cell(column: pd.Series, function: Callable[[str], Any], dtype: Any = object) -> np.ndarray:
     """Apply a function once to each distinct cell."""
-    cells = column.tolist()
-    results = {cell: function(cell or "") for cell in set(cells)}
-    return np.fromiter(map(results.__getitem__, cells), dtype=dtype, count=len(cells))
-
-
-def plain_text(cell: str) -> str:
-    """A cell without footnote marks, and empty if it only says that it is empty."""
-    text = unmarked(cell)
-    return "" if is_nothing(text) else text
+    positions, distinct = pd.factorize(column.to_numpy(object))
+    return np.fromiter(map(function, [*distinct, ""]), dtype, len(distinct) + 1)[positions]
 
 
 def text_column(column: pd.Series) -> pd.Series:
     """A column of names, each in its usual spelling, with "" for none."""
-    texts = pd.Series(each_cell(column, plain_text), index=column.index, dtype=object)
-    usual = usual_spellings(texts.value_counts(sort=False).items())
-    return pd.Series(each_cell(texts, usual.__getitem__), index=column.index, dtype=object)
+    positions, distinct = pd.factorize(column.to_numpy(object))
+    texts = [*map(plain_text, distinct)]
+    counts = np.bincount(positions + 1, minlength=len(texts) + 1)[1:].tolist()
+    usual = usual_spellings(zip(texts, counts, strict=True))
+    spelt = np.array([*map(usual.__getitem__, texts), ""], dtype=object)
+    return pd.Series(spelt[positions], column.index, dtype=object)

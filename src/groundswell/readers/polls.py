@@ -20,7 +20,7 @@ from groundswell.readers.poll_rows import (
     sort_rows,
 )
 from groundswell.readers.poll_shares import new_share_of_sample, parse_sample_size
-from groundswell.readers.poll_subjects import one_row_a_poll, separate_subjects
+from groundswell.readers.poll_subjects import separate_subjects
 from groundswell.readers.poll_table import (
     NO_POLLSTER,
     SECTION,
@@ -29,23 +29,25 @@ from groundswell.readers.poll_table import (
     each_cell,
     text_column,
 )
+from groundswell.readers.poll_versions import one_row_a_poll
 from groundswell.readers.poll_words import DATE_ROLES, names_a_source, population_rank
 
 
 def _samples(table: PollTable, one_day: pd.Series) -> pd.DataFrame:
     """Sample sizes and populations, which may share a cell, as in ``1,200 (LV)``."""
     cells = table.role("sample_size")
-    parsed = pd.Series(each_cell(cells, parse_sample_size), cells.index)
-    for row, cell in cells[parsed.isna()].items():
+    parsed = each_cell(cells, lambda cell: parse_sample_size(cell) or (np.inf, ""), "f8,O")
+    for row, cell in cells[np.isinf(parsed["f0"])].items():
         table.faults.setdefault(row, f"{tidy(cell)!r} is not a sample size. Correct or clear it")
-    samples = pd.DataFrame([each or (np.nan, "") for each in parsed], cells.index, ["size", "who"])
+    size = pd.Series(parsed["f0"], cells.index).replace(np.inf, np.nan)
     # Where the fieldwork is given, the fit sees for itself how far a tracker's releases overlap.
     new = pd.Series(each_cell(cells, new_share_of_sample, float), cells.index).where(one_day, 1)
     if rolling := int((new < 1).sum()):
         table.notes.append(f"{rolling:,} rolling samples count only their new respondents.")
-    who = samples["who"].where(each_cell(samples["who"], population_rank, int) >= 0, "")
+    who = pd.Series(parsed["f1"], cells.index, dtype=object)
+    who = who.where(each_cell(who, population_rank, int) >= 0, "")
     who = text_column(table.role("population")) if "population" in table.roles else who
-    return samples.assign(size=samples["size"].astype(float) * new, who=who)
+    return pd.DataFrame({"size": size * new, "who": who})
 
 
 def _other_columns(table: PollTable, frame: pd.DataFrame) -> pd.DataFrame:
@@ -53,7 +55,7 @@ def _other_columns(table: PollTable, frame: pd.DataFrame) -> pd.DataFrame:
     read = {*table.series, *table.named("pollster")[:1], *table.named("sample_size", *DATE_ROLES)}
     for name in table.cells:
         if name not in read and name_key(name) not in FIXED_COLUMNS:
-            texts = text_column(table.cells[name])
+            texts = table.text(name)
             kept = name in table.subjects or name != SECTION
             if name_key(name) == name_key(table.options.region) or (kept and (texts != "").any()):
                 frame[name] = texts.astype(str).where(texts != "")
@@ -77,10 +79,9 @@ def _like_the_polls(table: PollTable, frame: pd.DataFrame, polls: np.ndarray) ->
     """Of several results on one day, such as the UK's and Britain's, the one most polls cover."""
     if not polls.any() or not frame["date"].duplicated().any():
         return frame
-    cells = table.cells
     likeness = pd.Series(0, index=frame.index)
-    for name in cells.columns.difference(table.series):
-        texts = text_column(cells[name])
+    for name in table.cells.columns.difference(table.series):
+        texts = table.text(name)
         usual = texts[polls].mode()[0]
         if usual and (texts[polls] == usual).mean() > 0.5:
             likeness += texts[frame.index] == usual
@@ -158,7 +159,8 @@ def read_polls(
     rows = table.cells.index
     table.keep(frame["end"][rows].notna() | rows.isin(table.faults), "no date")
 
-    shares = frame[names].apply(pd.to_numeric, errors="coerce").set_axis(table.series, axis=1)
+    numbers = {name: pd.to_numeric(frame[name], errors="coerce") for name in names}
+    shares = pd.DataFrame(numbers).set_axis(table.series, axis=1)
     polls = frame.iloc[:, :4].assign(rank=each_cell(samples["who"], population_rank, int))
     separate_subjects(table, polls, shares)
     unsettled = one_row_a_poll(table, polls, shares)

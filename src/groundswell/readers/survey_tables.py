@@ -15,7 +15,7 @@ from groundswell.names import tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
 from groundswell.readers.codes import MEASURES, measure_of
-from groundswell.readers.delimited import find_separator, text_encoding, text_rows
+from groundswell.readers.delimited import find_separator, text_rows
 from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 from groundswell.readers.frames import read_frame
 from groundswell.readers.numbers import decimal_mark, parse_number
@@ -206,7 +206,7 @@ def read_delimited(file: SurveyFile) -> None:
             pa.OSFile(str(source.path)),
             arrow_csv.ReadOptions(
                 column_names=list(map(str, range(width))),
-                encoding=text_encoding(source),
+                encoding=source.text_encoding,
                 use_threads=False,
                 block_size=1 << 22,
             ),
