@@ -41,7 +41,8 @@ class CheckPlots(SurveyPlots):
         )
         panels = self._open(ax, caption, height=4.2)
         blues = ListedColormap(colormaps["Blues"](np.linspace(0.2, 1, 64)))
-        bar = cell_map(panels.ax, self._fit, sizes, "respondents", cmap=blues, vmin=0)
+        half = self._fit.specification.cadence / 2
+        bar = cell_map(panels.ax, self._fit, sizes, "respondents", half, cmap=blues, vmin=0)
         marks.value_axis(bar.long_axis, ticks=5)
         people = sizes["respondents"]
         return panels.done(
@@ -201,13 +202,9 @@ class CheckPlots(SurveyPlots):
         )
 
     @property
-    def _has_sizes(self) -> bool:
-        return not np.isnan(self._fit.tally.cells.respondents).any()
-
-    @property
     def _cell_note(self) -> str:
         ages = "band of ages" if self._fit.tally.banded else "year of birth"
-        shown = f", and has a dot if it holds {FEWEST_SHOWN} people" * self._has_sizes
+        shown = f", and has a dot if it holds {FEWEST_SHOWN} or more people" * self._has_sizes
         return f"A cell is one {ages} in one survey{shown}."
 
 

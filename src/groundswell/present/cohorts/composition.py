@@ -2,20 +2,16 @@
 
 from typing import Any
 
-from groundswell.present.cohorts.estimates import lines_by_year
+from groundswell.present.cohorts.estimates import (
+    CHANGE_DOTS_NOTE,
+    PARTS_NOTE,
+    draw_parts,
+    lines_by_year,
+)
 from groundswell.present.cohorts.subject import SurveyPlots
-from groundswell.present.figures import marks
-from groundswell.present.figures.colours import BLUE, INK, RED
+from groundswell.present.figures.colours import BLUE, GREEN
 from groundswell.present.figures.words import joined, plain
 from groundswell.privacy import publishable
-
-PARTS = {
-    "total": "Total change",
-    "within_cohorts": "Within cohorts",
-    "replacement": "Replacement",
-    "composition": "Changing mix",
-}
-_MIX = "#1b8a5a"
 
 
 class CompositionPlots(SurveyPlots):
@@ -30,22 +26,16 @@ class CompositionPlots(SurveyPlots):
         # The surveys' own change is that of the sample's mix, and not of a user's counts.
         sampled = not self._fit.everyone._people.counted
         caption = subject.caption(
-            f"is it just {by}?",
-            f"{subject.share}, all groups together: change since {table['start'].iloc[0]}, with "
-            f"{self._interval(level)}s.",
-            f"Changing mix is what the groups of {by} did by growing or shrinking. The other two "
-            "parts are inside the groups: change among people born in the same year, and younger "
-            "cohorts taking the place of older ones."
-            + " Dots are the surveys’ own figures, less the first year’s estimate."
-            * sampled,
+            "new minds, new people or a new mix?",
+            f"{subject.share}, all groups together: change since {table['start'].iloc[0]} in "
+            f"{subject.units.steps}, with {self._interval(level)}s.",
+            f"“Changing mix” is what the groups of {by} did by growing or shrinking. {PARTS_NOTE}"
+            + CHANGE_DOTS_NOTE * sampled,
         )
         panels = self._open(ax, caption, height=3.5)
-        if sampled:
-            trend = subject.rows(publishable(self._fit.everyone.population_trend()))
-            marks.dots(panels.ax, trend["year"], trend["observed"] - trend["mean"].iloc[0], INK, 11)
-        parts = {name: table[table["part"] == part] for part, name in PARTS.items()}
-        colours = dict(zip(parts, (INK, BLUE, RED, _MIX), strict=True))
-        lines_by_year(panels.ax, parts, colours, subject.units, x="end", gaps=True)
+        everyone = self._fit.everyone
+        trend = subject.rows(publishable(everyone.population_trend())) if sampled else None
+        draw_parts(panels.ax, table, trend, subject.units)
         return panels.done()
 
     def everyone(
@@ -65,17 +55,15 @@ class CompositionPlots(SurveyPlots):
             table = everyone.population_trend(mix=mix, level=level)
             tables[f"With the mix of {mix}"] = table
             held = f" The second line holds the mix of {by} at that of {mix}."
-        tables = {name: subject.surveyed(rows) for name, rows in tables.items()}
-        counts = ", which take no account of its counts" * everyone._people.counted
+        whole = "population given" if everyone._people.counted else "whole population"
         caption = subject.caption(
             "all groups together",
-            f"{subject.share} in the {'population given' if counts else 'whole population'}, with "
-            f"its {self._interval(level)}.{held}",
-            f"Dots are the surveys’ own figures{counts}.",
+            f"{subject.share} in the {whole}, with its {self._interval(level)}.{held}",
+            "Dots are the surveys’ own figures.",
         )
         panels = self._open(ax, caption, height=3.5)
         tables = {name: subject.surveyed(subject.rows(each)) for name, each in tables.items()}
         lines_by_year(
-            panels.ax, tables, dict(zip(tables, (BLUE, _MIX), strict=False)), subject.units
+            panels.ax, tables, dict(zip(tables, (BLUE, GREEN), strict=False)), subject.units
         )
         return panels.done()

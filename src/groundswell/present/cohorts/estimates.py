@@ -13,6 +13,7 @@ from groundswell.present.cohorts.subject import SurveyPlots, born
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import (
     BLUE,
+    GREEN,
     INK,
     MUTED,
     RED,
@@ -28,12 +29,21 @@ from groundswell.present.figures.words import PLAIN, Units, joined, plain
 from groundswell.privacy import FEWEST_SHOWN
 
 DOTS_NOTE = " Dots are the surveys’ own figures."
-_FEWEST_FOR_A_DOT, _FEW_LINES = 25, 5
-_PARTS = {
-    "total": ("Total change", INK),
-    "within_cohorts": ("Within cohorts", BLUE),
-    "replacement": ("Replacement", RED),
+CHANGE_DOTS_NOTE = " Dots are the surveys’ own figures, less the first year’s estimate."
+FEWEST_FOR_A_DOT, _FEW_LINES = 25, 5
+# A span of birth years is not drawn unasked if it is under both this many people and this share.
+_THIN_SPAN, _THIN_SHARE = 50, 0.005
+PARTS = {
+    "total": "Total change",
+    "within_cohorts": "Changed minds",
+    "replacement": "New generations",
+    "composition": "Changing mix",
 }
+PARTS_NOTE = (
+    "“Changed minds” is change within cohorts: among people born in the same year, whether from "
+    "age or from the times. “New generations” is replacement: the young taking the place of the "
+    "old."
+)
 _EFFECTS = {"cohort": "Cohort (year of birth)", "period": "Period (survey year)", "age": "Age"}
 
 
@@ -53,12 +63,20 @@ class EstimatePlots(SurveyPlots):
     ) -> Any:
         """Each decade of birth (or ``width`` years) by ``"year"`` or ``"age"``, over the samples.
 
-        ``cohorts`` keeps only the spans that hold these birth years.
+        ``cohorts`` keeps only the spans that hold these birth years. Without it, a span with a
+        handful of respondents in a large survey is left out.
         """
         subject, interval = self._subject(category), self._interval(level)
         options = {"by": by, "width": width} if (by, width) != ("year", 10) else {}
         table = subject.rows(self._table("trajectories", level, **options))
-        if cohorts is not None:
+        thin = ""
+        if cohorts is None:
+            people = table.groupby("cohort")["respondents"].sum()
+            few = people.index[people < min(_THIN_SPAN, _THIN_SHARE * people.sum())]
+            if 0 < len(few) <= 3:
+                table = table[~table["cohort"].isin(few)]
+                thin = f" Too few were asked to draw: {joined(born(k, width) for k in few)}."
+        else:
             spans = table["cohort"].unique()
             table = table[table["cohort"].isin(np.ravel(list(cohorts)) // width * width)]
             if table.empty:
@@ -68,23 +86,14 @@ class EstimatePlots(SurveyPlots):
             fullest = table.groupby("cohort")["cohorts"].transform("max")
             table = table[table["cohorts"] >= 0.8 * fullest]
         sampled = table.loc[table["respondents"] > 0, "respondents"]
-        fewest = (
-            int(np.clip(sampled.median(), FEWEST_SHOWN, _FEWEST_FOR_A_DOT)) if len(sampled) else 0
-        )
-        sizes = f", from {fewest} or more respondents" * bool(fewest)
-        unit = (
-            "decade of birth"
-            if width == 10
-            else "year of birth"
-            if width == 1
-            else "years of birth"
-        )
+        fewest = np.clip(sampled.median() if len(sampled) else 0, FEWEST_SHOWN, FEWEST_FOR_A_DOT)
+        unit = {10: "decade", 1: "year"}.get(width, "years") + " of birth"
+        dots = self._dots_note(int(fewest)) if observed and table["observed"].count() else ""
         caption = subject.caption(
             f"by age and {unit}" if by == "age" else f"by {unit}",
             f"{subject.share}. Each line follows people born in the same "
             f"{'decade' if width == 10 else 'years'}, with its {interval}.",
-            f"Dots are the surveys’ own figures{sizes}."
-            * bool(observed and table["observed"].count()),
+            (dots + thin).strip(),
         )
         panels = self._open(ax, caption, height=4.5)
         ax, spans = panels.ax, {born(first, width): rows for first, rows in table.groupby("cohort")}
@@ -93,7 +102,7 @@ class EstimatePlots(SurveyPlots):
         for (name, rows), colour in zip(spans.items(), colours, strict=True):
             lines.append(marks.estimate(ax, rows, by, colour, f"Born {name}", alpha, linewidth=1.7))
             if observed:
-                seen = rows[~(rows["respondents"] < fewest)]
+                seen = rows[~(rows["respondents"] < int(fewest))]
                 marks.dots(ax, seen[by], seen["observed"], colour, 8, alpha=0.4)
         time_axes(ax, subject.units, by)
         label_lines(ax, lines, list(spans), early_inside=True)
@@ -102,29 +111,29 @@ class EstimatePlots(SurveyPlots):
     def heatmap(self, ax: Any = None, *, category: Any = None, level: float | None = None) -> Any:
         """The estimate for every year of birth and survey year."""
         subject, interval = self._subject(category), self._interval(level)
-        table = subject.rows(self._table("surface", level))
+        table = subject.surveyed(subject.rows(self._table("surface", level)))
         units, doubt = subject.units, (table["upper"] - table["lower"]).median()
         caption = subject.caption(
-            "every cohort in every year",
-            f"{subject.share}, estimated. Read across to follow one cohort as it ages, and up to "
-            "compare it with younger ones.",
-            f"A typical cell’s {interval} is {units.amount(doubt)} wide. Dots are each survey’s "
-            f"own figure for a decade of birth, from {_FEWEST_FOR_A_DOT} or more respondents, in "
-            "the same colours. Ticks along the bottom mark the surveys.",
+            "every year of birth in every survey",
+            f"{subject.share}, estimated. Read across to follow people as they age, and up to "
+            "compare them with younger ones.",
+            f"A typical cell’s {interval} is {units.amount(doubt)} wide. "
+            f"{self._dots_note(FEWEST_FOR_A_DOT)} Each is for a decade of birth, and in the same "
+            "colours. Ticks along the bottom mark the surveys.",
         )
         panels = self._open(ax, caption, height=4.7)
-        bar = cell_map(panels.ax, self._fit, table, "mean", cmap="viridis")
+        bar = cell_map(panels.ax, self._fit, table, "mean", _reach(table["year"]), cmap="viridis")
         marks.value_axis(bar.long_axis, units)
         seen = subject.rows(self._table("trajectories", level)).query(
-            f"respondents >= {_FEWEST_FOR_A_DOT} or (respondents.isna() and observed.notna())"
+            f"respondents >= {FEWEST_FOR_A_DOT} or (respondents.isna() and observed.notna())"
         )
         middles = table.groupby([table["cohort"] // 10 * 10, "year"])["cohort"].mean()
         heights = middles.reindex(pd.MultiIndex.from_frame(seen[["cohort", "year"]]))
         colours = bar.mappable.to_rgba(seen["observed"].to_numpy())
         outline = {"alpha": 1, "edgecolors": "white", "linewidths": 0.4}
         marks.dots(panels.ax, seen["year"], heights, colours, 15, **outline)
-        surveyed = np.unique(self._fit.tally.cells.year)
-        panels.ax.vlines(surveyed, 0, 0.014, INK, lw=1, transform=panels.ax.get_xaxis_transform())
+        along = panels.ax.get_xaxis_transform()
+        panels.ax.vlines(subject.years, 0, 0.014, INK, lw=1, transform=along)
         record(Trace(panels.ax, table, "year", INK, "Born", y="cohort"))
         low, high = (
             f"{units.share(row['mean'])} (born {row.cohort:.0f}, in {row.year:.0f})"
@@ -172,15 +181,11 @@ class EstimatePlots(SurveyPlots):
             "new minds or new people?",
             f"{subject.share}: change since {table['start'].iloc[0]} in {subject.units.steps}, "
             f"with {self._interval(level)}s.",
-            "Within cohorts is change among people born in the same year, whether from age or "
-            "from the times. Replacement is younger cohorts taking the place of older ones. Dots "
-            "are the surveys’ own figures, less the first year’s estimate.",
+            PARTS_NOTE + CHANGE_DOTS_NOTE,
         )
         panels = self._open(ax, caption, height=3.3)
         trend = subject.rows(self._table("population_trend", level))
-        marks.dots(panels.ax, trend["year"], trend["observed"] - trend["mean"].iloc[0], INK, 11)
-        parts = {name: table[table["part"] == part] for part, (name, _) in _PARTS.items()}
-        lines_by_year(panels.ax, parts, dict(_PARTS.values()), subject.units, x="end", gaps=True)
+        draw_parts(panels.ax, table, trend, subject.units)
         return panels.done()
 
     def categories(
@@ -199,8 +204,7 @@ class EstimatePlots(SurveyPlots):
         chosen = assign(labels, colours or self._chosen, in_order(len(labels) * outcome.ordered))
         caption = subject.caption(
             "every answer",
-            f"Share of the population giving each answer, with {self._interval(level)}s."
-            + DOTS_NOTE,
+            f"Share giving each answer, with {self._interval(level)}s." + DOTS_NOTE,
         )
         panels = self._open(ax, caption, height=max(4, 0.22 * len(chosen)))
         answers = {label: table[table["category"] == code] for code, label in labels.items()}
@@ -283,6 +287,8 @@ def lines_by_year(
     time_axes(ax, units, x, gaps=gaps)
     last = units.gap if gaps else units.share
     end = max(rows[x].iloc[-1] for rows in tables.values())
+    if not few and any(rows[x].iloc[-1] < end for rows in tables.values()):
+        return label_lines(ax, lines, list(map(plain, tables)), early_inside=True)
     values = [
         last(rows["mean"].iloc[-1]) + f" in {rows[x].iloc[-1]}" * bool(rows[x].iloc[-1] < end)
         for rows in tables.values()
@@ -290,20 +296,39 @@ def lines_by_year(
     label_lines(ax, lines, [plain(name) * (len(tables) > 1 or not gaps) for name in tables], values)
 
 
-def cell_map(ax: Axes, fit: Any, table: pd.DataFrame, column: str, **colouring: Any) -> Any:
-    """A column as coloured cells by survey year and year of birth. It returns the colour bar."""
-    cohorts, years = np.unique(fit._domain[0]), fit.curves.grids["year"]
-    grid = table.pivot(index="cohort", columns="year", values=column).reindex(
-        index=cohorts, columns=years
-    )
-    half = fit.specification.cadence / 2
-    mesh = ax.pcolormesh(
-        np.r_[years - half, years[-1] + half],
-        np.r_[cohorts - 0.5, cohorts[-1] + 0.5],
-        grid.to_numpy(float),
-        rasterized=True,
-        **colouring,
-    )
+def draw_parts(ax: Axes, table: pd.DataFrame, trend: pd.DataFrame | None, units: Units) -> None:
+    """The parts of a yearly `decompose`, over the surveys' own change in ``trend``."""
+    if trend is not None:
+        marks.dots(ax, trend["year"], trend["observed"] - trend["mean"].iloc[0], INK, 11)
+    parts = {PARTS[str(part)]: rows for part, rows in table.groupby("part", sort=False)}
+    colours = dict(zip(PARTS.values(), (INK, BLUE, RED, GREEN), strict=True))
+    lines_by_year(ax, parts, colours, units, x="end", gaps=True)
+
+
+def _reach(years: pd.Series) -> float:
+    """The usual years between surveys. A gap of over twice that is left partly blank."""
+    gaps = np.diff(np.unique(years))
+    return float(np.quantile(gaps, 0.75)) if len(gaps) else 0.5
+
+
+def cell_map(
+    ax: Axes, fit: Any, table: pd.DataFrame, column: str, reach: float, **colouring: Any
+) -> Any:
+    """A column as coloured cells by survey year and year of birth. It returns the colour bar.
+
+    A year's cells run halfway to the next year's, but no further than ``reach``.
+    """
+    cohorts = np.unique(fit._domain[0])
+    grid = table.pivot(index="cohort", columns="year", values=column).reindex(cohorts)
+    years = grid.columns.to_numpy(float)
+    halves = np.minimum(np.diff(years) / 2, reach)
+    halves = np.pad(halves, 1, "edge") if len(halves) else np.full(2, reach)
+    sides = np.column_stack([years - halves[:-1], years + halves[1:]])
+    edges = np.unique(sides)
+    values = np.full((len(cohorts), len(edges) - 1), np.nan)
+    values[:, np.searchsorted(edges, sides[:, 0])] = grid
+    heights = np.r_[cohorts - 0.5, cohorts[-1] + 0.5]
+    mesh = ax.pcolormesh(edges, heights, values, rasterized=True, **colouring)
     ax.set_ylim(bottom=cohorts[0] - 0.5 - 0.025 * len(cohorts))
     marks.year_axis(ax.xaxis)
     marks.year_axis(ax.yaxis)

@@ -9,11 +9,13 @@ import pandas as pd
 from groundswell.cohorts.fit import CohortFit
 from groundswell.cohorts.groups import GroupFits
 from groundswell.errors import listing
+from groundswell.present.cohorts.estimates import PARTS
 from groundswell.present.cohorts.groups import group_names, surveyed
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import (
     PROBABILITY,
     Units,
+    count,
     fraction,
     interval_name,
     is_clear,
@@ -30,11 +32,9 @@ _CAUSES = {
     "within_cohorts": "people changing their minds",
     "replacement": "new generations",
 }
-_PARTS = {
-    "within_cohorts": "change within birth cohorts",
-    "replacement": "the replacement of older cohorts",
-    "composition": "the mix",
-}
+# A part under this share of the change goes unmentioned in the verdict.
+_SLIGHT = 0.05
+_MOST_LISTED, _FEW_RESPONDENTS = 4, 30
 
 
 def findings(fit: CohortFit, tables: Mapping[str, pd.DataFrame], level: float) -> list[str]:
@@ -58,7 +58,11 @@ def findings(fit: CohortFit, tables: Mapping[str, pd.DataFrame], level: float) -
         )
     sentences[-1] += _turns(trend, units)
     sentences.append(split_in_words(split, units))
-    return sentences + _generations(subject.rows(tables["trajectories"]), units) + _adjustment(fit)
+    sentences += _generations(subject, subject.rows(tables["trajectories"]))
+    if "forecast" in tables:
+        ahead = subject.rows(tables["forecast"]).iloc[-1]
+        sentences.append(f"The forecast for {ahead.year:.0f} is {units.estimate(ahead)}.")
+    return sentences
 
 
 def _every_answer(fit: CohortFit, splits: pd.DataFrame) -> list[str]:
@@ -76,32 +80,36 @@ def _every_answer(fit: CohortFit, splits: pd.DataFrame) -> list[str]:
 
 def split_in_words(split: pd.DataFrame, units: Units, mix: str = "") -> str:
     """Where a change came from, given its rows of `decompose` by ``part``."""
-    causes = _CAUSES | {"composition": mix}
     total, parts = split.loc["total"], split.drop(index="total")
-    parts = parts.assign(share=parts["mean"] / (total["mean"] or np.nan)).sort_values(
-        "share", ascending=False
-    )
-    main, rest, way = parts.iloc[0], parts[1:], "rise" if total["mean"] > 0 else "fall"
-    cause, others = causes[main.name], joined(map(causes.__getitem__, rest.index))
-    sizes = joined(
-        f"{units.difference(row)} from {_PARTS[row.Index]}" for row in parts.itertuples()
-    )
-    against = [causes[row.Index] for row in rest.itertuples() if is_clear(row) and row.share < 0]
+    parts = parts.assign(
+        share=parts["mean"] / (total["mean"] or np.nan),
+        cause=parts.index.map(_CAUSES | {"composition": mix}),
+    ).sort_values("share", ascending=False)
+    main, *rest = rows = list(parts.itertuples())
+    way = "rise" if total["mean"] > 0 else "fall"
+    helping = [row.cause for row in rest if row.share >= _SLIGHT]
+    against = [row.cause for row in rest if is_clear(row) and row.share <= -_SLIGHT]
+    others = joined(helping or [row.cause for row in rest])
     if not is_clear(total):
-        ways = {np.sign(row.mean) for row in parts.itertuples() if is_clear(row)}
+        ways = {np.sign(row.mean) for row in rows if is_clear(row)}
         verdict = "Underneath, forces pulled in opposite directions." * (len(ways) > 1)
     elif against:
-        verdict = (
-            f"All of the {way} came from {cause}, while {joined(against)} pulled the other way."
-        )
+        verdict = f"All of the {way} came from {joined([main.cause, *helping])}"
+        verdict += f", while {joined(against)} pulled the other way."
     elif main.upper - main.lower > _VAGUEST_SPLIT * abs(total["mean"]):
-        verdict = f"How the {way} divides between {cause} and {others} is uncertain."
+        verdict = f"How the {way} divides between {main.cause} and {others} is uncertain."
+    elif main.share > 0.93 and not helping:
+        verdict = f"All or nearly all of the {way} came from {main.cause}."
     elif main.share > 0.93:
-        verdict = f"All or nearly all of the {way} came from {cause}."
+        verdict = f"Most of the {way} came from {main.cause}, and some from {others}."
     else:
-        verdict = f"About {fraction(main.share)} of the {way} came from {cause}"
+        verdict = f"About {fraction(main.share)} of the {way} came from {main.cause}"
         verdict += f", and the rest from {others}."
-    return f"{verdict} The parts are {sizes}.".strip()
+    sizes = joined(
+        f"{PARTS[row.Index].lower()} {'' if k else 'moved it '}by {units.difference(row)}"
+        for k, row in enumerate(rows)
+    )
+    return f"{verdict} {sizes[0].upper()}{sizes[1:]}.".strip()
 
 
 def _turns(trend: pd.DataFrame, units: Units) -> str:
@@ -115,41 +123,57 @@ def _turns(trend: pd.DataFrame, units: Units) -> str:
     return f" In between, it {joined(turns)}." if turns else ""
 
 
-def _generations(paths: pd.DataFrame, units: Units) -> list[str]:
-    now = paths[paths["year"] == paths["year"].max()]
-    # Without sample sizes, a decade speaks only if all of its birth years are of survey age.
-    whole = now["cohorts"] == now["cohorts"].max()
+def _generations(subject: Subject, paths: pd.DataFrame) -> list[str]:
+    units, now = subject.units, paths[paths["year"] == paths["year"].max()]
+    # Without sample sizes, a decade speaks only if most of its birth years are of survey age.
+    whole = now["cohorts"] > now["cohorts"].max() / 2
     large = now["respondents"] >= _LEAST_SHARE_OF_SAMPLE * now["respondents"].sum()
     now = now[large if now["respondents"].sum() else whole]
     if len(now) < 2:
         return []
     old, young = now.iloc[0], now.iloc[-1]
     return [
-        f"In {old.year:.0f} it was {units.estimate(young)} among people born in the "
-        f"{young.cohort:.0f}s, and {units.estimate(old)} among those born in the {old.cohort:.0f}s."
+        f"In {old.year:.0f}, the {'share' if units.symbol else 'average'} was "
+        f"{units.estimate(young)} among people born in the {young.cohort:.0f}s, and "
+        f"{units.estimate(old)} among those born in the {old.cohort:.0f}s."
     ]
 
 
-def _adjustment(fit: CohortFit, whole: bool = True) -> list[str]:
-    as_if = plain(fit.tally.adjustments.as_if)
-    adjusted = [f"These figures are adjusted, as if everyone’s {as_if}."] * bool(as_if)
-    return adjusted + [prose(each) for each in fit.mode_findings()] * whole
+def cautions(result: CohortFit | GroupFits) -> list[str]:
+    """What a reader who quotes the findings should know: whom they cover, and how they asked."""
+    whole: Any = result
+    first = Subject.of(result).fits[0]
+    if isinstance(result, GroupFits):
+        whole = result.everyone if result.pool else None
+    sentences = []
+    if unlisted := result.dropped.get("an answer that was not listed"):
+        sentences.append(
+            "Shares are of the people who gave one of the listed answers. They leave out "
+            f"{count(unlisted, 'respondent')} who gave another."
+        )
+    if as_if := first.tally.adjustments.as_if:
+        sentences.append(f"These figures are adjusted, as if everyone’s {as_if}.")
+    if first._people.counted:
+        sentences.append(first._people.describe())
+    modes = whole.mode_findings() if whole else first.tally.mode_notes
+    return [prose(each) for each in (*sentences, *modes)]
 
 
 def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> list[str]:
-    """Where the groups stand, and the gap between the highest and the lowest."""
-    subject, names = Subject.of(fits), group_names(fits)
+    """Where the groups stand, the gap between the highest and the lowest, and how they moved."""
+    subject = Subject.of(fits)
+    names = {key: f"“{plain(name)}”" for key, name in group_names(fits).items()}
     units, trends = subject.units, subject.rows(tables["population_trend"])
     paths = surveyed(fits, trends)
     year = max(rows["year"].iloc[-1] for rows in paths.values())
     latest = {key: rows.iloc[-1] for key, rows in paths.items() if rows["year"].iloc[-1] == year}
     codes = sorted(latest, key=lambda key: -latest[key]["mean"])
     shares = [
-        f"{units.estimate(latest[code], '' if k else interval_name(level))} for "
-        + plain(names[code])
+        f"{units.estimate(latest[code], '' if k else interval_name(level))} for {names[code]}"
         for k, code in enumerate(codes)
     ]
-    stand = f"was {joined(shares)}" if len(shares) <= 4 else f"ran from {shares[0]} to {shares[-1]}"
+    few = len(codes) <= _MOST_LISTED
+    stand = f"was {joined(shares)}" if few else f"ran from {shares[0]} to {shares[-1]}"
     sentences = [f"In {year}, the estimated {subject.quantity} {stand}."]
     if len(codes) > 1:
         # The same way round as in the chart and the table of differences.
@@ -158,14 +182,56 @@ def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> 
         gaps = gaps[gaps["year"].between(max(paths[k]["year"].iloc[0] for k in (one, other)), year)]
         first, last = gaps.iloc[0], gaps.iloc[-1]
         doubt = "" if is_clear(last) else ", too uncertain to call a difference"
-        pair = f"{plain(names[one])} minus {plain(names[other])}"
+        pair = f"{names[one]} minus {names[other]}"
         sentences.append(f"The gap, {pair}, was {units.difference(last)}{doubt}.")
         if len(gaps) > 1:
             sentences[-1] += f" In {first.year:.0f} it was {units.difference(first)}."
         if len(codes) > 2:
             sentences[-1] += " A gap picked as the widest of several tends to be overstated."
-    if absent := [plain(name) for code, name in names.items() if code not in codes]:
+    sentences += _group_moves(subject, group_changes(fits, tables, level), names)
+    thin = [
+        f"{names[code]} had {count(people, 'respondent')}"
+        for code in (codes if few else (codes[0], codes[-1]))
+        if (people := latest[code]["respondents"]) < _FEW_RESPONDENTS
+    ]
+    if thin:
+        rest = "other years and on similar groups" if fits.pool else "other years"
+        sentences.append(f"In {year}, {joined(thin)}. Such estimates rest mostly on {rest}.")
+    if absent := [name for code, name in names.items() if code not in codes]:
         sentences.append(f"Not surveyed in {year}: {listing(absent, 4)}.")
     if fits.failures:
         sentences.append(f"Groups that could not be fitted: {len(fits.failures)}.")
-    return sentences + _adjustment(fits.fitted[0], whole=False)
+    return sentences
+
+
+def group_changes(
+    fits: GroupFits, tables: Mapping[str, Any], level: float
+) -> dict[Any, pd.DataFrame]:
+    """Each group's change over its own surveys, by ``part``, if it has more than one."""
+    subject, changes = Subject.of(fits), {}
+    splits = fits.split(subject.rows(tables["decomposition"]))
+    for key, trend in surveyed(fits, subject.rows(tables["population_trend"])).items():
+        years, split = tuple(trend["year"].iloc[[0, -1]]), splits[key]
+        if years[0] < years[1]:
+            if years != tuple(split.iloc[0][["start", "end"]]):
+                split = subject.rows(fits[key].decompose(*years, level=level))
+            changes[key] = split.set_index("part")
+    return changes
+
+
+def _group_moves(
+    subject: Subject, changes: Mapping[Any, pd.DataFrame], names: Mapping[Any, str]
+) -> list[str]:
+    totals = {key: split.loc["total"] for key, split in changes.items()}
+    if not totals:
+        return []
+    starts = {total["start"] for total in totals.values()}
+    since = f"Since {starts.pop()}" if len(starts) == 1 else "Since each group’s first survey"
+    if len(totals) <= _MOST_LISTED:
+        moves = (f"{subject.units.difference(row)} for {names[k]}" for k, row in totals.items())
+        return [f"{since}, the {subject.quantity} has changed by {joined(moves)}."]
+    rose = [row["mean"] > 0 for row in totals.values() if is_clear(row)]
+    return [
+        f"{since}, the {subject.quantity} has clearly risen in {sum(rose) or 'none'} of "
+        f"{count(len(totals), 'group')} and clearly fallen in {len(rose) - sum(rose) or 'none'}."
+    ]

@@ -6,16 +6,13 @@ from typing import Any
 import pandas as pd
 
 from groundswell.cohorts.spans import Ages, Generations, chosen_ages, named_spans
-from groundswell.present.cohorts.estimates import time_axes
+from groundswell.present.cohorts.estimates import FEWEST_FOR_A_DOT, time_axes
 from groundswell.present.cohorts.subject import Subject, SurveyPlots
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import assign
 from groundswell.present.figures.labels import label_lines
 from groundswell.present.figures.sheet import Caption
 from groundswell.present.figures.words import joined, plain
-
-_FEWEST_FOR_A_DOT = 25
-_DOTS = f"Dots are the surveys’ own figures, from {_FEWEST_FOR_A_DOT} or more respondents."
 
 
 class GenerationPlots(SurveyPlots):
@@ -46,8 +43,9 @@ class GenerationPlots(SurveyPlots):
         )
         caption = subject.caption(
             "by generation" + " and age" * (by == "age"),
-            f"{subject.share}. Lines follow the same people, with {self._interval(level)}s.",
-            f"Born: {joined(born)}. {_DOTS}",
+            f"{subject.share}. Each line follows people born in the same years, with its "
+            f"{self._interval(level)}.",
+            f"Born: {joined(born)}. {self._dots_note(FEWEST_FOR_A_DOT)}",
         )
         return self._named_lines(ax, caption, subject, table, "generation", by)
 
@@ -67,7 +65,7 @@ class GenerationPlots(SurveyPlots):
             "by age group",
             f"{subject.share}, with {self._interval(level)}s. People pass from one group to the "
             "next as they age.",
-            _DOTS,
+            self._dots_note(FEWEST_FOR_A_DOT),
         )
         return self._named_lines(ax, caption, subject, table, "ages", "year")
 
@@ -77,7 +75,7 @@ class GenerationPlots(SurveyPlots):
         panels = self._open(ax, caption, height=4.2)
         table = subject.surveyed(table)
         table = table.assign(
-            observed=table["observed"].mask(table["respondents"] < _FEWEST_FOR_A_DOT)
+            observed=table["observed"].mask(table["respondents"] < FEWEST_FOR_A_DOT)
         )
         paths = {plain(name): rows for name, rows in table.groupby(key, sort=False)}
         lines, colours = [], assign(paths.keys(), {}).values()

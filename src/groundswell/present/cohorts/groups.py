@@ -13,9 +13,9 @@ from groundswell.present.cohorts.composition import CompositionPlots
 from groundswell.present.cohorts.estimates import DOTS_NOTE, EstimatePlots, lines_by_year
 from groundswell.present.cohorts.subject import Subject, born
 from groundswell.present.figures import marks
-from groundswell.present.figures.colours import BLUE, GREY, MUTED, assign, for_spans, for_text
+from groundswell.present.figures.colours import BLUE, GREY, INK, MUTED, assign, for_spans, for_text
 from groundswell.present.figures.sheet import name_panel
-from groundswell.present.figures.words import plain
+from groundswell.present.figures.words import joined, plain
 from groundswell.privacy import publishable
 
 if TYPE_CHECKING:
@@ -176,8 +176,9 @@ class GroupPlots(CompositionPlots):
             note = f"The {MOST_ROWS // 2} highest and lowest of {len(table)} groups."
             table = pd.concat([table[: MOST_ROWS // 2], table[-MOST_ROWS // 2 :]])
         subtitle = (
-            f"{subject.share} in {last}, with {self._interval(level)}s. Grey crosses are that "
-            "survey’s own figures, and its respondents are in brackets."
+            f"{subject.share} in {last}, with {self._interval(level)}s. Brackets give that "
+            f"survey’s respondents, and crosses its own figures where it has {_ALWAYS_SAMPLED} or "
+            "more."
         )
         caption = subject.caption(f"{self._by}, from highest to lowest", subtitle, note)
         panels, rows = (
@@ -185,10 +186,11 @@ class GroupPlots(CompositionPlots):
             np.arange(len(table)),
         )
         marks.ranges(panels.ax, rows, table, BLUE)
-        marks.dots(panels.ax, table["observed"], rows, MUTED, 16, marker="x", linewidths=0.8)
-        marks.name_rows(
-            [panels.ax], table["name"].tolist(), table["respondents"].fillna(0).round().astype(int)
-        )
+        # A handful of people's answers would set the scale.
+        seen = table["observed"].mask(table["respondents"] < _ALWAYS_SAMPLED)
+        marks.dots(panels.ax, seen, rows, INK, 16, marker="x", linewidths=0.9, alpha=0.7)
+        people = table["respondents"].fillna(0).round().astype(int)
+        marks.name_rows([panels.ax], table["name"].tolist(), people, room=190)
         marks.value_axis(panels.ax.xaxis, subject.units)
         top, bottom = (
             f"{row.name} at {subject.units.estimate(row)}"
@@ -290,7 +292,7 @@ class GroupPlots(CompositionPlots):
 
     @property
     def _by(self) -> str:
-        return f"by {plain(listing(self._fit.grouping.names))}"
+        return f"by {joined(map(plain, self._fit.grouping.names))}"
 
     def _trends(
         self, subject: Subject, level: float | None, groups: Any

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from groundswell.cohorts.fit import CohortFit
 
 _BARE = re.compile(r"[-\d., ]+( and \d+ more)?")
+_ONLY = re.compile("Only rows whose (.+) are used", re.DOTALL)
 # Charts of these tables join the survey years. Between those, a band would swell and shrink.
 _BY_YEAR = ("trajectories", "population_trend", "decompose", "difference")
 
@@ -58,7 +60,9 @@ class Subject:
         """The question, and whom the estimate is for if that is not everyone."""
         tally = self.fits[0].tally
         whom = "; ".join(filter(None, [self.among, plain(tally.adjustments.whom)]))
-        return plain(tally.outcome.title) + f" ({whom})" * bool(whom)
+        rows = " and ".join(found[1] for note in tally.notes if (found := _ONLY.match(note)))
+        title = tally.outcome.title + f", where {rows}" * bool(rows)
+        return plain(title) + f" ({whom})" * bool(whom)
 
     @property
     def answer(self) -> str:
@@ -102,11 +106,15 @@ class Subject:
     @property
     def asked(self) -> str:
         """What was asked, as far as we know."""
+        question = self.fits[0].tally.outcome.question
+        return f"People were asked {question}." if question else ""
+
+    @property
+    def undescribed(self) -> str:
+        """How to say what the item measures, if nothing does."""
         outcome, item = self.fits[0].tally.outcome, self.fits[0].specification.item
-        if outcome.question:
-            return f"People were asked {outcome.question}."
         silent = f"The file does not say what {plain(item)} measures. Add that with --description."
-        return silent * (name_key(outcome.title) == name_key(item))
+        return silent * (not outcome.question and name_key(outcome.title) == name_key(item))
 
     def bare_codes(self, groups: Iterable["Coded"] = ()) -> str:
         """How to name the answers and groups that have only codes, if any have."""
@@ -124,9 +132,9 @@ class Subject:
             return ""
         column, code = next(iter(bare.items()))
         return (
-            f"The values of {joined(map(plain, bare))} are bare codes, which the file does not "
-            f"name. To name them, fit with --label {plain(column)}:{code}=TEXT, or in Python "
-            "with labels=."
+            f"The numbers that stand for {joined(map(plain, bare))} are bare codes, which the file "
+            f"does not name. To name them, add --label {plain(column)}:{code}=TEXT, or in Python "
+            "labels=."
         )
 
     @property
@@ -152,10 +160,9 @@ class Subject:
         people = count(sum(fit.tally.used for fit in self.fits), "published percentage")
         if options.trials or not options.percent:
             people = count(sum(each.respondents.sum() for each in cells), "respondent")
-        surveyed = np.concatenate([each.year for each in cells])
-        if not len(surveyed):
+        if not len(self.years):
             return f"{self.counted} Nobody in this group answered, so all is predicted."
-        years = span(surveyed.min(), surveyed.max())
+        years = span(self.years[0], self.years[-1])
         weight = f", weighted by {plain(options.weight)}" if options.weight else ""
         note = f"{self.counted} From {people}, {years}{weight}."
         if options.cadence > 1:
@@ -165,7 +172,7 @@ class Subject:
         if tally.adjustments:
             reference = plain(tally.adjustments.as_if)
             note += f" Estimates are as if everyone’s {reference}; observed shares are unadjusted."
-        if self.fits[0].population and self.fits[0].population.counted:
+        if self.fits[0]._people.counted:
             note += " Estimates are for the population given; observed figures are the sample’s."
         return note
 
@@ -175,10 +182,14 @@ class Subject:
             return table[table["category"] == categories[self.place]]
         return table
 
+    @cached_property
+    def years(self) -> Any:
+        """Those with a survey."""
+        return np.unique(np.concatenate([fit.tally.cells.year for fit in self.fits]))
+
     def surveyed(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table without the years between surveys."""
-        years = np.unique(np.concatenate([fit.tally.cells.year for fit in self.fits]))
-        column = next((name for name in ("year", "end") if name in table), None)
+        years, column = self.years, next((c for c in ("year", "end") if c in table), None)
         if not column or len(years) < 3:
             return table
         kept = table[table[column].isin(years) | ~table[column].between(years[0], years[-1])]
@@ -206,6 +217,14 @@ class SurveyPlots(Plots):
 
     def _subject(self, category: Any = None) -> Subject:
         return Subject.of(self._fit, category, self._among)
+
+    @property
+    def _has_sizes(self) -> bool:
+        return not np.isnan(self._subject().fits[0].tally.cells.respondents).any()
+
+    def _dots_note(self, fewest: int) -> str:
+        sizes = f", from {fewest} or more respondents" * self._has_sizes
+        return f"Dots are the surveys’ own figures{sizes}."
 
     def _table(self, name: str, level: float | None = None, /, **options: Any) -> Any:
         table = super()._table(name, level, **options)

@@ -43,7 +43,7 @@ class BacktestPlots(Plots):
         """Each model's mean absolute error, by how far ahead it looked."""
         caption = Caption(
             "How the error grows with the days to go",
-            "Mean absolute error over the parties, in percentage points. Lower is better.",
+            "The average miss for a party, in percentage points. Lower is better.",
             self._source(),
         )
         panels = self._open(ax, caption, height=3.4)
@@ -94,7 +94,7 @@ class BacktestPlots(Plots):
         means = ", ".join(f"{model} {number(each, 2)}" for model, each in overall.items())
         caption = Caption(
             f"How far off {horizon(test.days[0])}",
-            "Mean absolute error over the parties, in percentage points. Lower is better. Over "
+            "The average miss for a party, in percentage points. Lower is better. Over "
             f"all results: {means}.",
             self._source(),
         )

@@ -10,8 +10,8 @@ from groundswell.errors import InputError
 from groundswell.present.figures import marks
 from groundswell.present.figures.colours import GREY, INK, for_text
 from groundswell.present.figures.sheet import Caption, name_panel
-from groundswell.present.figures.words import PERCENT, joined, number, plain
-from groundswell.present.polls.subject import FitPlots
+from groundswell.present.figures.words import PERCENT, number, plain
+from groundswell.present.polls.subject import FitPlots, yardstick
 
 _ROW, _MOST_COLUMNS = 0.2, 4
 
@@ -39,7 +39,7 @@ class PollsterPlots(FitPlots):
         caption = Caption(
             "How each pollster leans",
             f"House effects in percentage points, with {self._interval(level)}s. To the right of "
-            f"zero, a pollster reads higher than {self._yardstick()}.",
+            f"zero, a pollster reads higher than {yardstick(self._fit)}.",
             f"Brackets give each pollster’s number of polls. {note}",
             plain(names[0]) if len(names) == 1 else "",
         )
@@ -82,7 +82,7 @@ class PollsterPlots(FitPlots):
         caption = Caption(
             "How the leans have drifted",
             f"House effects in percentage points while each pollster was polling, with "
-            f"{self._interval(level)}s. Zero is {self._yardstick()}.{fixed}",
+            f"{self._interval(level)}s. Zero is {yardstick(self._fit)}.{fixed}",
             note,
             plain(name),
         )
@@ -134,13 +134,3 @@ class PollsterPlots(FitPlots):
             f"Strip plot. {number(inside, 0)}% of these polls fall in the band.",
             polls[["pollster", "start", "end", "series", "share", "z"]],
         )
-
-    def _yardstick(self) -> str:
-        """What a house effect of zero means in this fit."""
-        options = self._fit.options
-        if options.reference:
-            average = "the average of " * (len(options.reference) > 1)
-            return average + joined(map(plain, options.reference))
-        if not options.shared_error and not self._fit.results.empty:
-            return "the trend through the election results"
-        return "the average pollster"

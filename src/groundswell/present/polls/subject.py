@@ -11,7 +11,7 @@ from groundswell.names import find_name
 from groundswell.polls.options import names
 from groundswell.present.figures.colours import assign
 from groundswell.present.figures.sheet import Plots
-from groundswell.present.figures.words import count, day, span
+from groundswell.present.figures.words import count, day, joined, plain, span
 
 if TYPE_CHECKING:
     from groundswell.polls.fit import PollFit
@@ -23,6 +23,17 @@ def source(polls: pd.DataFrame) -> str:
         f"{count(len(polls), 'poll')} by {count(polls['pollster'].nunique(), 'pollster')}, "
         f"{span(day(polls['start'].min()), day(polls['end'].max()))}."
     )
+
+
+def yardstick(fit: "PollFit") -> str:
+    """What a house effect of zero means in this fit."""
+    options = fit.options
+    if options.reference:
+        average = "the average of " * (len(options.reference) > 1)
+        return average + joined(map(plain, options.reference))
+    if not options.shared_error and not fit.results.empty:
+        return "the trend through the election results"
+    return "the average pollster"
 
 
 def mid_fieldwork(polls: pd.DataFrame) -> pd.Series:

@@ -91,7 +91,7 @@ class TrendPlots(FitPlots):
             entries = _mark_pollsters(ax, view.polls, firms.index, share) if polls else []
             if view.corrected:
                 said = self._view(series, since, False, level).tables[names[0]]
-                style: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (2, 1))}
+                style: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (4, 3))}
                 ax.plot(said["date"].to_numpy(), said["mean"].to_numpy(), zorder=3.5, **style)
                 entries.append(("Average pollster", style))
             if entries:
@@ -218,6 +218,7 @@ class TrendPlots(FitPlots):
         names = [name for name in names if (trend["series"] == name).any()]
         if not names:
             raise InputError(f"{series} ended before {first.date()}. Give an earlier since.")
+        first = trend.loc[trend["series"].isin(names), "date"].min()
         polls, once = (rows[rows["end"] >= first] for rows in (self._residuals, self._polls(names)))
         events = {pd.Timestamp(date): label for date, label in fit.options.events.items()}
         allowing = bool(shared_error and fit.options.shared_error)

@@ -45,13 +45,13 @@ class View:
 
     @property
     def last_values(self) -> list[str]:
-        """Each trend's last estimate, unless it has ended."""
-        return [
-            "(ended)"
-            if rows["date"].iloc[-1] < self.last
-            else (PERCENT.gap if name in self.signed else PERCENT.share)(rows["mean"].iloc[-1])
-            for name, rows in self.tables.items()
-        ]
+        """Each trend's last estimate or that day's result, unless it has ended."""
+        results, values = self.results[self.results["date"] == self.last], []
+        for name, rows in self.tables.items():
+            known = [*rows["mean"].iloc[-1:], *(results[name].dropna() if name in results else ())]
+            write = PERCENT.gap if name in self.signed else PERCENT.share
+            values.append("(ended)" if rows["date"].iloc[-1] < self.last else write(known[-1]))
+        return values
 
     @property
     def days(self) -> dict[Any, str]:
@@ -61,7 +61,7 @@ class View:
     def caption(self, heading: str, bands: str, marked: list[str]) -> Caption:
         """Words that explain the bands and the marks."""
         marked = marked + ["diamonds are results"] * bool(len(self.results))
-        marked += ["dotted lines are events"] * bool(self.events)
+        marked += ["vertical lines are events"] * bool(self.events)
         what = "net figure, in points," if set(self.tables) <= set(self.signed) else "share"
         end = "up to the result of" if (self.results["date"] == self.last).any() else "to"
         subtitle = f"Estimated {what} {end} {day(self.last)}, with {bands}."
@@ -110,7 +110,9 @@ class View:
         ax.set_ylim(bottom, top + (top - bottom) * _EVENT_ROW * rows)
         for k, (date, label) in enumerate(self.events.items()):
             height = 1 - _EVENT_ROW * (k % _EVENT_ROWS) * bool(rows)
-            ax.axvline(date, ymax=height, color=MUTED, linewidth=0.8, linestyle=":", zorder=1.6)
+            ax.axvline(
+                date, ymax=height, color=MUTED, linewidth=0.9, linestyle=(0, (4, 3)), zorder=1.6
+            )
             if rows and label:
                 side = 1 if date - self.first < (self.last - self.first) * 0.75 else -1
                 text = shorten_all([plain(label)], _EVENT_WIDTH, SMALL)[0]

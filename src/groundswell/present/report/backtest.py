@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from groundswell.errors import account
 from groundswell.polls.scorecard import Backtest
 from groundswell.polls.text import MODELS, horizon
@@ -44,6 +46,9 @@ def backtest_page(test: Backtest, tables: Tables, level: float, colours: Mapping
     notes = {"Notes": prose(" ".join(test.notes))} if test.notes else {}
     return Page(
         title="How the poll model would have done",
+        description="At each past election, three methods estimated the result from the polls "
+        "known at the time: this model (groundswell), the classic walk (a plainer smoother), and a "
+        "simple average of each pollster’s latest poll.",
         standfirst=f"{scored}, of {', '.join(map(plain, ours['series'].unique()))}.",
         findings=_findings(test),
         figures={name: getattr(plot, name) for name in names},
@@ -69,16 +74,31 @@ def _findings(test: Backtest) -> list[str]:
         sentences.append(
             f"{horizon(days).capitalize()}, {joined(best)} {verdict}: the average miss in points "
             f"was {misses}. This model’s {interval_name(test.level)}s held "
-            f"{ours['coverage']:.0%} of {count(ours['results'], 'result')}."
+            f"{ours['coverage']:.0%} of {count(ours['results'], 'party result')}."
         )
     by_date = test.at(test.days[0]).summary("date")["mae"].unstack()
     wins = int((by_date.idxmin(axis=1) == MODELS[0]).sum())
     sentences.append(
-        f"{horizon(test.days[0]).capitalize()} it was the closest in {wins} of "
+        f"{horizon(test.days[0]).capitalize()}, this model was the closest in {wins} of "
         f"{count(len(by_date), 'election')}. Errors within an election move together, so small "
         "differences between models may be luck."
     )
-    return sentences + [prose(note) for note in test.notes if note.startswith("Not scored")]
+    return sentences + _skipped(test)
+
+
+def _skipped(test: Backtest) -> list[str]:
+    """The elections that were not scored, grouped by the reason and the horizons."""
+    horizons: dict[tuple[str, str], list[int]] = {}
+    for (date, days), why in test.skipped.items():
+        horizons.setdefault((date, why), []).append(days)
+    dates: dict[tuple[str, str], list[str]] = {}
+    for (date, why), ahead in horizons.items():
+        when = "" if set(ahead) >= set(test.days) else " " + joined(map(horizon, sorted(ahead)))
+        dates.setdefault((when, why), []).append(day(pd.Timestamp(date)))
+    return [
+        f"Not scored{when}, with {why}: the election{'s' * (len(named) > 1)} of {joined(named)}."
+        for (when, why), named in dates.items()
+    ]
 
 
 def _scores(test: Backtest, of: str) -> Table:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from groundswell.cohorts.groups import GroupFits
 from groundswell.present.cohorts import CohortPlots, GroupPlots
-from groundswell.present.cohorts.composition import PARTS
+from groundswell.present.cohorts.estimates import PARTS
 from groundswell.present.cohorts.findings import split_in_words
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import count, interval_name, joined, number, plain
@@ -56,8 +56,9 @@ def _forecast(subject: Subject, table: pd.DataFrame, level: float) -> tuple[str,
     )
     text = (
         f"In {last.year:.0f}, the {subject.quantity} is forecast to be "
-        f"{units.estimate(last, interval_name(level))}. The forecast foresees the replacement of "
-        "cohorts. It cannot foresee changes of mind, for which only the interval allows."
+        f"{units.estimate(last, interval_name(level))}. The forecast follows the young as they "
+        "take the place of the old. It cannot foresee changes of mind, which is why the interval "
+        "is wide."
     )
     rows = [
         [str(year), *map(units.estimate, answers.itertuples())]
@@ -82,15 +83,17 @@ def _backtest(subject: Subject, summary: pd.DataFrame, level: float) -> tuple[st
     ]
     text = "No later survey was large enough to score."
     for total in summary[-1:].itertuples():
+        ours, simple = map(units.amount, (total.error, total.no_change_error))
+        verdict = "better than" if total.error < total.no_change_error else "worse than"
         text = (
-            f"Refitted without its last surveys, the model missed them by "
-            f"{units.amount(total.error)} on average, and “no change” by "
-            f"{units.amount(total.no_change_error)}. Its "
+            f"The model did {'as well as' if ours == simple else verdict} a guess of no change. "
+            f"Refitted without its last surveys, it missed them by {ours} on average, and that "
+            f"guess by {simple}. Its "
             f"{interval_name(level)}s held {total.coverage:.0%} of "
             f"{count(total.forecasts, 'figure')}. They share one history, so it is a small test."
         )
-    columns = ["Years ahead", "Figures", "Mean error", "No change", "Intervals held", "Width"]
-    note = "Mean absolute errors against the surveys left out."
+    columns = ["Years ahead", "Figures", "Average miss", "No change", "Intervals held", "Width"]
+    note = "How far the model, and a guess of no change, missed the surveys that were left out."
     return text, Table("Scores", note, columns, rows)
 
 
@@ -106,7 +109,7 @@ def together_sections(
     sections = asked_sections(subject, own, fits.everyone._asked_for(level), level)
     if "everyone" not in tables:
         return sections
-    units, people = subject.units, fits.everyone._people
+    units = subject.units
     last = subject.rows(tables["everyone"]).iloc[-1]
     split = subject.rows(tables["composition"]).set_index("part")
     by, start = joined(map(plain, fits.grouping.names)), split["start"].iloc[0]
@@ -119,7 +122,6 @@ def together_sections(
     if "held_mix" in tables:
         held = units.estimate(subject.rows(tables["held_mix"]).iloc[-1])
         text.append(f"With the mix of {chosen.mix}, it would have been {held}.")
-    text += [people.describe()] if people.counted else []
     rows = [[name, units.difference(split.loc[part])] for part, name in PARTS.items()]
     note = f"{subject.share}, from {start} to {last.year:.0f}. The mix is taken first."
     figures = {"everyone": plot.everyone, "composition": plot.composition}

@@ -1,6 +1,7 @@
 """The report of a cohort fit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,8 @@ import pandas as pd
 from groundswell.cohorts.fit import CohortFit
 from groundswell.errors import InputError
 from groundswell.present.cohorts import CohortPlots
-from groundswell.present.cohorts.findings import findings
+from groundswell.present.cohorts.estimates import PARTS
+from groundswell.present.cohorts.findings import cautions, findings
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import PLAIN, number, plain, prose
 from groundswell.present.report.cohort_calls import fit_call
@@ -47,7 +49,9 @@ def fit_page(
     return Page(
         title=subject.topic,
         description=subject.asked,
+        undescribed=subject.undescribed,
         remark=subject.bare_codes(),
+        cautions=cautions(fit),
         warning=prose(fit.misfit or ""),
         source=outcome.survey,
         standfirst=subject.source,
@@ -59,22 +63,23 @@ def fit_page(
             "replacement": plot.replacement,
             "heatmap": plot.heatmap,
             "trajectories_by_age": partial(plot.trajectories, by="age", width=width),
-            "effects": plot.effects,
         },
         tables=[
+            *([_answers(subject, tables)] if outcome.categories else []),
             _decades(subject, tables["trajectories"]),
             _years(subject, tables["population_trend"]),
             *([_shifts(subject, tables["shifts"])] if "shifts" in tables else []),
         ],
         sections=asked_sections(subject, plot, tables, level),
         data={name: text for name, text in facts.items() if name not in MODEL_FACTS},
-        data_figures={"coverage": plot.coverage},
+        data_figures={"coverage": plot.coverage} if plot._has_sizes else {},
         model={name: facts[name] for name in MODEL_FACTS}
         | method_caveat([fit.diagnostics.sampler]),
         check_tables=[
             scale_table(tables["summary"].reset_index(), level, SCALES.format(subject.scale))
         ],
         check_figures={
+            "effects": plot.effects,
             "predictive_check": plot.predictive_check,
             "residuals": plot.residuals,
             "shrinkage": plot.shrinkage,
@@ -87,13 +92,24 @@ def fit_page(
 def _decades(subject: Subject, trajectories: pd.DataFrame) -> Table:
     rows = []
     for decade, path in subject.surveyed(subject.rows(trajectories)).groupby("cohort"):
-        ends = (
-            subject.units.estimate(r).replace(" (", f" in {r.year} (")
-            for r in path.iloc[[0, -1]].itertuples()
-        )
-        rows.append([f"{decade}s", *ends, number(path["respondents"].sum() or None, 0)])
+        ends = list(path.iloc[[0, -1]].itertuples())
+        people = number(path["respondents"].sum() or None, 0)
+        years = f"{ends[0].year}–{ends[1].year}"
+        rows.append([f"{decade}s", years, *map(subject.units.estimate, ends), people])
     note = f"{subject.share}, in the first and last year that each decade is of survey age."
-    return Table("By decade of birth", note, ["Born", "First", "Last", "Respondents"], rows)
+    return Table("By decade of birth", note, ["Born", "Years", "First", "Last", "People"], rows, 2)
+
+
+def _answers(subject: Subject, tables: Tables) -> Table:
+    outcome, units, rows = subject.fits[0].tally.outcome, subject.units, []
+    for place, label in enumerate(outcome.labels):
+        answer = replace(subject, place=place)
+        split, last = answer.rows(tables["decomposition"]), answer.rows(tables["population_trend"])
+        changes = (units.difference(row, bare=True) for row in split.itertuples())
+        rows.append([plain(label), units.estimate(last.iloc[-1]), *changes])
+    start, end = split.iloc[0][["start", "end"]]
+    note = f"Each answer’s share, and its change since {start} in percentage points."
+    return Table("By answer", note, ["Answer", f"In {end}", *split["part"].map(PARTS)], rows)
 
 
 def _years(subject: Subject, trend: pd.DataFrame) -> Table:

@@ -9,18 +9,18 @@ import pandas as pd
 
 from groundswell.cohorts.describe_groups import pooled_facts
 from groundswell.cohorts.groups import GroupFits
-from groundswell.errors import account, listing
+from groundswell.errors import account
 from groundswell.present.cohorts import GroupPlots
-from groundswell.present.cohorts.findings import group_findings
+from groundswell.present.cohorts.estimates import PARTS
+from groundswell.present.cohorts.findings import cautions, group_changes, group_findings
 from groundswell.present.cohorts.groups import MOST_LINES, group_names, surveyed
 from groundswell.present.cohorts.subject import Subject
-from groundswell.present.figures.words import count, number, plain, prose, span
+from groundswell.present.figures.words import count, joined, number, plain, prose
 from groundswell.present.report.cohort_calls import fit_call
 from groundswell.present.report.cohort_sections import together_sections
 from groundswell.present.report.cohorts import MODEL_FACTS, SCALES
 from groundswell.present.report.page import (
     Page,
-    Section,
     Table,
     Tables,
     method_caveat,
@@ -62,22 +62,25 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
         data, model = _separate_facts(fits, names)
         named = pd.concat(rows.assign(group=names[k]) for k, rows in fits.split(summary).items())
         scales = scale_table(named, level, SCALES.format(subject.scale), "group")
+    misses = _misses(fits, tables["agreement"])
     return Page(
-        title=f"{subject.topic}, by {plain(listing(fits.grouping.names))}",
+        title=f"{subject.topic}, by {joined(map(plain, fits.grouping.names))}",
         description=subject.asked,
         remark=subject.bare_codes(fits.columns),
+        undescribed=subject.undescribed,
+        cautions=cautions(fits),
         source=first.tally.outcome.survey,
         standfirst=subject.source,
         warning=prose(fits.misfit or ""),
         findings=group_findings(fits, tables, level),
         figures=figures,
         tables=[_groups(fits, subject, tables, level)],
-        sections=together_sections(fits, plot, tables, level)
-        + _agreement(fits, plot, tables["agreement"]),
+        sections=together_sections(fits, plot, tables, level),
         data={plain(k): plain(text) for k, text in (data | {"Counted": subject.counted}).items()},
         model={plain(name): plain(text) for name, text in model.items()}
         | method_caveat([first.diagnostics.sampler]),
-        check_tables=[scales],
+        check_tables=[*misses, scales],
+        check_figures={"agreement": plot.agreement} if misses else {},
         call=fit_call(fits),
     )
 
@@ -101,24 +104,22 @@ def _separate_facts(fits: GroupFits, names: Mapping[Any, str]) -> tuple[dict[str
 
 def _groups(fits: GroupFits, subject: Subject, tables: Tables, level: float) -> Table:
     names, units, rows = group_names(fits), subject.units, []
-    splits = fits.split(subject.rows(tables["decomposition"]))
+    splits = group_changes(fits, tables, level)
     for key, trend in surveyed(fits, subject.rows(tables["population_trend"])).items():
-        (first, last), split = trend.iloc[[0, -1]].itertuples(), splits[key]
+        first, last = trend.iloc[[0, -1]].itertuples()
         changes = ["–"] * 3
-        if first.year < last.year:
-            if (first.year, last.year) != tuple(split.iloc[0][["start", "end"]]):
-                split = subject.rows(fits[key].decompose(first.year, last.year, level=level))
-            changes = [units.difference(row, bare=True) for row in split.itertuples()]
+        if key in splits:
+            changes = [units.difference(row, bare=True) for row in splits[key].itertuples()]
         people = number(trend["respondents"].sum(min_count=1), 0)
         rows.append(
-            [plain(names[key]), units.estimate(last), *changes, span(first.year, last.year), people]
+            [plain(names[key]), units.estimate(last), *changes, f"{first.year}–{last.year}", people]
         )
-    columns = ["Group", "Latest", "Change", "Within cohorts", "Replacement", "Years", "Respondents"]
+    columns = ["Group", "Latest", *list(PARTS.values())[:3], "Years", "People"]
     note = f"{subject.share}, and its change over those years in {units.steps}."
     return Table("By group", note, columns, rows)
 
 
-def _agreement(fits: GroupFits, plot: GroupPlots, agreement: pd.DataFrame) -> list[Section]:
+def _misses(fits: GroupFits, agreement: pd.DataFrame) -> list[Table]:
     if not len(shown := publishable(agreement).dropna(subset="z")):
         return []
     names, rows = group_names(fits), []
@@ -126,13 +127,10 @@ def _agreement(fits: GroupFits, plot: GroupPlots, agreement: pd.DataFrame) -> li
         worst, typical = own.loc[own["z"].abs().idxmax()], np.sqrt(np.mean(own["z"] ** 2))
         largest = f"{number(worst['z'], signed=True)} in {worst['year']:.0f}"
         rows.append([plain(names[key]), number(own["year"].nunique(), 0), number(typical), largest])
-    text = (
-        f"Over {count(len(shown), 'figure')}, each for one group in one survey, the surveys lie "
-        f"{np.sqrt(np.mean(shown['z'] ** 2)):.1f} standard errors from the fit, in root mean "
-        "square. Chance alone gives up to about 1."
-    )
     note = (
-        "Observed less fitted, in standard errors. Surveys with very few of a group are left out."
+        f"Observed less fitted, in standard errors. Over {count(len(shown), 'figure')}, each for "
+        "one group in one survey, the typical miss is "
+        f"{np.sqrt(np.mean(shown['z'] ** 2)):.1f}. Chance alone gives up to about 1. Surveys with "
+        "very few of a group are left out."
     )
-    table = Table("Misses by group", note, ["Group", "Surveys", "Typical", "Largest"], rows)
-    return [Section("The model against the data", [text], {"agreement": plot.agreement}, [table])]
+    return [Table("Misses by group", note, ["Group", "Surveys", "Typical", "Largest"], rows)]

@@ -169,11 +169,12 @@ def _findings(glances: list[Glance], failed: int, level: float) -> list[str]:
     what = "share giving the answer counted"
     if not all(each.units.symbol for each in glances):
         what = "share or average"
+    rose, fell = sum(clear) or "none", len(clear) - sum(clear) or "none"
     return [
-        f"Between the first survey and the last, the {what} clearly rose in {sum(clear)} of "
-        f"{count(len(glances), 'fit')} and clearly fell in {len(clear) - sum(clear)}.",
         f"The largest move was in {most.name} ({most.answer}): "
         f"{most.units.difference(most.change, interval_name(level))} "
         f"from {most.change['start']} to {most.change['end']}.",
+        f"Between the first survey and the last, the {what} clearly rose in {rose} of "
+        f"{count(len(glances), 'trend')} and clearly fell in {fell}.",
         *[f"{count(failed, 'other fit')} failed; the reasons are under Data."] * bool(failed),
     ]

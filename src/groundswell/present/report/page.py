@@ -45,6 +45,16 @@ class Table:
     words: int = 1
     links: Sequence[str | None] = ()
 
+    def without_blanks(self) -> "Table":
+        """The table less any column of numbers that holds only dashes."""
+        kept = [
+            k
+            for k in range(len(self.columns))
+            if k < self.words or any(row[k] != "–" for row in self.rows)
+        ]
+        rows = [[row[k] for k in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[k] for k in kept], rows=rows)
+
 
 @dataclass(frozen=True)
 class Section:
@@ -64,8 +74,11 @@ class Page:
     ----------
     description, source
         What was asked, and whose the data are, where we know.
-    warning, remark
-        What a reader must know before the findings, and may like to know after them.
+    warning, cautions, remark
+        What a reader must know before the findings, should bear in mind with them, and may like
+        to know after them.
+    undescribed
+        A remark for as long as the page has no description.
     figures, data_figures, check_figures
         By file name, what draws each figure of a section. The first figure is the main one.
     sections
@@ -85,7 +98,9 @@ class Page:
     description: str = ""
     source: str = ""
     warning: str = ""
+    cautions: Sequence[str] = ()
     remark: str = ""
+    undescribed: str = ""
     sections: Sequence[Section] = ()
     data_figures: Drawings = field(default_factory=dict)
     model: Mapping[str, str] = field(default_factory=dict)

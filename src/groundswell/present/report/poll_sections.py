@@ -7,10 +7,12 @@ import pandas as pd
 
 from groundswell.polls.fit import PollFit
 from groundswell.polls.text import formula
-from groundswell.present.figures.words import PERCENT, day, plain, span
+from groundswell.present.figures.words import PERCENT, count, day, is_clear, plain, span
 from groundswell.present.polls import PollPlots
 from groundswell.present.report.page import Section, Table, Tables
 from groundswell.store.output import safe_name
+
+_MOST_EVENTS = 5
 
 
 def sections(fit: PollFit, plot: PollPlots, tables: Tables, since: Any) -> list[Section]:
@@ -27,12 +29,33 @@ def sections(fit: PollFit, plot: PollPlots, tables: Tables, since: Any) -> list[
         }
         found.append(Section("Derived series", text, figures))
     if "jumps" in tables:
-        found.append(Section("Jumps", tables=[_jumps(tables["jumps"])]))
+        jumps = tables["jumps"][tables["jumps"]["series"].isin(fit.options.series)]
+        found.append(Section("Jumps", _jump_findings(jumps), tables=[_jumps(jumps)]))
     if "history" in tables:
         found.append(
             Section("As it stood", figures={"history": partial(plot.history, fit.options.series)})
         )
     return found
+
+
+def _jump_findings(jumps: pd.DataFrame) -> list[str]:
+    """What each declared event did, and the latest jump that the polls show by themselves."""
+    largest = jumps.sort_values("mean", key=abs).groupby(["start", "end"]).tail(1)
+    largest, sentences = largest.sort_values("end"), []
+    found = largest[largest["event"].isna()]
+    for move in pd.concat([largest.drop(found.index)[-_MOST_EVENTS:], found[-1:]]).itertuples():
+        way = "rose" if move.mean > 0 else "fell"
+        moved = f"{plain(move.series)} {way} by {PERCENT.size(move)}"
+        if pd.isna(move.event):
+            when = span(day(move.start), day(move.end))
+            sentences.append(
+                f"The polls show {count(len(found), 'sudden move')} that nobody declared. In the "
+                f"latest, {when}, {moved}."
+            )
+        else:
+            when = f"On {day(move.end)}" + f" ({plain(move.event)})" * bool(move.event)
+            sentences.append(f"{when}, {moved if is_clear(move) else 'nothing clearly jumped'}.")
+    return sentences
 
 
 def _jumps(jumps: pd.DataFrame) -> Table:

@@ -1,4 +1,4 @@
-"""The reports of a poll fit and of a backtest."""
+"""The report of a poll fit."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -19,7 +19,14 @@ from groundswell.present.figures.words import (
     prose,
 )
 from groundswell.present.polls import PollPlots
-from groundswell.present.polls.findings import RECENT_DAYS, findings, result_and_miss
+from groundswell.present.polls.findings import (
+    RECENT_DAYS,
+    TWO_PARTY,
+    cautions,
+    findings,
+    in_order,
+    result_and_miss,
+)
 from groundswell.present.polls.subject import source
 from groundswell.present.report.page import (
     Page,
@@ -40,7 +47,8 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     """A poll fit's report, from its `tables`."""
     plot = PollPlots(fit, level=level, colours=colours, tables=tables, offscreen=True)
     first, last = tables["trend"]["date"].agg(["min", "max"])
-    latest = tables["trend"][tables["trend"]["date"] == last].sort_values("mean", ascending=False)
+    latest = tables["trend"][tables["trend"]["date"] == last].set_index("series", drop=False)
+    latest = latest.loc[in_order(fit, latest["mean"])]
     fitted = [name for name in latest["series"] if name in fit.options.series]
     leader = [*fitted, *fit.options.series][0]
     since = _start_of_term(fit, last) if last - first > _LONG else None
@@ -50,11 +58,15 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
     if len(fit.options.series) > _MOST_IN_DETAIL:
         figures["panels"] = partial(plot.panels, since=since)
     lower = [name.lower() for name in fit.series]
-    for name in fitted[: 2 if "panels" in figures else _MOST_IN_DETAIL * several]:
+    detailed = fitted[: _MOST_IN_DETAIL * several]
+    if "panels" in figures:
+        detailed = fitted[:2] + [name for name in fitted[2:] if TWO_PARTY.search(name)][:1]
+    for name in detailed:
         stem = safe_name(name.lower() if lower.count(name.lower()) == 1 else name)
         figures[f"series_{stem}"] = partial(plot.trend, name, since=since)
     if since is not None:
-        figures["trend_history"] = partial(plot.trend, fit.options.series)
+        whole = plot.captioned(f"The whole history, since {first.year}")
+        figures["trend_history"] = partial(whole.trend, fit.options.series)
     if rivals:
         figures["house_effects"] = plot.house_effects
     if rivals and "house_drift" in tables:
@@ -62,9 +74,11 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
 
     votes = result_and_miss(fit, tables)
     latest = latest[~latest["series"].isin(votes.index)]
-    names = ", ".join(map(plain, fit.series))
+    names = ", ".join(map(plain, fit.options.series))
     sized = fit.polls["sample_size"].notna().any()
     checks = {f"Draws: {plain(name)}": str(each) for name, each in fit.diagnostics.items()}
+    if len(set(checks.values())) == 1:
+        checks = {"Draws": checks.popitem()[1]}
     scales = "The sizes that the model learnt for steps, leans and noise."
     return Page(
         title=f"The polls: {names}"
@@ -72,6 +86,7 @@ def fit_page(fit: PollFit, tables: Tables, level: float, colours: Mapping[str, A
         else f"The polls, {first.year} to {last.year}",
         standfirst=source(fit.polls),
         findings=findings(fit, tables, level),
+        cautions=cautions(fit, tables),
         figures=figures,
         sections=sections(fit, plot, tables, since),
         tables=[
@@ -115,6 +130,7 @@ def _result(votes: pd.DataFrame, date: pd.Timestamp) -> Table:
         for row in votes.itertuples()
     ]
     note = "The final polls are the average of each pollster’s latest in the last two weeks."
+    note *= bool(votes["polls"].count())
     return Table(
         f"The election of {day(date)}", note, ["Series", "Result", "Final polls", "Miss"], rows
     )
@@ -146,8 +162,13 @@ def _latest_polls(fit: PollFit) -> Table:
 
 
 def _house_effects(fit: PollFit, tables: Tables) -> Table:
-    effects = tables["house_effects"].itertuples()
-    leans = {(row.pollster, row.series): PERCENT.difference(row, bare=True) for row in effects}
+    roomy = len(fit.series) <= _MOST_IN_DETAIL + 1
+    leans = {
+        (row.pollster, row.series): PERCENT.difference(row, bare=True)
+        if roomy
+        else PERCENT.gap(row.mean)
+        for row in tables["house_effects"].itertuples()
+    }
     polls = tables["residuals"].groupby(["pollster", "series"], observed=True).size()
     polls = polls.groupby("pollster", observed=True).max().sort_values(ascending=False)
     rows = [
@@ -155,6 +176,7 @@ def _house_effects(fit: PollFit, tables: Tables) -> Table:
         for firm, size in polls.items()
     ]
     note = "Each pollster’s lean in percentage points, averaged over its polls."
+    note += " The chart of leans has the intervals." * (not roomy)
     return Table("House effects", note, ["Pollster", *map(plain, fit.series), "Polls"], rows)
 
 

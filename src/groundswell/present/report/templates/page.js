@@ -44,5 +44,5 @@ Promise.all([
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
   for (const table of document.querySelectorAll("details")) table.open = true;
-  fitTables(680); // A page's width, at the screen's larger type.
+  fitTables(700); // A page's width, at the screen's larger type.
 });
