@@ -108,3 +108,11 @@ def test_labels_given_afterwards_make_the_same_names(survey, pool):
     assert later[2].tally.adjustments == at_once[2].tally.adjustments
     with pytest.raises(gs.InputError, match="no column of this fit 'race'"):
         relabelled(later, {"race": {1: "white"}})
+
+
+@pytest.mark.parametrize("choice", [{"missing": {"relig": [3, 5]}}, {"where": {"relig": [1, 4]}}])
+def test_known_labels_survive_a_choice_of_codes_or_rows(gss, choice):
+    options = {"structure": "additive", "method": "laplace", "draws": 100}
+    fit = gs.fit_cohorts(gss[::20], "relig", yes=[4], **choice, **options)
+    assert fit.tally.outcome.labels[1] == "none"
+    assert "value_labels" not in gss.attrs

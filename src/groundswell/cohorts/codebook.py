@@ -3,7 +3,7 @@
 The codes are NORC's, as in the labels of its 2018 Stata file. The wording is our own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,12 +31,16 @@ class Variable:
     commoner: tuple[int, int]
     first: int = 1
 
-    def labels_for(self, counts: Mapping[object, int]) -> dict[int, str]:
-        """Each code's label, or nothing unless the counts of the codes look like the survey's."""
+    def labels_for(self, counts: Mapping[object, int], missing: Collection[str]) -> dict[int, str]:
+        """Each code's label, or nothing unless the counts of the codes look like the survey's.
+
+        Codes that the user declared ``missing`` may be absent.
+        """
         labels = dict(enumerate(self.labels.split("|"), self.first))
-        whole = set(list(labels)[: self.usual]) <= counts.keys() <= labels.keys()
+        gone = {code for code in labels if str(code) in missing}
+        whole = set(list(labels)[: self.usual]) - gone <= counts.keys() <= labels.keys()
         more, fewer = (counts.get(code, 0) for code in self.commoner)
-        return labels if whole and more > fewer else {}
+        return labels if whole and (more > fewer or self.commoner[0] in gone) else {}
 
 
 VARIABLES = {
@@ -131,10 +135,13 @@ QUESTIONS = {
 }
 
 
-def known_labels(name: str, codes: Sequence[object], index: Ints, years: Floats) -> dict[int, str]:
+def known_labels(
+    name: str, codes: Sequence[object], index: Ints, years: Floats, missing: Collection[str]
+) -> dict[int, str]:
     """A GSS column's labels, if it is coded as NORC codes it. ``index`` points into ``codes``."""
     counts = dict(zip(codes, np.bincount(index + 1, minlength=len(codes) + 1)[1:], strict=True))
-    labels, recent = VARIABLES[name].labels_for(counts), years >= _FIRST_WITH_FOUR_REGIONS
+    labels = VARIABLES[name].labels_for(counts, missing)
+    recent = years >= _FIRST_WITH_FOUR_REGIONS
     if name != "region" or not recent.any():
         return labels
     latest = index[recent & (index >= 0)]
@@ -144,4 +151,4 @@ def known_labels(name: str, codes: Sequence[object], index: Ints, years: Floats)
             "In the older rows, recode 1-2 as 1, 3-4 as 2, 5-7 as 3 and 8-9 as 4, or use NORC's "
             "cumulative file."
         )
-    return labels or _FOUR_REGIONS.labels_for(counts)
+    return labels or _FOUR_REGIONS.labels_for(counts, missing)

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -172,9 +173,19 @@ class Columns:
         column = Coded(name, np.array([*places, -1])[index], codes, labels)
         if self.is_gss and name_key(name) in codebook.VARIABLES:
             years = pd.to_numeric(self.cleaned("year"), errors="coerce").to_numpy(float)
-            known = codebook.known_labels(name_key(name), codes, column.index, years)
+            missing = [str(each) for each in self._missing.get(name, ())]
+            known = codebook.known_labels(name_key(name), codes, column.index, years, missing)
             return replace(column, labels=labels or known)
         return column
+
+    def recognised(self) -> dict[str, Mapping[Any, str]]:
+        """The labels that we know for the GSS's columns, which a few of its rows would not show."""
+        found = {}
+        for name in filter(self.__contains__, codebook.VARIABLES if self.is_gss else ()):
+            with suppress(InputError):  # It is raised again if the column is used.
+                column = self.as_in_file(name)
+                found[column.name] = column.labels
+        return found
 
     def numbers(self, name: str, role: str, least: float = 0, most: float = np.inf) -> Floats:
         """A numeric column, NaN where blank. ``role`` says what it holds, for messages."""

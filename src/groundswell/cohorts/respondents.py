@@ -107,7 +107,10 @@ def _chosen_rows(survey: Any, specification: Specification) -> tuple[pd.DataFram
         where[name] = [code for each in wanted for code in column.find(each) or [each]]
         chosen = listing(column.describe(code) or "blank" for code in where[name])
         notes.append(f"Only rows whose {name} is {chosen} are used.")
-    return rows_where(survey, where), notes
+    rows = rows_where(survey, where)
+    if len(rows) < len(survey):
+        rows.attrs["value_labels"] = {**rows.attrs.get("value_labels", {}), **columns.recognised()}
+    return rows, notes
 
 
 class Screened:
