@@ -21,6 +21,7 @@ from groundswell.polls.regions.model import RegionalModel
 from groundswell.polls.regions.solver import RegionalSampler, RegionalSolver
 
 STATES = {"region": "state", "national": "US", "votes": "total_votes", "undecided": "rescale"}
+HORIZONS = [1, 30, 100]
 MADE_UP = {"region": "region", "national": "National", "votes": "votes"}
 SIX = {"Red": 30, "Blue": 28, "Green": 14, "Gold": 9, "Pink": 5, "Coast": 12}
 COUNTRIES = {
@@ -32,6 +33,7 @@ COUNTRIES = {
         "polls": 80,
         "local": {"Coast": 2},
     },
+    "20 regions, one earlier result, no national polls": {"polls": 30},
     "150 regions, 4 parties, 60 polls": {"regions": 150, "polls": 60},
     "20 regions, twice the shift, half as much error again": {
         "shift": 7,
@@ -41,10 +43,15 @@ COUNTRIES = {
 }
 # The file of polls, the first election under these rules, and the rules.
 HOUSES = {
-    "Sweden": ("polls/sweden", "2002", 349, {"rule": "sainte-lague", "threshold": 4}),
-    "Germany": ("polls/germany", "2002", 598, {"rule": "sainte-lague", "threshold": 5}),
-    "Denmark": ("elections/denmark", "2000", 175, {"rule": "hare", "threshold": 2}),
-    "Netherlands": ("elections/netherlands", "2000", 150, {"rule": "dhondt", "threshold": 2 / 3}),
+    "Sweden": ("polls/sweden", "2002-01-01", 349, {"rule": "sainte-lague", "threshold": 4}),
+    "Germany": ("polls/germany", "2002-01-01", 598, {"rule": "sainte-lague", "threshold": 5}),
+    "Denmark": ("elections/denmark", "2000-01-01", 175, {"rule": "hare", "threshold": 2}),
+    "Netherlands": (
+        "elections/netherlands",
+        "2000-01-01",
+        150,
+        {"rule": "dhondt", "threshold": 2 / 3},
+    ),
 }
 
 
@@ -54,7 +61,7 @@ def states() -> None:
         pd.read_csv(shared(f"data/elections/{name}.csv"))
         for name in ("us_states", "us_states_results", "peers/us_states")
     )
-    test = gs.backtest(polls, ["dem", "rep"], results, days=[1, 30, 100], method="exact", **STATES)
+    test = gs.backtest(polls, ["dem", "rep"], results, days=HORIZONS, method="exact", **STATES)
     ours = test.elections.query("series == 'dem' and days == 1")
     peers = peers.assign(date=pd.to_datetime(peers["election"]), region=peers["state"])
     peers = peers.merge(ours[["date", "region", "result", "won"]])
@@ -81,11 +88,15 @@ def simulated(replicates: int = 20) -> None:
         tests = []
         for seed in range(replicates):
             made = gs.simulate_regions(**settings, seed=seed)
-            results, parties = pd.concat([made.results, made.truth]), list(made.polls.columns[5:])
+            swung = _uniform_swing(made, parties := list(made.polls.columns[5:]))
+            if "no national polls" in name:
+                polls, results = made.polls.query("region != 'National'"), made.results[-20:]
+                made = replace(made, polls=polls, results=results)
+            results = pd.concat([made.results, made.truth])
             told = {"shared_error": 0} if settings.get("shared_error") == 0 else {}
             test = gs.backtest(made.polls, parties, results, draws=1000, **MADE_UP, **told)
             seats = test.seats(made.seats, rule="dhondt", threshold=3).elections
-            tests.append((test.elections, seats, _uniform_swing(made, parties)))
+            tests.append((test.elections, seats, swung))
         shares, seats, swung = (pd.concat(each) for each in zip(*tests, strict=True))
         rows.append(
             {
@@ -109,15 +120,37 @@ def _uniform_swing(made, parties) -> pd.Series:
 
 
 def seats() -> None:
-    """National seats, against those that the bare rule gives the real votes."""
+    """National seats by horizon: against the bare rule on the real votes, and official seats."""
     tables = []
     for country, (name, since, house, rules) in HOUSES.items():
         polls, results = (pd.read_csv(shared(f"data/{name}{end}.csv")) for end in ("", "_results"))
         parties = [party for party in results.columns[1:] if party in polls]
-        test = gs.backtest(polls, parties, results, days=[1, 30], since=f"{since}-01-01", history=6)
-        tables.append(test.seats(house, **rules).summary().reset_index().assign(country=country))
-    table = pd.concat(tables).round(3)
-    show(table[["country", *table.columns[:-1]]])
+        test = gs.backtest(polls, parties, results, days=HORIZONS, since=since, history=6)
+        table = test.seats(house, **rules).elections.merge(_official(results), how="left")
+        tables.append(table.assign(country=country, house=house))
+    table = pd.concat(tables).query("result > 0 or mean > 0")
+    for truth in ("result", "official"):
+        rows = table.dropna(subset=truth)
+        scores = rows[["country", "days"]].assign(
+            miss=(rows["mean"] - rows[truth]).abs(),
+            per_100_seats=100 * (rows["mean"] - rows[truth]).abs() / rows["house"],
+            held=rows[truth].between(rows["lower"], rows["upper"]),
+            **{e: (rows[e] - rows[f"was_{e}"]) ** 2 for e in ("threshold", "largest")},
+        )
+        print(f"Against the {truth} seats, in {len(rows.groupby(['country', 'date']))} elections\n")
+        for keys in (["days"], ["country", "days"]):
+            means = scores.groupby(keys).mean(numeric_only=True).round(3)
+            show(means.assign(results=scores.groupby(keys).size()).reset_index().astype(str))
+
+
+def _official(results: pd.DataFrame) -> pd.DataFrame:
+    """The official seats, for each result that just one party's share of that day matches."""
+    official = pd.read_csv(shared("data/elections/seats.csv"))
+    official["share"] = 100 * official["votes"] / official.groupby("date").votes.transform("sum")
+    pairs = results.melt("date", var_name="series").merge(official, on="date")
+    pairs = pairs[(pairs["value"] - pairs["share"]).abs() < 0.06]
+    pairs = pairs.drop_duplicates(["date", "series"], keep=False)
+    return pairs[["series"]].assign(date=pd.to_datetime(pairs["date"]), official=pairs["seats"])
 
 
 def ranks_p(series: RegionalModel, replicates: int, overcount: float = 1) -> dict:
@@ -168,7 +201,7 @@ def made_up_series(regions: int, polls: int) -> RegionalModel:
 def calibration(replicates: int = 500) -> None:
     """Simulation-based calibration, as in studies.calibration."""
     rows = []
-    for name, size in {"regions": (12, 200), "regions, sparse": (6, 10)}.items():
+    for name, size in {"regions": (8, 100), "regions, sparse": (6, 10)}.items():
         series = made_up_series(*size)
         right, wrong = ranks_p(series, replicates), ranks_p(series, replicates // 5, overcount=2)
         rows.append(

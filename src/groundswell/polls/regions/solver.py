@@ -78,9 +78,12 @@ class RegionalSolver:
         columns = sparse.hstack([shared, values[:, None]], format="csr")
         weighted = noise.weigh(columns.toarray())
         self._shared = np.asfortranarray(columns.T @ weighted)
-        self._cross = (local.T @ weighted).reshape(len(weights), own, -1)
+        # Only the regions that have rows need any algebra, and of many districts few do.
+        self._seen = np.unique(sparse.coo_array(local).col // own)
+        local = sparse.csc_array(local)[:, (own * self._seen[:, None] + np.arange(own)).ravel()]
+        self._cross = (local.T @ weighted).reshape(len(self._seen), own, columns.shape[1])
         blocks = sparse.coo_array(local.T @ noise.weigh(local))
-        self._local = np.zeros((len(weights), own, own))
+        self._local = np.zeros((len(self._seen), own, own))
         self._local[blocks.row // own, blocks.row % own, blocks.col % own] = blocks.data
 
     def factor(self, model: Model, scales: Floats) -> Iterator[Factored]:
@@ -109,15 +112,17 @@ class RegionalSolver:
 
     def _eliminate(self, variances: Floats, noise: float) -> tuple[Floats, Floats, float]:
         """What the data say of the shared unknowns once the regions' own are integrated out."""
-        own = np.arange(variances.shape[1])
-        precision = self._local / noise
-        precision[:, own, own] += 1 / variances
-        whiten = np.linalg.inv(np.linalg.cholesky(precision))
-        cross = ((whiten / noise) @ self._cross).reshape(variances.size, -1)
+        own, seen = np.arange(variances.shape[1]), self._seen
+        precision, whiten = self._local / noise, np.zeros((*variances.shape, len(own)))
+        precision[:, own, own] += 1 / variances[seen]
+        whiten[:, own, own] = np.sqrt(variances)
+        whiten[seen] = np.linalg.inv(np.linalg.cholesky(precision))
+        cross = ((whiten[seen] / noise) @ self._cross).reshape(-1, len(self._shared))
         weighted, unmix = self._excess(whiten)
-        excess = unmix @ (weighted.T @ cross)
-        rest = blas.dsyrk(-1.0, cross.T, 1 / noise, self._shared, lower=True)
-        rest = blas.dsyrk(1.0, excess.T, 1.0, rest, lower=True, overwrite_c=True)
+        excess = unmix @ (weighted.reshape(whiten.shape)[seen].reshape(-1, len(own)).T @ cross)
+        rest = blas.dsyrk(1.0, excess.T, 1 / noise, self._shared, lower=True)
+        if len(seen):
+            rest = blas.dsyrk(-1.0, cross.T, 1.0, rest, lower=True, overwrite_c=True)
         log_density = (
             np.log(whiten[:, own, own] / np.sqrt(variances)).sum()
             + np.log(unmix.diagonal() * np.sqrt(self.weights**2 @ variances)).sum()
@@ -138,8 +143,9 @@ class RegionalSolver:
             rng.standard_normal(out=drawn)
         start = np.vstack([drawn[:size], np.full(count, -at.root[-1, -1])])
         shared = blas.dtrsm(1.0, at.root, start, lower=True, trans_a=True)
-        pull = (self._cross.reshape(-1, size + 1) @ (shared / at.noise)).reshape(shape)
-        white = (drawn[size:].reshape(shape) - at.whiten @ pull).reshape(-1, count)
+        pull = (self._cross.reshape(-1, size + 1) @ (shared / at.noise)).reshape(-1, *shape[1:])
+        white = drawn[size:]
+        white.reshape(shape)[self._seen] -= at.whiten[self._seen] @ pull
         weighted, unmix = self._excess(at.whiten)
         white -= weighted @ (unmix.T @ (unmix @ (weighted.T @ white)))
         drawn[:size], drawn[size:] = (

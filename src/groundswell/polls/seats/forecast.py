@@ -33,7 +33,7 @@ Coalitions = Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
 House = TypeVar("House", bound="Seats")
 
 _DAYS_SHOWN, _DATES, _REGIONAL_DATES = 365, 53, 27
-_MUCH_UNLISTED, _MOST_UNLISTED = 12, 50
+_MUCH_UNLISTED, _MOST_UNLISTED, _SURE = 12, 50, 0.95
 
 
 class Outcome(NamedTuple):
@@ -76,6 +76,11 @@ class Seats:
     def unlisted(self) -> float:
         """The percentage of the vote that goes to parties which are given no seats."""
         return 100 - float(self.outcome.shares.mean().sum())
+
+    @property
+    def one_party_wins(self) -> bool:
+        """Whether it is all but sure that some party will have a majority alone."""
+        return bool((self.outcome.seats.max(axis=1) >= self.needed).mean() > _SURE)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -119,6 +119,8 @@ class Rules:
         """
         usual = self.national_threshold if national else self.threshold
         own = self.thresholds if national == bool(self.national_threshold) else {}
+        if not usual and not own:
+            return shares > 0
         passed = np.zeros(shares.shape, bool)
         for name, members in self._lists(parties):
             exempt = any(each in self.exempt for each in (name, *(parties[k] for k in members)))

@@ -44,9 +44,7 @@ def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
         + _text(table[columns]),
     ]
     coalitions = seats.coalitions(_SHOWN, level=level)
-    if len(seats.outcome.seats.columns) > 2 and any(
-        len(each) > 1 for each in coalitions["parties"]
-    ):
+    if not seats.one_party_wins and len(coalitions):
         shown = coalitions[["coalition", "mean", "lower", "upper", "chance", "minimal"]]
         heading = "Chances of a majority, and of one that needs every partner (minimal)\n"
         blocks.append(heading + _text(shown))

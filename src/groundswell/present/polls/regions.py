@@ -101,7 +101,7 @@ class RegionPlots(PollsterPlots):
         marks.gap_axis(ax.xaxis, PERCENT, 8)
         low, high = ax.get_xlim()
         ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick < high])
-        ax.set_xlim(low, high + 0.14 * (high - low))
+        ax.set_xlim(low, high + 0.2 * (high - low))
         for k, value in enumerate(rows["chance"]):
             beside(ax, high, k, chance(value))
         labels = list(map(plain, rows["region"]))

@@ -44,7 +44,7 @@ def seats_page(seats: Seats, tables: Tables, level: float, colours: Any) -> Page
         tables.get("seat_history", tables["seat_trend"]),
     )
     parties = table.dropna(subset="largest")
-    alone = parties["majority"].sum() > _SURE
+    alone = seats.one_party_wins
 
     figures = {"seats": plot.seats}
     if alone:
