@@ -145,7 +145,7 @@ class Numeric(Kind):
 
     def expected(self, predictors: Floats, values: Values) -> Floats:
         means = self.centre + self.unit * predictors
-        return means.clip(self.floor, self.ceiling, out=means)
+        return np.clip(means, self.floor, self.ceiling, out=means)
 
     def observed(self, cells: Cells) -> Floats:
         return np.asarray(cells.mean)[:, None]

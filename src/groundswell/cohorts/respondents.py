@@ -238,7 +238,9 @@ class Screened:
         depth = pd.Series(self._depth[at])
         parts = (depth > depth.groupby(same_people).transform("min")).to_numpy()
         at = at[~parts]
-        wide = covered(ages.youngest[at], ages.oldest[at], survey[at]) & ages.banded
+        wide = np.zeros(len(at), dtype=bool)
+        if ages.banded:
+            wide = covered(ages.youngest[at], ages.oldest[at], survey[at])
         found = {"a subgroup of a total": parts, "a band that narrower ones cover": wide}
         dropped |= {reason: int(rows.sum()) for reason, rows in found.items() if rows.any()}
         return at[~wide]

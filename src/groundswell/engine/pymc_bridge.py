@@ -138,7 +138,7 @@ def _predictors(
             at_rows = _at_rows(pt, term, coefficients[term.name])
             parts.append(np.array(term.predictors)[:, None] * at_rows)
     for terms in axes.values():
-        basis = np.hstack([t.basis @ rotations.get(t.name, np.eye(t.size)) for t in terms])
+        basis = np.hstack([t.at_levels(rotations.get(t.name, np.eye(t.size)).T).T for t in terms])
         multiples = np.repeat([t.predictors for t in terms], [t.size for t in terms], axis=0)
         own = vector[np.r_[tuple(model.slices[t.name] for t in terms)]]
         parts.append(pt.dot(basis, own[:, None] * multiples)[terms[0].loading].T)
