@@ -59,6 +59,9 @@ class CohortModel:
             coefficients = np.vstack([posterior.coefficients[p.name].T for p in parts], dtype="f4")
             basis = np.hstack([np.asarray(part.basis) for part in parts], dtype="f4")
             for name, table in term.collect(self.layout, basis, coefficients).items():
+                if name not in values and multiples == (1,):
+                    values[name] = table[:, None]
+                    continue
                 if name not in values:
                     values[name] = np.zeros((len(table), len(multiples), table.shape[1]), "f4")
                 for k in np.flatnonzero(multiples):

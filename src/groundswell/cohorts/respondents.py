@@ -233,14 +233,14 @@ class Screened:
     def _each_once(self, at: Ints, group: Ints, dropped: dict[str, int]) -> Ints:
         """A published table's rows, less those whose people another row holds too."""
         ages, levels = self._ages, (each.index for each in self._levels)
+        if not ages.banded and not self._depth.any():
+            return at
         survey = pd.MultiIndex.from_arrays([group, self.year, *levels]).factorize()[0]
         same_people = [each[at] for each in (survey, ages.youngest, ages.oldest)]
         depth = pd.Series(self._depth[at])
         parts = (depth > depth.groupby(same_people).transform("min")).to_numpy()
         at = at[~parts]
-        wide = np.zeros(len(at), dtype=bool)
-        if ages.banded:
-            wide = covered(ages.youngest[at], ages.oldest[at], survey[at])
+        wide = covered(ages.youngest[at], ages.oldest[at], survey[at]) & ages.banded
         found = {"a subgroup of a total": parts, "a band that narrower ones cover": wide}
         dropped |= {reason: int(rows.sum()) for reason, rows in found.items() if rows.any()}
         return at[~wide]

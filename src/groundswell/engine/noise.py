@@ -12,7 +12,10 @@ def normals(rng: np.random.Generator, shape: tuple[int, ...], dtype: DTypeLike =
     """Standard normals by Box and Muller's method, whose steps NumPy vectorises."""
     count = math.prod(shape)
     pairs = rng.random((2, (count + 1) // 2), dtype=np.float32)
-    radius = np.sqrt(-2 * np.log(1 - pairs[0]))
+    radius = 1 - pairs[0]
+    np.log(radius, out=radius)
+    radius *= -2
+    np.sqrt(radius, out=radius)
     angle = pairs[1] * np.float32(2 * math.pi)
     np.cos(angle, out=pairs[0])
     np.sin(angle, out=pairs[1])
