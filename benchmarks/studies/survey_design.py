@@ -12,38 +12,70 @@ from studies.common import disagreement, gss, shared, show
 import groundswell as gs
 from groundswell.cohorts.items import ITEMS
 
-# Outcomes that the weights move by a point or more.
-WEIGHTED = {"degree": [3, 4], "race": [1], "happy": [1], "sex": [1]}
+# Outcomes that the weights clearly move.
+WEIGHTED = {
+    "graduates": ("degree", {"yes": [3, 4]}),
+    "white": ("race", {"yes": [1]}),
+    "very happy": ("happy", {"yes": [1]}),
+    "men": ("sex", {"yes": [1]}),
+    "happiness, ordered": ("happy", {"ordered": [1, 2, 3]}),
+    "degree, numeric": ("degree", {"numeric": True}),
+}
 EDGES, MIDPOINTS = [17, 29, 44, 64, 120], [23, 37, 54, 77]
 # The bands' real mean ages, which someone with only the bands would not know.
 MEAN_AGES = [24, 37, 54, 74]
 BANDS = ["18-29", "30-44", "45-64", "65+"]
 
 
-def yearly_mean(fit) -> float:
-    return fit.population_trend().dropna(subset="observed")["mean"].mean()
+def fitted_means(sample, item, **options) -> list[float]:
+    """The mean over the years without weights, with them, and with them cell by cell."""
+    means = []
+    for weighting in ({"weight": False}, {}, {"weighting": "cell"}):
+        fit = gs.fit_cohorts(sample, item, draws=500, **weighting, **options)
+        trend = fit.mean_score() if "ordered" in options else fit.population_trend()
+        means.append(trend.dropna(subset="observed")["mean"].mean())
+    return means
 
 
 def weights(samples: int = 20, size: int = 3000) -> pd.DataFrame:
     """The share of the weights' correction that fits keep, averaged over years and samples."""
     rows = []
-    for item, yes in WEIGHTED.items():
-        survey = gss().dropna(subset=[item, "age"])
-        survey = survey.assign(y=survey[item].isin(yes).astype(int))[["year", "age", "wtssps", "y"]]
+    for name, (item, options) in WEIGHTED.items():
+        survey = gss()[["year", "age", "wtssps", item]].dropna()
+        score = survey[item].isin(options["yes"]) if "yes" in options else survey[item]
+        survey = survey.assign(score=score, weighted=score * survey["wtssps"], n=1)
         moves = []
         for seed in range(samples):
             sample = survey.sample(size, random_state=seed)
-            sums = sample.assign(wy=sample["y"] * sample["wtssps"], n=1).groupby("year").sum()
-            own = (sums["wy"] / sums["wtssps"] - sums["y"] / sums["n"]).mean()
-            plain, wave, cell = (
-                yearly_mean(gs.fit_cohorts(sample, "y", method="laplace", draws=1000, **options))
-                for options in ({"weight": False}, {}, {"weighting": "cell"})
-            )
+            sums = sample.groupby("year").sum()
+            own = (sums["weighted"] / sums["wtssps"] - sums["score"] / sums["n"]).mean()
+            plain, wave, cell = fitted_means(sample, item, **options)
             moves.append([own, wave - plain, cell - plain])
         own, wave, cell = np.mean(moves, axis=0)
-        kept = {"kept": f"{wave / own:.0%}", "kept, cell by cell": f"{cell / own:.0%}"}
-        rows.append({"item": item, "correction (points)": f"{100 * own:+.1f}", **kept})
-    return pd.DataFrame(rows)
+        correction = f"{100 * own:+.1f} points" if "yes" in options else f"{own:+.3f}"
+        rows.append([name, correction, f"{wave / own:.0%}", f"{cell / own:.0%}"])
+    return pd.DataFrame(rows, columns=["outcome", "correction", "kept", "kept, cell by cell"])
+
+
+def sparse_weights() -> pd.DataFrame:
+    """Two sparse samples' own percentages, and the fit's for the same people."""
+    cases = {
+        "graduates in region 1, since 2016": (
+            gss().query("region == 1").dropna(subset=["age", "degree"]),
+            ("degree", [3, 4], "wtssps", 2016),
+        ),
+        "weight_name.csv": (pd.read_csv(shared("cases/weight_name.csv")), ("q", [1], "PERWT", 0)),
+    }
+    rows = []
+    for name, (survey, (item, yes, weight, since)) in cases.items():
+        people = survey[survey["year"] >= since]
+        answers = people[item].isin(yes)
+        shares = [answers.mean(), np.average(answers, weights=people[weight])]
+        for weighting in ("wave", "cell"):
+            fit = gs.fit_cohorts(survey, item, yes=yes, weight=weight, weighting=weighting)
+            shares.append(np.average(fit.predict(people)["mean"], weights=people[weight]))
+        rows.append([name, *(f"{share:.1%}" for share in shares)])
+    return pd.DataFrame(rows, columns=["sample", "unweighted", "weighted", "fit", "cell by cell"])
 
 
 def against(exact: pd.DataFrame, fit) -> tuple[float, float]:
@@ -171,7 +203,7 @@ def bands_against_nuts() -> pd.DataFrame:
     return pd.DataFrame([row | {"the reference": str(nuts.diagnostics)}])
 
 
-STUDIES = [weights, weighted_coverage, top_codes, percentages, german_votes]
+STUDIES = [weights, sparse_weights, weighted_coverage, top_codes, percentages, german_votes]
 STUDIES += [bands, anes_bands, bands_against_nuts]
 
 if __name__ == "__main__":
