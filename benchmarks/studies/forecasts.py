@@ -18,6 +18,7 @@ from groundswell.cohorts.items import ITEMS
 
 CUTS, AHEAD = (1990, 1998, 2006, 2014), 20
 OTHER_CUTS, ANES_CUTS = (1986, 1994, 2002, 2010, 2018), (1988, 1994, 2000, 2004)
+GERMAN_CUTS = (1969, 1980, 1990, 2005, 2013)
 OTHER_ITEMS = [
     ("relig", [4]),
     ("relig", [2]),
@@ -41,6 +42,8 @@ SEVERAL_ANSWERS = [
 def cases():
     """Each set's name, and its surveys, items, options and cuts."""
     anes = pd.read_csv(shared("data/surveys/anes_thermometers.csv.gz")).query("age > 0")
+    votes = gs.read_survey(shared("data/surveys/german_votes_by_age_band.csv"))
+    votes = votes.rename(columns={votes.columns[0]: "year", votes.columns[2]: "age"})
     return {
         "15 GSS items": [(gss(), item, {}, CUTS) for item in ITEMS],
         "The same, cut in other years": [(gss(), item, {}, OTHER_CUTS) for item in ITEMS],
@@ -48,7 +51,11 @@ def cases():
         "GSS, several answers": [(gss(), item, kind, CUTS) for item, kind in SEVERAL_ANSWERS],
         "ANES party, 7 answers": [(anes, "pid7", {"ordered": range(1, 8)}, ANES_CUTS)],
         "ANES thermometers": [
-            (anes, item, {"numeric": True}, ANES_CUTS) for item in ("therm_dem", "therm_gop")
+            (anes, item, {"numeric": True}, anes["year"].unique())
+            for item in ("therm_dem", "therm_gop")
+        ],
+        "German votes by age band": [
+            (votes, party, {"percent": True}, GERMAN_CUTS) for party in votes.columns[3:-1]
         ],
     }
 

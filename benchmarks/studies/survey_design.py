@@ -58,7 +58,7 @@ def weights(samples: int = 20, size: int = 3000) -> pd.DataFrame:
 
 
 def sparse_weights() -> pd.DataFrame:
-    """Two sparse samples' own percentages, and the fit's for the same people."""
+    """Two sparse samples' own percentages and their fits', as means over the years."""
     cases = {
         "graduates in region 1, since 2016": (
             gss().query("region == 1").dropna(subset=["age", "degree"]),
@@ -68,14 +68,24 @@ def sparse_weights() -> pd.DataFrame:
     }
     rows = []
     for name, (survey, (item, yes, weight, since)) in cases.items():
-        people = survey[survey["year"] >= since]
-        answers = people[item].isin(yes)
-        shares = [answers.mean(), np.average(answers, weights=people[weight])]
-        for weighting in ("wave", "cell"):
-            fit = gs.fit_cohorts(survey, item, yes=yes, weight=weight, weighting=weighting)
-            shares.append(np.average(fit.predict(people)["mean"], weights=people[weight]))
-        rows.append([name, *(f"{share:.1%}" for share in shares)])
-    return pd.DataFrame(rows, columns=["sample", "unweighted", "weighted", "fit", "cell by cell"])
+        plain, wave, cell = (
+            gs.fit_cohorts(survey, item, yes=yes, **options).agreement().query(f"year >= {since}")
+            for options in (
+                {"weight": False},
+                {"weight": weight},
+                {"weight": weight, "weighting": "cell"},
+            )
+        )
+        shares = (
+            plain["observed"],
+            wave["observed"],
+            plain["fitted"],
+            wave["fitted"],
+            cell["fitted"],
+        )
+        rows.append([name, *(f"{share.mean():.1%}" for share in shares)])
+    fits = ["fit: unweighted", "weighted", "cell by cell"]
+    return pd.DataFrame(rows, columns=["sample", "own: unweighted", "weighted", *fits])
 
 
 def against(exact: pd.DataFrame, fit) -> tuple[float, float]:

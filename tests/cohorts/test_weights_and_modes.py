@@ -103,7 +103,7 @@ def test_an_adjusted_column_named_like_one_of_ours_is_kept(mixed, quick):
 def test_a_mode_that_matters_gives_both_figures(mixed, quick, tmp_path):
     fit = quick(mixed)
     (finding,) = fit.mode_findings()
-    figures = [float(each) for each in re.findall(r"([-+][\d.]+) points", finding)[:2]]
+    figures = [float(each) for each in re.findall(r"([-+][\d.]+) points", finding)[1::-1]]
     within = [each.decompose()["mean"][1] for each in (fit, quick(mixed, adjust="mode"))]
     assert figures == pytest.approx(100 * np.array(within), abs=0.1)
     assert figures == pytest.approx([14, 0], abs=4)
@@ -122,7 +122,13 @@ def test_a_mode_that_does_not_matter_is_not_mentioned(mixed, quick):
     shuffled = mixed.assign(answer=np.random.default_rng(1).permutation(mixed["answer"]))
     assert quick(shuffled).mode_findings() == []
     assert quick(mixed, adjust="mode").mode_findings() == []
-    assert quick(mixed.assign(mode=mixed["form"])).mode_findings() == []
+    assert quick(mixed.assign(mode=mixed["form"] == "x")).mode_findings() == []
+
+
+def test_a_mode_of_travel_is_no_mode_of_interview(mixed, quick):
+    travel = mixed["mode"].map({"web": "bicycle", "phone": "car"})
+    assert quick(mixed.assign(mode=travel)).mode_findings() == []
+    assert quick(mixed.rename(columns={"mode": "Interview Mode"})).mode_findings()
 
 
 def test_a_complete_change_of_mode_is_mentioned(mixed, quick):

@@ -8,7 +8,8 @@ cohort and one for each age. The fit is iterative proportional scaling, with eac
 import numpy as np
 
 from groundswell.bands import people_at
-from groundswell.cohorts.clusters import numbered
+from groundswell.cohorts.clusters import numbered, one_of_each
+from groundswell.cohorts.grid import kernel
 from groundswell.engine.arrays import Floats, Ints
 
 _ROUNDS, _BANDWIDTH = 30, 3.0
@@ -26,20 +27,15 @@ def birth_years(earliest: Ints, latest: Ints) -> tuple[Ints, Ints]:
 def fitted_people(year: Ints, earliest: Ints, latest: Ints, people: Floats) -> Floats:
     """Relative numbers at each of the cells' `birth_years`, given the people in each cell."""
     band = numbered(year, earliest, latest)
-    first, sizes = np.unique(band, return_index=True)[1], np.bincount(band, people)
+    first, sizes = one_of_each(band), np.bincount(band, people)
     owner, cohort = birth_years(earliest[first], latest[first])
     wave, age = numbered(year[first]), year[first][owner] - cohort
     fitted, totals = people_at(age), np.bincount(wave, sizes)
-    axes = [(at - at.min(), _kernel(np.ptp(at) + 1)) for at in (cohort, age)]
-    for at, kernel in axes * _ROUNDS:
+    axes = [(at - at.min(), kernel(np.arange(np.ptp(at) + 1), _BANDWIDTH)) for at in (cohort, age)]
+    for at, near in axes * _ROUNDS:
         fitted *= (totals / np.bincount(wave[owner], fitted))[wave[owner]]
         seen = fitted * (sizes / np.bincount(owner, fitted))[owner]
-        near_seen, near_fitted = (kernel @ np.bincount(at, each) for each in (seen, fitted))
+        near_seen, near_fitted = (near @ np.bincount(at, each) for each in (seen, fitted))
         fitted *= ((near_seen + _LEAN) / (near_fitted + _LEAN))[at]
     cell, born = birth_years(earliest, latest)
     return fitted[np.searchsorted(owner, band)[cell] + born - earliest[cell]]
-
-
-def _kernel(size: int) -> Floats:
-    distance = (np.arange(size)[:, None] - np.arange(size)) / _BANDWIDTH
-    return np.exp(-0.5 * np.minimum(distance**2, 100))

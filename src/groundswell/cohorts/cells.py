@@ -12,7 +12,7 @@ from groundswell.bands import people_at
 from groundswell.cohorts.adjustments import Adjustments, adjust_for
 from groundswell.cohorts.ages import OLDEST_SHOWN, band_name
 from groundswell.cohorts.band_shares import birth_years, fitted_people
-from groundswell.cohorts.clusters import design_effects, numbered
+from groundswell.cohorts.clusters import design_effects, numbered, one_of_each
 from groundswell.cohorts.grid import YearMap
 from groundswell.cohorts.outcome import Outcome
 from groundswell.cohorts.respondents import Respondents, Rows
@@ -264,8 +264,7 @@ def _collapse(
     if respondents.banded:
         spans = [rows.latest - rows.cohort, rows.earliest - rows.cohort]
     cell = numbered(rows.group, rows.cohort, year, level, *spans)
-    member = np.empty(cell.max() + 1, dtype=int)
-    member[cell] = np.arange(len(cell))
+    member = one_of_each(cell)
 
     def total(values: Floats) -> Floats:
         return np.bincount(cell, values).astype(float)

@@ -27,6 +27,13 @@ def numbered(*keys: Ints) -> Ints:
     return (np.cumsum(np.bincount(combined) > 0) - 1)[combined]
 
 
+def one_of_each(numbers: Ints) -> Ints:
+    """For each of the `numbered` combinations, the position of a row that has it."""
+    member = np.empty(numbers.max() + 1, dtype=int)
+    member[numbers] = np.arange(len(numbers))
+    return member
+
+
 def sampling_units(rows: Rows) -> tuple[Ints, Ints]:
     """Each row's unit, and each unit's stratum. No unit or stratum spans two survey years.
 

@@ -88,10 +88,10 @@ def mode_effect(fit: TrendTables, adjusted: TrendTables) -> str:
     figures = [form.format(size * each) for each in (*within[:, most], *total[:, most])]
     mode = adjusted.tally.adjustments[-1]
     return (
-        "The way that people were interviewed changed, and answers differ with it. Change within "
-        f"cohorts{answer} is {figures[0]} as the data stand, and {figures[1]} if everyone’s "
-        f"{mode.column} were {mode.labels[0]}; the whole change is {figures[2]} or {figures[3]}. "
-        f"For the second set of figures, pass adjust={mode.column!r} (--adjust {mode.column})."
+        "The way that people were interviewed changed, and answers differ with it. Had everyone’s "
+        f"{mode.column} been {mode.labels[0]}, the change within cohorts{answer} would be "
+        f"{figures[1]}, not {figures[0]}, and the whole change {figures[3]}, not {figures[2]}. "
+        f"To fit that, pass adjust={mode.column!r} (--adjust {mode.column})."
     )
 
 

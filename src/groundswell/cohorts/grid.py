@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groundswell.engine.arrays import Ints
+from groundswell.engine.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -26,3 +26,8 @@ class YearMap:
         only_earlier_free = ~np.isin(earlier, self.file_years) & np.isin(later, self.file_years)
         back = (2 * past < self.cadence) | ((2 * past == self.cadence) & only_earlier_free)
         return np.where(back, earlier, later)[years - first]
+
+
+def kernel(places: Ints, width: float) -> Floats:
+    """Gaussian weights between years or ages, for smoothing. None is so small as to be zero."""
+    return np.exp(-0.5 * np.minimum(((places[:, None] - places) / width) ** 2, 100))

@@ -1,11 +1,12 @@
 """A change in how people were interviewed, which can pass for a change of opinion."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from groundswell.cohorts.cells import Tally, tally
-from groundswell.cohorts.clusters import numbered
+from groundswell.cohorts.clusters import numbered, one_of_each
 from groundswell.cohorts.respondents import Respondents, Rows, Screened
 from groundswell.cohorts.specification import Specification
 from groundswell.engine.arrays import Floats, Ints
@@ -13,7 +14,14 @@ from groundswell.errors import InputError, listing
 from groundswell.names import name_key
 
 # The GSS, ESS and WVS say "mode"; vcf0017 is the ANES's.
-_MODE_COLUMNS = ("mode", "intmode", "interview_mode", "survey_mode", "vcf0017")
+_MODE_COLUMNS = (
+    *("mode", "intmode", "vcf0017"),
+    *(f"{word}{gap}mode" for word in ("interview", "survey") for gap in ("_", " ", "")),
+)
+# A column named "mode" may be of travel, say. Where its codes have words, these tell.
+_MODE_WORDS = re.compile(
+    r"web|online|internet|phone|tele|person|face|f2f|mail|post|paper|video|self|[cp]a[ptwsv]i"
+)
 # The GSS's web versions of an item: with a volunteered answer shown, without it, and in a grid.
 _WEB_SUFFIXES = ("v", "nv", "g")
 # A mode matters if it moves a year's mean by this many of the item's sds (one point, for an even
@@ -39,7 +47,10 @@ def tally_with_modes(screened: Screened, respondents: Respondents) -> Tally:
     name = next((name for name in _MODE_COLUMNS if name in columns), None)
     if name is None or name in named:
         return cells
-    mode = screened.columns.coded(name)
+    mode = columns.coded(name)
+    words = name_key(" ".join(map(mode.label, mode.codes)))
+    if name == "mode" and re.search("[a-z]", words) and not _MODE_WORDS.search(words):
+        return cells
     level = mode.index[rows.position]
     if not 2 <= len(mode.codes) <= _MOST_MODES or not _may_matter(rows, level, specification):
         return cells
@@ -93,8 +104,7 @@ def _may_matter(rows: Rows, level: Ints, specification: Specification) -> bool:
     first = stated & (rows.year == rows.year[stated].min())
     level = np.where(stated, level, np.bincount(level[first]).argmax())
     cell = numbered(rows.year, (rows.year - rows.cohort) // 15, level)
-    member = np.empty(cell.max() + 1, dtype=int)
-    member[cell] = np.arange(len(cell))
+    member = one_of_each(cell)
     year, age = rows.year[member], rows.year[member] - rows.cohort[member]
     weight = np.bincount(cell, rows.weight)
     size = weight if specification.published else weight**2 / np.bincount(cell, rows.weight**2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from groundswell.bands import people_at
 from groundswell.cohorts.cells import Cells
+from groundswell.cohorts.grid import kernel
 from groundswell.engine.arrays import Floats, Ints
 
 # In years: how far a group's share of one age and survey is smoothed towards its neighbours'.
@@ -89,7 +90,7 @@ def sample_populations(groups: Sequence[Cells]) -> list[Population]:
     # The floor gives a group ages in a survey that it is missing from, at no cost to the others.
     of_group, of_age = weight.sum(axis=2, keepdims=True) + 1e-12, weight.sum(axis=0)
 
-    across_years, across_ages = _kernel(years, _YEAR_SMOOTHING), _kernel(ages, _AGE_SMOOTHING)
+    across_years, across_ages = kernel(years, _YEAR_SMOOTHING), kernel(ages, _AGE_SMOOTHING)
     two_respondents = 2 * len(years) / max(np.nansum(people), 100 * len(years))
     found, expected = (
         across_years @ each @ across_ages + two_respondents for each in (weight, of_group * of_age)
@@ -105,7 +106,3 @@ def _by_year_and_age(cells: Cells, values: Floats, years: Ints, ages: Ints) -> F
     sums = np.zeros((len(years), len(ages)))
     np.add.at(sums, (np.searchsorted(years, cells.year), cells.age - ages[0]), values)
     return sums
-
-
-def _kernel(places: Ints, width: float) -> Floats:
-    return np.exp(-(((places[:, None] - places) / width) ** 2) / 2)

@@ -46,11 +46,8 @@ def named_spans(name: str, given: Any) -> dict[str, Span]:
         return dict(GENERATIONS) if given else {}
     if isinstance(given, Mapping):
         return {str(label): birth_span(name, born) for label, born in given.items()}
-    listed = several(name, given)
-    if len(listed) == 2 and not any(isinstance(each, Iterable) for each in listed):
-        listed = (listed,)
     found = {}
-    for born in listed:
+    for born in _each_span(name, given):
         label, _, born = born.rpartition("=") if isinstance(born, str) else ("", "", born)
         span = birth_span(name, born)
         usual = next((label for label, each in GENERATIONS.items() if each == span), "")
@@ -73,10 +70,7 @@ def chosen_ages(name: str, given: Any) -> bool | tuple[Span, ...]:
     """Age groups, or True for the usual ones. A bare pair of ages is one group."""
     if isinstance(given, bool):
         return given
-    listed = several(name, given)
-    if len(listed) == 2 and not any(isinstance(each, Iterable) for each in listed):
-        listed = (listed,)
-    return tuple(age_span(name, each) for each in listed)
+    return tuple(age_span(name, each) for each in _each_span(name, given))
 
 
 def years_ahead(name: str, years: Any) -> int:
@@ -94,6 +88,13 @@ def waves_left_out(name: str, waves: Any) -> bool | tuple[int, ...]:
     if isinstance(waves, bool):
         return waves
     return tuple(whole(name, each, 1) for each in several(name, waves))
+
+
+def _each_span(name: str, given: Any) -> tuple[Any, ...]:
+    """The spans listed. A bare pair of numbers is one span."""
+    listed = several(name, given)
+    is_pair = len(listed) == 2 and not any(isinstance(each, Iterable) for each in listed)
+    return (listed,) if is_pair else listed
 
 
 def _generation(text: str) -> str:

@@ -8,6 +8,7 @@ it would cost precision and correct nothing.
 
 import numpy as np
 
+from groundswell.cohorts.grid import kernel
 from groundswell.engine.arrays import Floats, Ints
 
 # Local means lean on wider ones, as if by this many respondents, so that a few people's weights
@@ -41,10 +42,10 @@ def wave_trials(
 def _mean_at_age(wave: Ints, age: Ints, people: Floats, weight: Floats) -> Floats:
     """A kernel smooth of weights that average 1, in each wave, leaning on that of all waves."""
     shape = wave.max() + 1, age.max() + 1
-    place, ages = np.ravel_multi_index((wave, age), shape), np.arange(shape[1])
-    kernel = np.exp(-0.5 * np.minimum(((ages[:, None] - ages) / _AGE_BANDWIDTH) ** 2, 100))
+    place = np.ravel_multi_index((wave, age), shape)
+    near = kernel(np.arange(shape[1]), _AGE_BANDWIDTH)
     sums, sizes = (
-        np.bincount(place, each, shape[0] * shape[1]).reshape(shape) @ kernel
+        np.bincount(place, each, shape[0] * shape[1]).reshape(shape) @ near
         for each in (weight, people)
     )
     overall = (sums.sum(axis=0) + _LEAN) / (sizes.sum(axis=0) + _LEAN)
