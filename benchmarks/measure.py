@@ -70,7 +70,10 @@ def timed(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
 def command(
     arguments: Sequence[object], repeats: int, before: Callable[[], object] | None = None
 ) -> tuple[float, float]:
-    """A command's median seconds after one warm-up, and its largest process's peak MB."""
+    """A command's median seconds after one warm-up, and its largest process's peak MB.
+
+    With no repeats, the first run is the one that counts.
+    """
     # As after an ordinary install, modules load from byte code.
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     environment.setdefault("PYTHONPYCACHEPREFIX", str(SCRATCH / "bytecode"))
@@ -85,7 +88,7 @@ def command(
         elapsed, peak = map(float, run.stdout.split())
         seconds.append(elapsed)
         peaks.append(peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
-    return median(seconds[1:]), max(peaks[1:])
+    return median(seconds[1:] or seconds), max(peaks[1:] or peaks)
 
 
 def gap(fit: Any, cells: pd.DataFrame, chances: Any) -> str:

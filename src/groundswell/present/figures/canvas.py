@@ -4,25 +4,31 @@ Matplotlib shapes and rasterises every letter afresh, which took a third of a fi
 that needs shaping or a second font is still left to it.
 """
 
+import io
 import re
+import string
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
-from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.ft2font import Kerning, LoadFlags
+from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.ft2font import FT2Font, Kerning, LoadFlags
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
+
+from groundswell.present.figures.text import families, width_of
 
 # Outlines are kept at this size, in pixels.
 _EM = 100
 _SIMPLE = re.compile("[ -~¡-¬®-ſ–-…−]+")
 
 
-def _font(family: str, weight: Any) -> Any:
-    font = get_font(findfont(FontProperties(family=[family], weight=weight)))
-    font.clear()
+@cache
+def _font(family: str, weight: Any) -> FT2Font:
+    """A copy of our own, since matplotlib changes the size of those that it keeps."""
+    with open(findfont(FontProperties(family=[family], weight=weight)), "rb") as file:
+        font = FT2Font(io.BytesIO(file.read()))  # An open file's position would be shared by forks.
     font.set_size(_EM, 72)
     return font
 
@@ -52,6 +58,15 @@ def _outline(text: str, family: str, weight: Any) -> Path:
         codes.append(own_codes)
         pen += advance
     return Path(np.vstack(points), np.concatenate(codes))
+
+
+def learn_letters() -> None:
+    """Remember the outlines and widths of the commonest letters, ahead of any figure."""
+    letters = string.ascii_letters + string.digits + " %.,:()−“”’"
+    for weight in ("normal", "bold"):
+        width_of(letters, bold=weight == "bold")
+        for letter in letters:
+            _letter(letter, families()[0], weight)
 
 
 class _Renderer(RendererAgg):

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from groundswell import reproduction
 from groundswell.options import one_of
+from groundswell.present.figures.canvas import learn_letters
 from groundswell.present.figures.saving import FORMATS, draw_chart, draw_inline
 from groundswell.present.figures.sheet import Caption
 from groundswell.present.figures.words import interval_name, number, plain
@@ -145,7 +146,7 @@ class Page:
             partial(draw_chart, draw, name, folder and folder / f"{name}.{kind}", reword)
             for name, draw in drawings.items()
         ]
-        drawn = share_out(jobs, lambda: (meanwhile(), *map(_TEMPLATES.get_template, _PARTS)))
+        drawn = share_out(jobs, lambda: (meanwhile(), warm_up()))
         charts = dict(zip(drawings, drawn, strict=True))
         return _TEMPLATES.get_template("page.html").render(
             page=page,
@@ -162,6 +163,13 @@ class Page:
         return _TEMPLATES.get_template("card.html").render(
             page=self, caption=caption, svg=svg, details=details
         )
+
+
+def warm_up() -> None:
+    """Do what the first figure and page would, so that each process that draws need not."""
+    learn_letters()
+    for name in _PARTS:
+        _TEMPLATES.get_template(name)
 
 
 def scale_table(summary: pd.DataFrame, level: float, note: str, *labels: str) -> Table:
