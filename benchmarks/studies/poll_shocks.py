@@ -1,8 +1,9 @@
-"""Real shocks as they happened, and weekly refits. Run: python -m studies.poll_shocks"""
+"""Real shocks, parties that trade, and weekly refits. Run: python -m studies.poll_shocks"""
 
 import argparse
 import warnings
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ SHOCKS = [
 ]
 
 
+@cache
 def read(name: str) -> pd.DataFrame:
     return pd.read_csv(shared(f"data/{name}.csv"), parse_dates=["end"])
 
@@ -62,33 +64,82 @@ def shocks() -> None:
     print(f"A recent poll mistyped by 15 points moves the estimate by at most {moved:.2f}\n")
 
 
+def together() -> None:
+    polls, parties = read("polls/australia_2022_2025"), ["ALP", "LNP", "GRN"]
+    fit = gs.fit_polls(polls, [*parties, "ALP_2pp", "LNP_2pp"], parts=parties, until="2025-01-15")
+    lead, above = fit.lead("ALP_2pp", "LNP_2pp")["chance"], fit.above("ALP_2pp", 50)["chance"]
+    print(f"The chance of a two-party lead is {lead:.3f}, and of over 50% {above:.3f}")
+    ratios = [trading_ratio(seed) for seed in range(10)]
+    print(
+        f"A trading pair's sum has {np.min(ratios):.2f} to {np.max(ratios):.2f} times its own sd\n"
+    )
+
+
+def trading_polls(seed: int) -> pd.DataFrame:
+    """A and B trade voters, and their total barely moves."""
+    rng, days = np.random.default_rng(seed), np.arange(0, 700, 3)
+    swap, total, third = np.cumsum(rng.normal(0, [0.45, 0.06, 0.1], (len(days), 3)), axis=0).T
+    shares = np.column_stack([27 + swap + total, 27 - swap, 33 + third - total, 13 - third])
+    polls = pd.DataFrame(rng.multinomial(1500, shares / 100)[:, :3] / 15, columns=list("ABC"))
+    end = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    return polls.assign(pollster=rng.integers(0, 6, len(days)), end=end, sample_size=1500)
+
+
+def trading_ratio(seed: int) -> list[float]:
+    """The sd of the pair's sum over that of its own fit: in the past, today and months ahead."""
+    polls = trading_polls(seed)
+    options = {"until": "2022-06-01", "elections": [], "method": "laplace", "draws": 2000}
+    fit = gs.fit_polls(polls, list("ABC"), **options).derive("AB", ["A", "B"])
+    own = gs.fit_polls(polls.assign(AB=polls["A"] + polls["B"]), "AB", **options)
+    return [
+        np.divide(*(each.draws_on(date, shared_error=error)["AB"].std() for each in (fit, own)))
+        for date in ("2021-01-03", "2021-11-29", "2022-03-03", None)
+        for error in (True, False)
+    ]
+
+
+def weeks_by_turns() -> list[tuple[str, pd.Timestamp]]:
+    """Every week in which a poll ended. Countries take turns, each with its weeks shuffled."""
+    rng, found = np.random.default_rng(0), []
+    for path in sorted(shared("data").glob("*/*_results.csv")):
+        name = f"{path.parent.name}/{path.stem.removesuffix('_results')}"
+        if name != "elections/us_states":
+            weeks = (read(name)["end"] + pd.offsets.Week(weekday=6)).drop_duplicates()
+            found += [
+                (k, name, week) for k, week in enumerate(weeks.sample(frac=1, random_state=rng))
+            ]
+    return [(name, week) for _, name, week in sorted(found)]
+
+
+def refit(name: str, week: pd.Timestamp) -> list[str]:
+    """What came of a default fit to the four years of polls up to that week."""
+    polls = years_to(read(name), week, 4)
+    results = pd.read_csv(shared(f"data/{name}_results.csv"))
+    parties = [n for n in results.columns[1:] if n in polls and polls[n].notna().any()]
+    parties = [party for party in parties if party != "OTH" and "2pp" not in party]
+    try:
+        fit = gs.fit_polls(polls, parties, results=results, until=week, elections=[])
+    except gs.GroundswellError as error:
+        return [f"{name} {week:%Y-%m-%d}: {error}"]
+    return ["fits", *(f"series by {each.sampler}" for each in fit.diagnostics.values())]
+
+
 def weekly(most: int | None) -> None:
-    """Each country's last four years, for every week in which a poll ended, or for a sample."""
-    files = sorted(shared("data").glob("*/*_results.csv"))
-    outcomes, rng = Counter(), np.random.default_rng(0)
-    for path in (path for path in files if not path.name.startswith("us_")):
-        polls = read(f"{path.parent.name}/{path.stem.removesuffix('_results')}")
-        results = pd.read_csv(path)
-        weeks = (polls["end"] + pd.offsets.Week(weekday=6)).unique()
-        for week in rng.permutation(weeks)[:most]:
-            known = years_to(polls, week, 4)
-            names = [n for n in results.columns[1:] if n in known and known[n].notna().any()]
-            names = [name for name in names if name != "OTH" and "2pp" not in name]
-            try:
-                fit = gs.fit_polls(known, names, results=results, until=week, elections=[])
-                outcomes.update(each.sampler for each in fit.diagnostics.values())
-                outcomes["fits"] += 1
-            except gs.GroundswellError as error:
-                outcomes[f"{path.stem} {week:%Y-%m-%d}: {error}"] += 1
+    weeks = weeks_by_turns()
+    outcomes = Counter(outcome for week in weeks[:most] for outcome in refit(*week))
+    print(f"{len(weeks[:most]):,} of {len(weeks):,} weeks")
     show(pd.DataFrame(outcomes.items(), columns=["outcome", "count"]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weeks", type=int, help="refit only so many weeks of each country")
+    parser.add_argument(
+        "--weeks", type=int, help="refit only so many weeks, shared among countries"
+    )
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     shocks()
+    together()
     weekly(arguments.weeks)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from studies.poll_shocks import trading_polls, trading_ratio
 
 import groundswell as gs
 
@@ -16,25 +17,15 @@ def quick(polls, series=PARTIES, **options):
     return gs.fit_polls(polls, series, **{"method": "laplace", "draws": 2000} | options)
 
 
-def trading_polls(seed):
-    """A and B trade voters, and their total barely moves."""
-    rng, days = np.random.default_rng(seed), np.arange(0, 700, 3)
-    swap, total, third = np.cumsum(rng.normal(0, [0.45, 0.06, 0.1], (len(days), 3)), axis=0).T
-    shares = np.column_stack([27 + swap + total, 27 - swap, 33 + third - total, 13 - third])
-    polls = pd.DataFrame(rng.multinomial(1500, shares / 100)[:, :3] / 15, columns=list("ABC"))
-    end = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
-    return polls.assign(pollster=rng.integers(0, 6, len(days)), end=end, sample_size=1500)
-
-
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_trading_pairs_sum_is_as_sure_as_its_own_fit(seed):
-    polls, options = trading_polls(seed), {"until": "2022-06-01", "elections": []}
+    assert trading_ratio(seed) == pytest.approx(np.ones(8), rel=0.25)
+
+
+def test_a_trading_pairs_sum_is_steady_between_knots():
+    polls, options = trading_polls(0), {"until": "2022-06-01", "elections": []}
     fit = quick(polls, list("ABC"), **options)
     own = quick(polls.assign(AB=polls["A"] + polls["B"]), "AB", **options)
-    for date in ("2021-01-03", "2021-11-29", "2022-03-03", None):
-        for shared_error in (True, False):
-            draws, wanted = (f.draws_on(date, shared_error=shared_error) for f in (fit, own))
-            assert (draws["A"] + draws["B"]).std() == pytest.approx(wanted["AB"].std(), rel=0.25)
     steps = [f.paths(200, shared_error=False).diff() for f in (fit, own)]
     assert (steps[0]["A"] + steps[0]["B"]).stack().std() < 1.25 * steps[1]["AB"].stack().std()
 

@@ -141,7 +141,7 @@ class Joint:
             # A prior already says where a party is bound.
             if not set(each.series.members) & set(options.prior):
                 drift[k] = np.nan_to_num(each.series.last_result - opinion[k]) * tails.pull(ahead)
-        going_on = tails.LATE_SWING * np.exp(-left / tails.LATE_SWING_FADE) * bool(options.campaign)
+        going_on = tails.late_swing(left) * bool(options.campaign)
         return drift + swing * going_on * np.minimum(ahead / left, 1)
 
     def add_prior(self, opinion: Floats, polled: Floats) -> None:

@@ -4,6 +4,8 @@ Sizes are in the units of `Link`: points, for a share near 50%. docs/validation.
 were chosen.
 """
 
+from typing import Any
+
 import numpy as np
 
 from groundswell.engine.arrays import Floats, Ints
@@ -16,20 +18,21 @@ RECORD_WEIGHT = 12
 """How many of a country's own errors count for as much as `ERROR_SD` does."""
 
 NEW_PARTY_ERROR, NEW_PARTY_MOVEMENT = 1.25, 1.6
-LATE_SWING, LATE_SWING_DAYS, LATE_SWING_FADE = 0.2, 14, 60
-"""The share of the last days' movement that goes on to a near election, and how near."""
+SIZE_POWER, THIN_POWER = 0.35, 0.06
+FUTURE_STEP, STEP_POWER = 0.26, 0.35
+MOST_PULL, LATE_SWING = 0.23, 0.2
 
-_SMALL_BELOW, _SMALLEST, _SIZE_POWER = 50, 15, 0.35
-_USUAL_POLLS, _FEWEST_POLLS, _MOST_POLLS, _THIN_POWER = 30, 3, 200, 0.06
-_USUAL_STEP, _USUAL_FUTURE_STEP, _STEP_POWER = 0.17, 0.26, 0.35
-_MOST_PULL, _PULL_DAYS = 0.23, 200
+LATE_SWING_DAYS = 14
+_LATE_SWING_FADE, _PULL_DAYS = 60, 200
+_SMALL_BELOW, _SMALLEST = 50, 15
+_USUAL_POLLS, _FEWEST_POLLS, _MOST_POLLS, _USUAL_STEP = 30, 3, 200, 0.17
 
 
-def error_sd(level: float, polls_in_year: int, new: bool) -> float:
+def error_sd(level: Any, polls_in_year: Any, new: Any) -> Any:
     """The shared error's sd for a party at this level, before its country's record is heard."""
-    size = np.clip(min(level, 50 * np.pi - level), _SMALLEST, _SMALL_BELOW) / _SMALL_BELOW
+    size = np.clip(np.minimum(level, 50 * np.pi - level), _SMALLEST, _SMALL_BELOW) / _SMALL_BELOW
     thin = _USUAL_POLLS / np.clip(polls_in_year, _FEWEST_POLLS, _MOST_POLLS)
-    return float(ERROR_SD * size**_SIZE_POWER * thin**_THIN_POWER * NEW_PARTY_ERROR**new)
+    return ERROR_SD * size**SIZE_POWER * thin**THIN_POWER * NEW_PARTY_ERROR**new
 
 
 def record(squares: Floats) -> float:
@@ -39,12 +42,17 @@ def record(squares: Floats) -> float:
 
 def future_step(step: Floats) -> Floats:
     """The daily sd on the way to an election. A calm past promises little, so it is shrunk."""
-    return _USUAL_FUTURE_STEP * (step / _USUAL_STEP) ** _STEP_POWER
+    return FUTURE_STEP * (step / _USUAL_STEP) ** STEP_POWER
 
 
 def pull(days: Ints) -> Floats:
     """The share of its gap to the last result that a party closes in so many days."""
-    return _MOST_PULL * -np.expm1(-days / _PULL_DAYS)
+    return MOST_PULL * -np.expm1(-days / _PULL_DAYS)
+
+
+def late_swing(days: Ints) -> Floats:
+    """The share of the last `LATE_SWING_DAYS`' movement that goes on to an election so far off."""
+    return LATE_SWING * np.exp(-days / _LATE_SWING_FADE)
 
 
 def heavy(rng: np.random.Generator, count: int) -> Floats:
