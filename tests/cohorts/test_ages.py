@@ -206,7 +206,7 @@ def test_subgroups_beside_their_total_are_not_counted_again(published, quick, si
     fit = quick(table, "share", **options)
     assert fit.dropped == {"a subgroup of a total": 2 * len(published)}
     pd.testing.assert_frame_equal(fit.cells, quick(published, "share", **options).cells)
-    assert len(quick(table, "share", by="sex", **options)) == 3
+    assert list(quick(table, "share", by="sex", **options)) == ["Men", "Women"]
 
     table.to_csv(path := tmp_path / "table.csv", index=False)
     flags = f"share --percent {'--trials size' * bool(sizes)} --method laplace --tables-only"
