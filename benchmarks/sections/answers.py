@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+import tracemalloc
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pandas as pd
-from measure import SCRATCH, Race, duration, gss, markdown, races, timed, verdict
+from measure import SCRATCH, Race, duration, gss, markdown, once, races, timed, verdict
 from peers.packages import rscript
 
 import groundswell as gs
@@ -64,10 +66,19 @@ def _fit_and_tables(years: int = 40, step: int = 2, answers: int = 2, **options)
     return lambda: gs.fit_cohorts(survey, "answer", **options).tables()
 
 
+def _seconds_and_megabytes(work, repeats: int) -> tuple[float, float]:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return median(once(work)[0] for _ in range(repeats)), peak / 1e6
+
+
 def scaling(quick: bool) -> str:
     """Cohort fits as the work grows.
 
-    Each time is for a default fit of a simulated survey, and all of its tables.
+    Each time is for a default fit of a simulated survey, and all of its tables. Memory is the peak
+    of what they allocate. Twenty answers have 19 times the curves of two.
     """
     pairs = {
         "50 to 160 yearly surveys": (10, {"years": 50, "step": 1}, {"years": 160, "step": 1}),
@@ -81,16 +92,11 @@ def scaling(quick: bool) -> str:
     }
     rows = []
     for case, (target, *sizes) in pairs.items():
-        small, large = (timed(_fit_and_tables(**size), 1 if quick else 3)[0] for size in sizes)
-        ratio = large / small
-        rows.append(
-            [
-                case,
-                duration(small),
-                duration(large),
-                f"{ratio:.1f}",
-                target,
-                verdict(ratio <= target),
-            ]
+        (small, least), (large, most) = (
+            _seconds_and_megabytes(_fit_and_tables(**size), 1 if quick else repeats)
+            for size, repeats in zip(sizes, (5, 1), strict=True)
         )
-    return markdown(["Case", "Small", "Large", "Times as long", "At most", ""], rows)
+        ratio, memory = large / small, f"{least:.0f} to {most:.0f} MB"
+        times = duration(small), duration(large), f"{ratio:.1f}"
+        rows.append([case, *times, target, verdict(ratio <= target), memory])
+    return markdown(["Case", "Small", "Large", "Times as long", "At most", "", "Memory"], rows)

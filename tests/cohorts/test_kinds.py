@@ -124,6 +124,15 @@ def test_a_rare_answer_that_a_survey_lacks_by_chance_keeps_a_share():
     assert fit.population_trend().query("year == 2008 and category == 2")["lower"].item() > 0.001
 
 
+@pytest.mark.parametrize("options", [{}, {"proportional": True}])
+def test_refits_may_lack_the_one_person_who_gave_an_answer(options):
+    survey = simulated(100, 3)
+    survey.loc[survey.index[-1], "answer"] = 3
+    fit = gs.fit_cohorts(survey, "answer", ordered=range(4), **options, **FAST)
+    assert 0.3 < fit.bootstrap(8)["ratio"].median() < 1.3
+    assert (gs.compare(fit, fit, folds=2)["log_score"] > -np.log(4) * len(survey)).all()
+
+
 def test_a_mean_stays_on_its_scale(scores):
     rate = 0.01 * np.exp((30 - scores["age"]) / 5)
     counts = scores.assign(answer=np.random.default_rng(0).poisson(rate))

@@ -197,8 +197,8 @@ class Tally:
         return table.assign(category=list(categories) * len(people), successes=cells.counts.ravel())
 
 
-def tally(respondents: Respondents) -> Tally:
-    """Collapse respondents, and check that the cells can be fitted."""
+def tally(respondents: Respondents, refitting: bool = False) -> Tally:
+    """Collapse respondents, and check that the cells can be fitted. A refit may lack an answer."""
     specification, rows = respondents.specification, respondents.rows
     year_map = YearMap(specification.cadence, tuple(respondents.file_years.tolist()))
     year = year_map(rows.year)
@@ -216,6 +216,8 @@ def tally(respondents: Respondents) -> Tally:
             dropped[reason] = int(np.count_nonzero(~kept)) // rows_each
             rows, year = rows.take(kept), year[kept]
     _check_spread(respondents, rows, year, dropped)
+    if not refitting:
+        _check_answers(respondents, rows)
 
     adjustments, level = Adjustments(), np.zeros(len(rows), dtype=int)
     if respondents.levels:
@@ -312,7 +314,7 @@ def _check_size(specification: Specification, rows: Rows, year: Ints) -> None:
 def _check_spread(
     respondents: Respondents, rows: Rows, year: Ints, dropped: Mapping[str, int]
 ) -> None:
-    specification, outcome = respondents.specification, respondents.outcome
+    specification = respondents.specification
     item = specification.item
     if not len(rows):
         raise InputError(
@@ -340,6 +342,10 @@ def _check_spread(
             f"Every usable row of {item!r} holds {values[0]:g}, so it has one value only. "
             "Choose an item, or a sample, in which answers differ."
         )
+
+
+def _check_answers(respondents: Respondents, rows: Rows) -> None:
+    item, outcome = respondents.specification.item, respondents.outcome
     seen = np.bincount(rows.answer, rows.weight, len(outcome.labels)) > 0
     if not seen.all():
         problem = "a category is never seen" if outcome.categories else "it has one value only"

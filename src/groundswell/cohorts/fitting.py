@@ -49,7 +49,7 @@ def draw_curves(cells: Tally) -> tuple[Curves, Diagnostics]:
 def refit(respondents: Respondents, rows: Rows, **changes: Any) -> CohortEstimates:
     """The same model on other rows, with any options changed."""
     specification = replace(respondents.specification, **changes)
-    cells = tally(replace(respondents, rows=rows, specification=specification))
+    cells = tally(replace(respondents, rows=rows, specification=specification), refitting=True)
     if isinstance(respondents, PooledRespondents):
         return respondents.fit(cells)
     return CohortEstimates(cells, *draw_curves(cells))

@@ -5,7 +5,7 @@ share is the product of the chances on the way to it, so the shares sum to one, 
 multinomial likelihood is a product of binomials.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -39,13 +39,14 @@ _NO_YEAR = 0, 9999
 Split: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-def _absences(cells: Cells) -> Iterator[tuple[int, int, int]]:
+def _absences(cells: Cells) -> tuple[tuple[int, int, int], ...]:
     """Find the times when an answer did not exist, as for a party before its founding.
 
     A smooth curve in logits cannot leap from nothing, and trying would roughen all the others.
     """
     years, wave = np.unique(cells.year, return_inverse=True)
     sizes, bounds = np.bincount(wave, cells.trials), [_NO_YEAR[0], *years.tolist(), _NO_YEAR[1]]
+    gaps, clear = [], set()
     for answer, counts in enumerate(cells.counts.T):
         shares = np.pad(np.bincount(wave, counts) / sizes, 1)
         edges = np.diff(shares[1:-1] == 0, prepend=False, append=False)
@@ -53,8 +54,11 @@ def _absences(cells: Cells) -> Iterator[tuple[int, int, int]]:
             # The smaller survey of a pair limits what the pair can show.
             before = shares[start] * sizes[max(start - 1, 0) : start + 1].min()
             after = shares[stop + 1] * sizes[stop - 1 : stop + 1].min()
+            gaps.append((answer, bounds[start], bounds[stop + 1]))
             if max(before, after) >= _CLEAR_ABSENCE:
-                yield answer, bounds[start], bounds[stop + 1]
+                clear.add(gaps[-1][1:])
+    # A rarer answer that is missing from just the same surveys came with the same new question.
+    return tuple(gap for gap in gaps if gap[1:] in clear)
 
 
 @dataclass(frozen=True)
@@ -80,9 +84,11 @@ class Unordered(Kind):
     @classmethod
     def of(cls, tally: Tally) -> "Unordered":
         totals = rounded(tally.cells.counts).sum(axis=0)
+        # A refit may lack a rare answer.
+        totals[totals == 0] = 0.5
         shares = tuple((totals / totals.sum()).tolist())
         cadence = tally.specification.cadence
-        return cls(tuple(cls._tree(shares)), shares, cadence, tuple(_absences(tally.cells)))
+        return cls(tuple(cls._tree(shares)), shares, cadence, _absences(tally.cells))
 
     @staticmethod
     def _tree(shares: tuple[float, ...]) -> list[Split]:
