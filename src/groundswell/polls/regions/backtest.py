@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -19,7 +19,7 @@ from groundswell.polls.regions.fit import RegionalFit
 from groundswell.polls.regions.fitting import fit_regions
 from groundswell.polls.regions.options import resolve_regional
 from groundswell.polls.seats.by_region import ONE_EACH, RegionalSeats
-from groundswell.polls.seats.forecast import Coalitions, Outcome, count_votes
+from groundswell.polls.seats.forecast import Coalitions, count_votes
 from groundswell.polls.seats.rules import SeatOptions
 from groundswell.polls.seats.scorecard import SeatBacktest, scored
 from groundswell.polls.text import plain_table, with_remarks
@@ -51,12 +51,20 @@ class RegionalBacktest:
     dropped: dict[str, int]
     notes: tuple[str, ...]
 
+    @property
+    def distinct(self) -> pd.DataFrame:
+        """``elections``, without the second of two parties whose errors only mirror each other."""
+        mirrored = [fit for _, fit, _ in self.forecasts if fit.posterior.mirrored]
+        seconds = [fit.series[fit.options.joined[1]] for fit in mirrored]
+        everywhere = len(mirrored) == len(self.forecasts)
+        return self.elections[~self.elections["series"].isin(seconds * everywhere)]
+
     def summary(self, by: str | None = None) -> pd.DataFrame:
         """Errors in points, coverage, and the Brier score of each party's winning, by horizon.
 
         ``by`` may be ``"series"``, ``"region"`` or ``"date"``, for a row for each of them too.
         """
-        table = self.elections
+        table = self.elections if by == "series" else self.distinct
         keys = ["days", *([one_of("by", by, ("series", "region", "date"))] if by else [])]
         scores = table[keys].assign(
             mae=table["error"].abs(),
@@ -75,23 +83,20 @@ class RegionalBacktest:
 
         A column of seats is read from the election that is being forecast.
         """
-        named: dict[str, tuple[str, ...]] = {}
-
-        def counted() -> Iterator[tuple[Any, int, int, Outcome, Outcome]]:
-            for days, fit, result in self.forecasts:
-                own = isinstance(seats, str) and seats != ONE_EACH and seats in result
-                house = fit.seats(result[seats] if own else seats, coalitions=coalitions, **system)
-                named.update(house.named)
-                shares = np.nan_to_num(result[list(fit.series)].to_numpy(float).T)[..., None]
-                nation = fit.posterior.nation(shares)
-                if isinstance(house, RegionalSeats):
-                    real = house.count(shares, nation).outcome
-                else:
-                    votes = pd.DataFrame(nation.T, columns=fit.series)
-                    real = count_votes(votes, house.house, house.rules, house.parties)
-                yield house.date, days, house.house, house.outcome, real
-
-        return scored(self, list(counted()), named)
+        counted, named = [], dict[str, tuple[str, ...]]()
+        for days, fit, result in self.forecasts:
+            own = isinstance(seats, str) and seats != ONE_EACH and seats in result
+            house = fit.seats(result[seats] if own else seats, coalitions=coalitions, **system)
+            named |= house.named
+            shares = np.nan_to_num(result[list(fit.series)].to_numpy(float).T)[..., None]
+            nation = fit.posterior.nation(shares)
+            if isinstance(house, RegionalSeats):
+                real = house.count(shares, nation).outcome
+            else:
+                votes = pd.DataFrame(nation.T, columns=fit.series)
+                real = count_votes(votes, house.house, house.rules, house.parties)
+            counted.append((house.date, days, house.house, house.outcome, real))
+        return scored(self, counted, named, house.rules)
 
     def tables(self, *, level: float | None = None) -> dict[str, pd.DataFrame]:
         """Every table, by name. ``level`` can only be the one that the test was run with."""

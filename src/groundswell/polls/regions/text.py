@@ -19,6 +19,8 @@ def coverage(fit: RegionalFit) -> str:
     """How many polls there are, and of where."""
     places = fit.data.polls[fit.regional.region]
     local = places[places != fit.nation]
+    if local.empty:
+        return f"Every poll is national, and none is of one of the {len(fit.regions):,} regions."
     return (
         f"{len(places) - len(local):,} national and {len(local):,} regional polls, which reach "
         f"{local.nunique():,} of {len(fit.regions):,} regions."
@@ -57,7 +59,7 @@ def describe(fit: RegionalFit, level: float) -> str:
     wide = wide.drop(index=fit.nation, errors="ignore").rename_axis(columns=None)
     some = f", the first {_MOST_ROWS} (see latest())" * (len(wide) > _MOST_ROWS)
     today = show(fit.posterior.days[-1])
-    blocks = [f"{coverage(fit)} They run from {polls['start'].min().date()}."]
+    blocks = [f"{coverage(fit)} The first began on {polls['start'].min().date()}."]
     if fit.regional.votes:
         nation = fit.latest(region=fit.nation, level=level).drop(columns=["date", "region"])
         heading = f"The nation on {today}, in percent, with {100 * level:g}% intervals\n"

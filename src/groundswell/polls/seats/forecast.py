@@ -158,7 +158,7 @@ class Seats:
             "coalitions": self.coalitions(level=level).drop(columns="parties"),
             "seat_trend": self.trend(self.watched(), level=level),
         }
-        if self.fit.options.history:
+        if self.fit.options.history and not getattr(self, "conditions", ()):
             found["seat_history"] = self.history(self.watched(), level=level)
         return self.fit.tables(level=level) | {name: t for name, t in found.items() if len(t)}
 
@@ -327,16 +327,24 @@ def national_seats(
     fit: Any, seats: Any, day: int, coalitions: Coalitions | None, system: Mapping[str, Any]
 ) -> Seats:
     """Seats shared out by the national vote."""
+    house = national_house(competitors(fit.options), seats, system)
+    return checked_house(Seats(fit, *house, day), coalitions)
+
+
+def national_house(
+    listed: Sequence[str], seats: Any, system: Mapping[str, Any]
+) -> tuple[int, Rules, list[str]]:
+    """A national house's size and rules, and the parties that can win its seats."""
     if isinstance(seats, Mapping | pd.Series):
         raise InputError("Seats by region need a fit with region=. Give the size of the house.")
-    rules, parties = rules_for(competitors(fit.options), system)
+    rules, parties = rules_for(listed, system)
     if rules.rule == WINNER_TAKES_ALL:
         raise InputError(
             "National shares alone cannot say who wins each region or district. Fit with region= "
             "and each one's earlier results, and give each region's seats: a dictionary, the name "
             'of a column of the results, or "one-each".'
         )
-    return checked_house(Seats(fit, seat_count("seats", seats), rules, parties, day), coalitions)
+    return seat_count("seats", seats), rules, parties
 
 
 def checked_house(seats: House, coalitions: Coalitions | None) -> House:

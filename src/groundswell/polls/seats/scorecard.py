@@ -18,14 +18,17 @@ from groundswell.polls.seats.forecast import (
     Outcome,
     count_votes,
     name_coalitions,
+    national_house,
     seat_table,
 )
-from groundswell.polls.seats.rules import rules_for, seat_count
+from groundswell.polls.seats.rules import Rules
 from groundswell.polls.text import plain_table
 from groundswell.summaries import records
 
 if TYPE_CHECKING:
     from groundswell.present.polls.seat_backtest import SeatBacktestPlots
+
+_EVENTS = ("threshold", "largest", "majority")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +62,8 @@ class SeatBacktest:
         )
         briers = {
             f"brier_{event}": (table[event] - table[f"was_{event}"]) ** 2
-            for event in ("threshold", "largest", "majority")
+            for event in _EVENTS
+            if table[event].notna().any()
         }
         scores = table[keys].assign(mae=table["error"].abs(), coverage=table["covered"], **briers)
         grouped = scores.groupby(keys)
@@ -102,6 +106,7 @@ def scored(
     test: Any,
     forecasts: Iterable[tuple[Any, int, int, Outcome, Outcome]],
     coalitions: Mapping[str, tuple[str, ...]],
+    rules: Rules,
 ) -> SeatBacktest:
     """Score forecasts, each given as its date, days ahead, house, draws and real outcome."""
     tables = []
@@ -113,13 +118,16 @@ def scored(
         table, actual = (seat_table(each, house, sides, test.level) for each in (drawn, real))
         actual = actual.set_index("series").reindex(table["series"]).reset_index()
         result = actual["mean"]
-        events = {f"was_{event}": actual[event] for event in ("threshold", "largest", "majority")}
+        events = {f"was_{event}": actual[event] for event in _EVENTS}
         inside = result.between(table["lower"], table["upper"]).astype(float)
         table = table.assign(result=result, error=table["mean"] - result, covered=inside, **events)
         tables.append(
             pd.concat([pd.DataFrame({"date": date, "days": days}, table.index), table], axis=1)
         )
-    return SeatBacktest(pd.concat(tables, ignore_index=True), test)
+    table = pd.concat(tables, ignore_index=True)
+    if not rules.has_threshold:
+        table[["threshold", "was_threshold"]] = np.nan
+    return SeatBacktest(table, test)
 
 
 def backtest_seats(
@@ -132,7 +140,7 @@ def backtest_seats(
             "Seats need two or more parts of one vote. Test every party that can win a seat, and "
             "list them in parts=[...] (--parts)."
         )
-    (rules, parties), house = rules_for(listed, system), seat_count("seats", seats)
+    house, rules, parties = national_house(listed, seats, system)
 
     def counted(forecast: Any) -> tuple[Any, int, int, Outcome, Outcome]:
         # A party that nobody polled is forecast to win nothing, and is scored so.
@@ -143,4 +151,4 @@ def backtest_seats(
 
     known = [*parties, *rules.fixed]
     named = name_coalitions(coalitions, known, lambda name: [find_name(name, known, "party")])
-    return scored(test, map(counted, test.forecasts), named)
+    return scored(test, map(counted, test.forecasts), named, rules)

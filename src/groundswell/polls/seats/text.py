@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from groundswell.errors import listing
-from groundswell.polls.seats.rules import RULES, WINNER_TAKES_ALL, Rules
+from groundswell.polls.seats.rules import RULES, Rules
 from groundswell.polls.text import plain_table, with_remarks
 
-_SHOWN = 5
+_SHOWN, _LEAST_TIPPING = 5, 0.03
 
 
 def system(seats: Any) -> str:
@@ -34,6 +34,14 @@ def system(seats: Any) -> str:
     return sentence + f" Given that {', and '.join(given)}." * bool(given)
 
 
+def tipping_points(seats: Any) -> pd.DataFrame:
+    """Those worth naming. Among hundreds of districts, the likeliest is down to chance."""
+    if not getattr(seats, "can_tip", False):
+        return pd.DataFrame()
+    table: pd.DataFrame = seats.tipping_point()[:_SHOWN]
+    return table[table["chance"] >= _LEAST_TIPPING]
+
+
 def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
     """What printing seats shows."""
     columns = ["series", "median", "lower", "upper", "threshold", "largest", "majority"]
@@ -48,9 +56,8 @@ def describe(seats: Any, table: pd.DataFrame, level: float) -> str:
         shown = coalitions[["coalition", "mean", "lower", "upper", "chance", "minimal"]]
         heading = "Chances of a majority, and of one that needs every partner (minimal)\n"
         blocks.append(heading + _text(shown))
-    if seats.rules.rule == WINNER_TAKES_ALL and getattr(seats, "can_tip", False):
-        heading = f"The likeliest tipping points for {seats.favourite}\n"
-        blocks.append(heading + _text(seats.tipping_point()[:_SHOWN].query("chance > 0")))
+    if len(tips := tipping_points(seats)):
+        blocks.append(f"The likeliest tipping points for {seats.favourite}\n{_text(tips)}")
     return with_remarks(blocks, seats.fit)
 
 

@@ -227,6 +227,6 @@ class RegionPlots(PollsterPlots):
             values.append(PERCENT.share(rows["mean"].iloc[-1]))
         if not lines:
             raise InputError(f"None of those series stands in {place}. Choose another.")
-        marks.date_axis(ax, table["date"].min(), table["date"].max(), ticks)
+        marks.date_axis(ax, table["date"].min(), table["date"].max(), ticks - 1)
         marks.value_axis(ax.yaxis, PERCENT, min(ticks, 7))
         return lines, values

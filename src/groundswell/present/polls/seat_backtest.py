@@ -15,9 +15,10 @@ from groundswell.present.polls.seats import SEATS
 
 
 class _MissPlots(Plots):
-    def _misses(self, ax: Any, days: int | None, what: str, units: Units) -> Any:
+    def _misses(
+        self, table: pd.DataFrame, ax: Any, days: int | None, what: str, units: Units
+    ) -> Any:
         """Every forecast's error with its interval, election by election."""
-        table: pd.DataFrame = self._fit.elections
         days = table["days"].min() if days is None else days
         if days not in set(table["days"]):
             raise unknown("horizon", days, table["days"].unique())
@@ -50,7 +51,7 @@ class SeatBacktestPlots(_MissPlots):
 
     def errors(self, *, ax: Any = None, days: int | None = None) -> Any:
         """Each party's error in seats at each election, by default at the shortest horizon."""
-        return self._misses(ax, days, "seats", SEATS)
+        return self._misses(self._fit.elections, ax, days, "seats", SEATS)
 
 
 class RegionalBacktestPlots(_MissPlots):
@@ -58,4 +59,4 @@ class RegionalBacktestPlots(_MissPlots):
 
     def errors(self, *, ax: Any = None, days: int | None = None) -> Any:
         """Each error in each region at each election, by default at the shortest horizon."""
-        return self._misses(ax, days, "the regions", PERCENT)
+        return self._misses(self._fit.distinct, ax, days, "the regions", PERCENT)

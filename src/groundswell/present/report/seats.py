@@ -10,8 +10,9 @@ from groundswell.polls.regions.backtest import RegionalBacktest
 from groundswell.polls.regions.fit import RegionalFit
 from groundswell.polls.seats.by_region import RegionalSeats
 from groundswell.polls.seats.forecast import Seats
+from groundswell.polls.seats.rules import WINNER_TAKES_ALL
 from groundswell.polls.seats.scorecard import SeatBacktest
-from groundswell.polls.seats.text import system
+from groundswell.polls.seats.text import system, tipping_points
 from groundswell.polls.text import horizon
 from groundswell.present.figures.words import (
     PROBABILITY,
@@ -46,6 +47,9 @@ def seats_page(seats: Seats, tables: Tables, level: float, colours: Any) -> Page
     parties = table.dropna(subset="largest")
     alone = seats.one_party_wins
 
+    # The fit's own findings, and the chances of earlier days, suppose no winner.
+    supposing = bool(getattr(seats, "conditions", ()))
+
     figures = {"seats": plot.seats}
     if alone:
         figures["seat_distribution"] = partial(plot.distribution, parties["mean"].idxmax())
@@ -53,13 +57,13 @@ def seats_page(seats: Seats, tables: Tables, level: float, colours: Any) -> Page
         figures |= {"seat_distribution": plot.distribution, "seat_chances": plot.chances}
     if "coalitions" in tables and (seats.named or not alone):
         figures["coalitions"] = plot.coalitions
-    for event in EVENTS:
+    for event in () if supposing else EVENTS:
         wanted = {"threshold": seats.rules.has_threshold, "largest": not alone}.get(event, True)
         if wanted and len(in_doubt(trend, event)) > (event == "largest"):
             figures[f"chance_of_{event}"] = partial(
                 plot.trend, event, history="seat_history" in tables
             )
-    if "tipping_point" in tables:
+    if by_region and len(tipping_points(seats)):
         figures["tipping_point"] = plot.tipping_point
 
     main, others = {"seats": figures.pop("seats")}, dict(page.figures)
@@ -67,13 +71,16 @@ def seats_page(seats: Seats, tables: Tables, level: float, colours: Any) -> Page
         others.pop("regions", None)
         figures["regions"] = plot.regions
     text = [prose(system(seats)), *map(prose, seats.notes)]
-    shown = [_table(seats, table, level), *([_by_region(tables)] if by_region else [])]
-    sections = [Section("Seats", text, figures, shown), Section("The vote", (), others)]
+    shown = [_table(seats, table, level)]
+    if by_region and seats.rules.rule != WINNER_TAKES_ALL:
+        shown.append(_by_region(tables))
+    about = ["From here on, no region’s winner is taken as given."] * supposing
+    sections = [Section("Seats", text, figures, shown), Section("The vote", about, others)]
     request = [repr(seats.request()["seats"])]
     request += [f"{name}={value!r}" for name, value in seats.request().items() if name != "seats"]
     return replace(
         page,
-        findings=[*_findings(seats, table, tables, level), *page.findings],
+        findings=[*_findings(seats, table, tables, level), *(() if supposing else page.findings)],
         figures=main,
         sections=[*sections, *page.sections],
         call=f"{page.call}\nseats = fit.seats({', '.join(request)})",
@@ -92,8 +99,8 @@ def _findings(seats: Seats, table: pd.DataFrame, tables: Tables, level: float) -
     )
     sentences = [
         f"{opening}{plain(first.name)} is likeliest to win most seats, with a chance of "
-        f"{chance(first['largest'])}. It would have about "
-        f"{SEATS.estimate(first, interval_name(level))} of {seats.house:,} on {day(seats.date)}."
+        f"{chance(first['largest'])}. On {day(seats.date)} it would have about "
+        f"{SEATS.estimate(first, interval_name(level))} of the {count(seats.house, 'seat')}."
     ]
     able = table[(table["majority"] >= 0.01) | table.index.isin(list(seats.named))]
     chances = [f"{chance(p)} for {plain(n)}" for n, p in able["majority"].nlargest(4).items()]
@@ -112,8 +119,8 @@ def _findings(seats: Seats, table: pd.DataFrame, tables: Tables, level: float) -
     if seats.rules.has_threshold and len(doubtful):
         named = [f"{chance(p)} for {plain(n)}" for n, p in doubtful.nlargest(_MOST_NAMED).items()]
         sentences.append(f"The chance of clearing the threshold is {joined(named)}.")
-    if "tipping_point" in tables:
-        tip = tables["tipping_point"].iloc[0]
+    if len(tips := tipping_points(seats)):
+        tip = tips.iloc[0]
         sentences.append(
             f"The likeliest tipping point is {plain(tip['region'])} ({chance(tip['chance'])})."
         )
@@ -156,14 +163,18 @@ def backtest_page(test: SeatBacktest, tables: Tables, level: float, colours: Any
         f"{count(row.results, 'result')}."
         for row in summary.itertuples()
     ]
+    events = [event for event in EVENTS if f"brier_{event}" in summary]
     rows = [
         [str(days), number(row["mae"], 1), PROBABILITY.share(row["coverage"], 0)]
-        + [number(row[f"brier_{event}"], 3) for event in EVENTS]
+        + [number(row[f"brier_{event}"], 3) for event in events]
         for days, row in summary.iterrows()
     ]
-    note = "The last three columns are Brier scores of those chances. Lower is better."
+    note = "The last columns are Brier scores of those chances. Lower is better."
     table = Table(
-        "Seats", note, ["Days ahead", "Average miss", "Intervals held", *EVENTS.values()], rows
+        "Seats",
+        note,
+        ["Days ahead", "Average miss", "Intervals held", *map(EVENTS.__getitem__, events)],
+        rows,
     )
     figures = {"seat_errors": SeatBacktestPlots(test, level=test.level, offscreen=True).errors}
     about = "Forecasts are scored against the seats that the same rules give the real votes."
