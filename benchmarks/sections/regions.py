@@ -20,7 +20,10 @@ from measure import (
 from peers import nuts
 
 import groundswell as gs
+from groundswell.engine.inference import infer
 from groundswell.polls.regions.country import ANGLE
+from groundswell.polls.regions.fitting import settle
+from groundswell.polls.regions.frame import Frame
 
 _POLLS = SHARED / "data/elections/us_states.csv"
 _STATES = {"region": "state", "national": "US", "votes": "total_votes", "undecided": "rescale"}
@@ -40,19 +43,30 @@ def against_nutpie(quick: bool) -> str:
     options = {"results": _results_to_2016(), "until": "2020-11-03", **_STATES}
     fitting = partial(gs.fit_polls, pd.read_csv(_POLLS), ["dem", "rep"], **options)
     seconds, fit = timed(fitting, 1 if quick else 5)
-    scales = fit.posterior.scales["dem"]
-    run = nuts.sample(fit.to_pymc(), list(scales), ["polled"], quick, tune=400, target_accept=0.85)
-    ours = fit.draws_on(region=fit.regions, shared_error=False).xs("dem", axis=1, level="series")
-    theirs = ANGLE.to_percent(run.draws("polled"))
-    gap = np.abs(ours.mean() - theirs.mean(axis=0)).max()
-    ratios = ours.std() / theirs.std(axis=0)
-    apart = max(abs(v.mean() - run.draws(n).mean()) / run.draws(n).std() for n, v in scales.items())
-    notes = (
-        f"{run}; our ESS {min(fit.diagnostics['dem'].ess.values()):,.0f}; largest gap {gap:.2f} "
-        f"points in a state and {apart:.2f} sds in a scale; our states' sds are "
-        f"{ratios.min():.2f} to {ratios.max():.2f} times the peer's"
-    )
+    scales = list(fit.posterior.scales["dem"])
+    run = nuts.sample(fit.to_pymc(), scales, ["polled"], quick, tune=400, target_accept=0.85)
+    ess = min(fit.diagnostics["dem"].ess.values())
+    notes = f"{run}; our ESS {ess:,.0f}; {_agreement(fit, run)}"
     return races([Race("51 regions, 2,327 polls", seconds, run.seconds, 100, notes)])
+
+
+def _agreement(fit: gs.RegionalFit, run: nuts.Run) -> str:
+    """Our draws of the exported model, before the fit widens the days after the last poll."""
+    series = settle(Frame(fit.country), 0).series
+    ours = infer(series.model, min_ess=100, seed=0)
+    angles = series.changes(ours.coefficients).sum(axis=1).T + series.start + series.carried[1]
+    angles += ours.coefficients["swing"].sum(axis=1, keepdims=True)
+    shares, theirs = ANGLE.to_percent(angles), ANGLE.to_percent(run.draws("polled"))
+    gap = np.abs(shares.mean(axis=0) - theirs.mean(axis=0)).max()
+    ratios = shares.std(axis=0) / theirs.std(axis=0)
+    apart = max(
+        abs(draws.mean() - run.draws(name).mean()) / run.draws(name).std()
+        for name, draws in ours.scales.items()
+    )
+    return (
+        f"largest gap {gap:.2f} points in a state and {apart:.2f} sds in a scale; our states' sds "
+        f"are {ratios.min():.2f} to {ratios.max():.2f} times the peer's"
+    )
 
 
 def whole_command(quick: bool) -> str:

@@ -18,7 +18,7 @@ from groundswell.readers.numbers import decimal_mark, parse_number
 NATION = "National"
 
 _WHOLE_NATION = re.compile(r"|nation(al|wide)?|(grand |national )?totals?|all( regions)?|overall")
-_LEAST_MISSING_VOTES, _SAME_SHARE = 0.02, 1.0
+_FEW_VOTES, _SAME_SHARE = 0.02, 1.0
 
 
 def label(value: Any) -> str:
@@ -160,13 +160,12 @@ def _in_percent(results: pd.DataFrame, shares: list[str], votes: str) -> pd.Data
 
 def _totals(results: pd.DataFrame, shares: list[str], column: str, votes: str) -> list[str]:
     """The names of rows that only add up the others, in votes and in shares."""
-    found = []
-    for _, rows in results[results[votes] > 0].groupby("date"):
-        rows = rows.sort_values(votes).fillna(dict.fromkeys(shares, 0))
-        largest, rest = rows.iloc[-1], rows.iloc[:-1]
-        if len(rest) > 1 and abs(rest[votes].sum() / largest[votes] - 1) <= _LEAST_MISSING_VOTES:
-            gaps = rest[votes] @ rest[shares] / rest[votes].sum() - largest[shares]
-            found += [largest[column]] * bool(gaps.abs().max() < _SAME_SHARE)
+    found, sizes, values = [], results[votes].to_numpy(), results[shares].fillna(0).to_numpy()
+    for rows in results.groupby("date").indices.values():
+        *rest, largest = rows[np.argsort(np.nan_to_num(sizes[rows]))]
+        if len(rest) > 1 and abs(sizes[rest].sum() - sizes[largest]) < _FEW_VOTES * sizes[largest]:
+            gaps = sizes[rest] @ values[rest] / sizes[rest].sum() - values[largest]
+            found += [results[column].iloc[largest]] * bool(np.abs(gaps).max() < _SAME_SHARE)
     return found
 
 
@@ -174,15 +173,16 @@ def _with_the_rest(
     results: pd.DataFrame, shares: list[str], column: str, votes: str, nation: str
 ) -> pd.DataFrame:
     """Where the nation has more votes than its regions, what is left over is one more region."""
+    if not (whole := results[column] == nation).any():
+        return results
     counts = results[shares].fillna(0).mul(results[votes], axis=0).assign(**{votes: results[votes]})
-    whole = results[column] == nation
     national = counts[whole].set_axis(results.loc[whole, "date"])
     rest = (
         national - counts[~whole].groupby(results.loc[~whole, "date"].to_numpy()).sum()
     ).dropna()
     complete = results[votes].notna().groupby(results["date"]).all()
     missing = rest[votes] / national[votes].reindex(rest.index)
-    rest = rest[(missing > _LEAST_MISSING_VOTES) & complete[rest.index]]
+    rest = rest[(missing > _FEW_VOTES) & complete[rest.index]]
     if not len(rest):
         return results
     rest[shares] = rest[shares].div(rest[votes], axis=0).clip(upper=100).where(lambda x: x > 0.05)
