@@ -65,7 +65,7 @@ def against_kronikas(quick: bool) -> str:
     both = [
         f"{each.name} {ours[each.name]:.1f} / {each.mean:.1f}" for each in result.today_estimates
     ]
-    rows = [Race("four parties", seconds, theirs, 100, f"ours / peer's: {', '.join(both)}")]
+    rows = [Race("four parties", seconds, theirs, 200, f"ours / peer's: {', '.join(both)}")]
     if not quick:
         with contextlib.redirect_stdout(io.StringIO()):
             seconds, _ = once(lambda: elections.elections("laplace"))
@@ -120,21 +120,22 @@ def scaling(quick: bool) -> str:
 
 
 def growth(quick: bool) -> str:
-    """Ten times the pollsters or the parties, and the history of a fit.
+    """Ten times the pollsters, parties or draws, and the history of a fit.
 
-    Simulated polls over two years, with default settings. The history's row compares it with a
-    refit for each day.
+    Simulated polls over two years, to the fit and all its tables. Parties have 4,000 draws each.
     """
 
-    def seconds(parties: int = 1, **sizes: int) -> float:
+    def seconds(parties: int = 1, draws: int = 4000, **sizes: int) -> float:
         shares = {f"Party {k}": 60 / parties for k in range(parties)}
         polls = gs.simulate_polls(shares, **sizes).polls
-        return timed(lambda: gs.fit_polls(polls, list(shares)).tables(), 1 if quick else 3)[0]
+        fit_it = partial(gs.fit_polls, polls, list(shares), draws=draws)
+        return timed(lambda: fit_it().tables(), 1 if quick else 2)[0]
 
     pairs = {
         "50 to 500 pollsters": [seconds(polls=5000, pollsters=n) for n in (50, 500)],
         "with 500 to 5,000 polls": [seconds(polls=10 * n, pollsters=n) for n in (50, 500)],
         "3 to 30 parties": [seconds(parties) for parties in (3, 30)],
+        "4,000 to 40,000 draws": [seconds(3, draws) for draws in (4000, 40_000)],
     }
     rows = [
         [
@@ -149,13 +150,12 @@ def growth(quick: bool) -> str:
     one, fit = timed(partial(gs.fit_polls, gs.simulate_polls().polls, ["Red", "Blue", "Green"]), 1)
     taken, table = once(fit.history)
     refits = one * table["date"].nunique()
-    rows.append(
+    return "\n".join(
         [
-            "history, and a refit a day",
-            duration(taken),
-            duration(refits),
-            f"{refits / taken:.0f}",
-            "",
+            markdown(["Change", "From", "To", "Times as long", "Within 15"], rows),
+            markdown(
+                ["history()", "A refit a day", "Times as fast"],
+                [[duration(taken), duration(refits), f"{refits / taken:.0f}"]],
+            ),
         ]
     )
-    return markdown(["Change", "From", "To", "Times as long", "Within 15"], rows)

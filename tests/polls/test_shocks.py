@@ -110,6 +110,7 @@ def test_a_series_that_only_one_firm_asks_about_goes_on():
         ({"prior": {"Red": (40, 2)}}, "Give its day as until"),
         ({"prior": {"Red": 40}, "until": "2022-01-01"}, "a mean and sd"),
         ({"prior": {"Red": (-40, 2)}, "until": "2022-01-01"}, "prior mean of Red"),
+        ({"draws": 200_000, "until": "2030-01-01"}, "would not fit in 4 GB"),
         ({"parts": [["Red", "Blue"], ["Red", "Green"]]}, "Red is in 2 sets"),
     ],
 )

@@ -12,6 +12,7 @@ from groundswell.engine.arrays import Floats
 from groundswell.engine.gaussian import GaussianSampler
 from groundswell.engine.inference import DRAWS, check_options, generator, infer, one_thread
 from groundswell.engine.posterior import Diagnostics, Posterior
+from groundswell.errors import InputError
 from groundswell.polls.correlation import roots
 from groundswell.polls.data import PollData
 from groundswell.polls.dates import to_dates
@@ -26,7 +27,7 @@ from groundswell.polls.shocks import AtMode
 from groundswell.progress import progress
 
 _FEWEST_DEFAULT_DRAWS = 1000
-_DEFAULT_VALUES = 2_000_000
+_DEFAULT_VALUES, _MOST_VALUES = 2_000_000, 120_000_000
 _DRAWS_PER_ESS, _LEAST_ESS = 20, 200
 
 
@@ -47,11 +48,7 @@ class _Series:
 def fit_model(data: PollData, options: PollOptions) -> PollPosterior:
     """Fit every series, and join their draws."""
     layout, rng = Layout(data, options), generator(options.seed)
-    knots, draws, count = layout.knots, options.draws, len(options.series)
-    if draws is None:
-        affordable = _DEFAULT_VALUES // (len(knots) * count) // 1000 * 1000
-        draws = int(np.clip(affordable, _FEWEST_DEFAULT_DRAWS, DRAWS))
-    check_options(options.method, draws)
+    knots, draws, count = layout.knots, _number_of_draws(layout), len(options.series)
     fitted: list[_Series] = []
     steps = []
     with one_thread():
@@ -107,6 +104,23 @@ def fit_model(data: PollData, options: PollOptions) -> PollPosterior:
         ],
     )
     return with_derived(found, data.polls, options)
+
+
+def _number_of_draws(layout: Layout) -> int:
+    options, knots = layout.options, len(layout.knots)
+    draws, count = options.draws, len(options.series)
+    if draws is None:
+        affordable = _DEFAULT_VALUES // (knots * count) // 1000 * 1000
+        draws = int(np.clip(affordable, _FEWEST_DEFAULT_DRAWS, DRAWS))
+    check_options(options.method, draws)
+    # The series that is being fitted needs about twice its own room besides.
+    most = _MOST_VALUES // ((len(options.every_series) + 2) * (knots + len(layout.pollsters[1])))
+    if draws > most:
+        raise InputError(
+            f"{draws:,} draws of these series and years would not fit in 4 GB of memory. "
+            f"Give draws (--draws) of at most {most:,}, or fit fewer series or years."
+        )
+    return draws
 
 
 def _stack(tables: list[dict[str, Any]]) -> pd.DataFrame:
