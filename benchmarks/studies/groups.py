@@ -24,10 +24,10 @@ def with_college(survey: pd.DataFrame) -> pd.DataFrame:
     return survey.assign(college=(survey["degree"] >= 3).where(survey["degree"].notna()))
 
 
-def held_out_score(item: str, by: list[str], pool: bool) -> float:
+def held_out_score(item: str, by: list[str], pool: bool, fold: int = 0) -> float:
     """Of every fifth usable row. A group that cannot be fitted apart takes everyone's fit."""
     rows = with_college(gss()).dropna(subset=[item, "age", *by]).reset_index(drop=True)
-    training, held = rows[rows.index % 5 > 0], rows[::5]
+    training, held = rows[rows.index % 5 != fold], rows[fold::5]
     options = {"weight": False, "method": "laplace", "draws": 400}
     chance = gs.fit_cohorts(training, item, by=by, pool=pool, **options).predict(held)["mean"]
     if chance.isna().any():
@@ -37,14 +37,16 @@ def held_out_score(item: str, by: list[str], pool: bool) -> float:
 
 def held_out() -> None:
     """Nats gained over separate fits."""
+
+    def gain(item: str, by: list[str], folds: int) -> float:
+        return sum(
+            held_out_score(item, by, True, fold) - held_out_score(item, by, False, fold)
+            for fold in range(folds)
+        )
+
+    cases = {"54 groups": (CROSSED, 1), "sex": (["sex"], 1), "sex, all five folds": (["sex"], 5)}
     gains = pd.DataFrame(
-        {
-            name: {
-                item: held_out_score(item, by, True) - held_out_score(item, by, False)
-                for item in DESIGN_ITEMS
-            }
-            for name, by in {"54 groups": CROSSED, "sex": ["sex"]}.items()
-        }
+        {name: {item: gain(item, *case) for item in DESIGN_ITEMS} for name, case in cases.items()}
     )
     gains.loc["all"] = gains.sum()
     show(gains.round(1).rename_axis("item").reset_index())
@@ -80,7 +82,7 @@ def grouped_survey(shares: dict, respondents: int, years, seed: int, baseline: f
     return rows.assign(answer=(rng.random(len(rows)) < rows["truth"]) * 1), truth
 
 
-def coverage(replicates: int = 30) -> None:
+def coverage(replicates: int = 24) -> None:
     """How often 90% intervals hold a group's true share at an age in a year, by its size."""
     designs = {
         "20 groups": {"a": np.geomspace(1, 600, 20)},
@@ -89,7 +91,7 @@ def coverage(replicates: int = 30) -> None:
     found = []
     for (name, shares), seed in ((d, seed) for d in designs.items() for seed in range(replicates)):
         rows, truth = grouped_survey(shares, 1200, range(1996, 2020, 2), seed)
-        fits = gs.fit_cohorts(rows, "answer", by=list(shares), draws=1000)
+        fits = gs.fit_cohorts(rows, "answer", by=list(shares), draws=600)
         truth = truth.merge(rows.groupby(list(shares), as_index=False).size())
         truth = truth.sample(2000, random_state=seed)
         table = fits.predict(truth)
@@ -103,12 +105,9 @@ def coverage(replicates: int = 30) -> None:
     show(table.map("{:.1%}".format).reset_index())
 
 
-def engine_model(fits):
-    return PooledModel(fits.pool.shared.tally, fits.grouping.names, _codes(fits)).model()[0]
-
-
-def _codes(fits) -> list[tuple]:
-    return list(map(fits.grouping.codes, fits))
+def _pooled_model(fits) -> PooledModel:
+    codes = list(map(fits.grouping.codes, fits))
+    return PooledModel(fits.pool.shared.tally, fits.grouping.names, codes)
 
 
 def nuts_chain(model, tune: int = 500, draws: int = 1000) -> tuple[dict, float, int]:
@@ -127,7 +126,8 @@ def nuts_chain(model, tune: int = 500, draws: int = 1000) -> tuple[dict, float, 
 
 def against_chain(survey: pd.DataFrame, item: str, by: list[str], chain=nuts_chain) -> dict:
     """Our time and draws beside those of a chain, in logits, over every cell."""
-    model = engine_model(gs.fit_cohorts(survey, item, by=by, method="laplace", draws=50))
+    quick = gs.fit_cohorts(survey, item, by=by, method="laplace", draws=50)
+    model = _pooled_model(quick).model()[0]
     start = time.process_time()
     fits = gs.fit_cohorts(survey, item, by=by)
     seconds = time.process_time() - start
@@ -168,8 +168,9 @@ def nuts(chain=nuts_chain) -> None:
 
 def _limit_case(name: str) -> dict:
     if name == "ANES by state":
-        survey = pd.read_csv(shared("data/surveys/anes_thermometers.csv.gz")).query("age > 0")
+        survey = pd.read_csv(shared("data/surveys/anes_thermometers.csv.gz"))
         item, options = "therm_dem", {"numeric": True, "by": "stateabb"}
+        options["missing"] = {"age": [0], "stateabb": [99]}
     else:
         sizes = [int(size) for size in name.split(" x ")]
         shares = {f"column {k}": np.ones(size) for k, size in enumerate(sizes)}
@@ -179,28 +180,37 @@ def _limit_case(name: str) -> dict:
     fits = gs.fit_cohorts(survey, item, **options)
     fitted = time.process_time()
     fits.tables()
+    tabled = time.process_time()
     return {
         "groups": name,
         "fit": f"{fitted - start:.1f} s",
-        "tables": f"{time.process_time() - fitted:.0f} s",
+        "tables": f"{tabled - fitted:.1f} s",
         "peak": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB",
         "sampler": fits.diagnostics.sampler,
+        "fits its data": "no" if fits.misfit else "yes",
     }
 
 
 def limits() -> None:
     """Processor time and memory, each case in a process of its own."""
-    cases = ["ANES by state", "20", str(MOST_LEVELS), f"50 x {MOST_GROUPS // 50}"]
+    cases = ["ANES by state", str(MOST_LEVELS // 10), str(MOST_LEVELS)]
+    cases += [f"{MOST_GROUPS // 100} x 10", f"{MOST_GROUPS // 10} x 10"]
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         show(pd.DataFrame(pool.map(_limit_case, cases)))
 
 
+def small_crossed_survey(respondents: int) -> pd.DataFrame:
+    """Two columns crossed, in few cells. About half of the respondents are under 45."""
+    shares = {"a": np.array([3.0, 1]), "b": np.geomspace(1, 10, 3)}
+    rows = grouped_survey(shares, 2 * respondents, [1988, 1992, 2000, 2004], 0)[0]
+    return rows[rows["age"] < 45]
+
+
 def calibration_model(respondents: int, priors: dict):
-    """Two columns crossed, for `studies.calibration`."""
-    shares = {"a": np.array([3.0, 1]), "b": np.geomspace(1, 10, 4)}
-    rows = grouped_survey(shares, respondents, [1990, 1992, 1996, 1998, 2000, 2004], 0)[0]
-    fits = gs.fit_cohorts(rows, "answer", by=["a", "b"], cadence=2, priors=priors, method="laplace")
-    return PooledModel(fits.pool.shared.tally, fits.by, list(fits)).unsolved({"by_b"})[0]
+    """For `studies.calibration`."""
+    options = {"by": ["a", "b"], "cadence": 4, "priors": priors, "method": "laplace"}
+    fits = gs.fit_cohorts(small_crossed_survey(respondents), "answer", **options)
+    return _pooled_model(fits).unsolved({"by_b"})[0]
 
 
 def sweep_cases():

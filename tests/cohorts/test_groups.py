@@ -9,6 +9,7 @@ import pytest
 from scipy.special import expit, logit
 
 import groundswell as gs
+from groundswell.present.cohorts.findings import group_findings
 
 QUICK = {"method": "laplace", "draws": 200}
 SHIFTS = {"north": 0.0, "south": 0.7, "west": -0.5}
@@ -297,3 +298,20 @@ def test_groups_beyond_those_kept_in_memory_give_the_same_answers(rows):
     pd.testing.assert_frame_equal(fits.table("population_trend"), first)
     older = fits.table("population_trend", ages=(1, 120))
     np.testing.assert_allclose(older["mean"], first["mean"], atol=1e-5)
+
+
+def test_findings_compare_countries_whose_latest_surveys_differ():
+    rows = gs.simulate_survey(years=range(2000, 2010), respondents=600)
+    rows["country"] = np.array(["a", "b"])[rows["year"] % 2]
+    rows = answered(rows, rows["country"] == "a")
+    fits = gs.fit_cohorts(rows, "answer", by="country", **QUICK)
+    stand, gap, *_ = group_findings(fits, fits.tables(), 0.9)
+    assert "for “a” in 2008" in stand and "for “b” in 2009" in stand
+    assert gap.startswith("The gap in 2008, “b” minus “a”, was −")
+
+
+def test_groups_whose_tables_would_not_fit_in_memory_are_refused():
+    rows = gs.simulate_survey(years=[1970, 2020], respondents=2000, categories=7)
+    rows["g"] = rows.index % 200
+    with pytest.raises(gs.InputError, match="surface of 5,"):
+        gs.fit_cohorts(rows, "answer", ordered=range(7), by="g")

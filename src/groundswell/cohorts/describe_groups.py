@@ -1,5 +1,6 @@
 """Fits by group in words."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from groundswell.cohorts import describe
 from groundswell.cohorts.fit import CohortFit
 from groundswell.cohorts.grouping import GroupColumns, Key
+from groundswell.cohorts.kinds import ANSWER_SD
 from groundswell.cohorts.pool import Pool
 from groundswell.errors import account, listing
 from groundswell.summaries import summarise
@@ -59,7 +61,9 @@ def _latest(fit: CohortFit, level: float) -> dict[str, str]:
     years = np.intersect1d(cells.year, fit._years)
     year = (years if len(years) else fit._years)[-1:]
     found = summarise(fit._population(year, True, False)[0], level)
-    shown = ("{:.3g}" if fit.specification.numeric else "{:.1%}").format
+    # A numeric item gets the decimals that show a hundredth of its sd.
+    decimals = max(0, 2 - math.floor(math.log10(fit.curves.kind.unit * ANSWER_SD)))
+    shown = (f"{{:,.{decimals}f}}" if fit.specification.numeric else "{:.1%}").format
     people = cells.respondents.sum()
     row = {"respondents": "" if np.isnan(people) else f"{people:,.0f}", "latest": str(year[0])}
     if outcome.categories:

@@ -28,7 +28,7 @@ from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError
 from groundswell.store.netcdf import write_fit
 
-# A group's curves take about 5 MB, so only the latest few are kept.
+# A group's curves take about 5 MB for each predictor, so only the latest few are kept.
 _KEPT = 16
 # What was dear to work out from the others' curves is kept too, up to this many bytes.
 _WORKED_OUT, _MOST_BYTES = ("_all_steps", "_cell_means"), 350_000_000
@@ -98,7 +98,7 @@ class Pool(Mapping[Key, CohortFit]):
         recent, shelf = self._memory
         recent[key] = fit = recent.pop(key) if key in recent else self._member(key)
         vars(fit).update(shelf.pop(key, {}))
-        if len(recent) > _KEPT:
+        if len(recent) > max(_KEPT // fit.curves.kind.predictors, 2):
             oldest = recent.pop(next(iter(recent)))
             found = {name: value for name, value in vars(oldest).items() if name in _WORKED_OUT}
             if "_all_steps" in found:

@@ -31,6 +31,8 @@ _ESS_SHARE, _LEAST_ESS = 0.1, 100
 _CLEAR_SCATTER = 3.0
 # Of the departures' draws, which then take a gigabyte.
 _MOST_NUMBERS = 250_000_000
+# Of all the groups' surfaces, which then take two gigabytes to write out.
+_MOST_ROWS = 5_000_000
 
 
 class PooledModel:
@@ -51,6 +53,13 @@ class PooledModel:
         )
 
         layout = self._shared.layout
+        rows = len(groups) * kind.columns * len(layout.grids["year"]) * (np.ptp(cells.age) + 1)
+        if rows > _MOST_ROWS:
+            raise InputError(
+                f"These groups, answers, years and ages make a surface of {rows:,} rows, and the "
+                f"limit is {_MOST_ROWS:,}. Merge some groups or answers, or raise cadence "
+                "(--cadence)."
+            )
         with_age = "age" in tally.specification.extra_terms
         self.shapes = Shapes.on(layout.grids, np.unique(cells.year), with_age)
         self._basis = np.zeros((len(sites.year), len(self.shapes.parts)))

@@ -8,7 +8,6 @@ import pandas as pd
 
 from groundswell.cohorts.fit import CohortFit
 from groundswell.cohorts.groups import GroupFits
-from groundswell.errors import listing
 from groundswell.present.cohorts.estimates import PARTS
 from groundswell.present.cohorts.groups import group_names, surveyed
 from groundswell.present.cohorts.subject import Subject
@@ -165,25 +164,33 @@ def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> 
     names = {key: f"“{plain(name)}”" for key, name in group_names(fits).items()}
     units, trends = subject.units, subject.rows(tables["population_trend"])
     paths = surveyed(fits, trends)
-    year = max(rows["year"].iloc[-1] for rows in paths.values())
-    latest = {key: rows.iloc[-1] for key, rows in paths.items() if rows["year"].iloc[-1] == year}
+    latest = {key: rows.iloc[-1] for key, rows in paths.items()}
+    years = {key: int(row["year"]) for key, row in latest.items()}
+    # Countries are often surveyed in different years.
+    same = len(set(years.values())) == 1
+    when = f"In {max(years.values())}" if same else "In each group’s latest survey"
     codes = sorted(latest, key=lambda key: -latest[key]["mean"])
     shares = [
         f"{units.estimate(latest[code], '' if k else interval_name(level))} for {names[code]}"
+        + f" in {years[code]}" * (not same)
         for k, code in enumerate(codes)
     ]
     few = len(codes) <= _MOST_LISTED
     stand = f"was {joined(shares)}" if few else f"ran from {shares[0]} to {shares[-1]}"
-    sentences = [f"In {year}, the estimated {subject.quantity} {stand}."]
-    if len(codes) > 1:
-        # The same way round as in the chart and the table of differences.
-        other, one = (key for key in fits if key in (codes[0], codes[-1]))
-        gaps = subject.rows(fits.difference(one, other, level=level))
-        gaps = gaps[gaps["year"].between(max(paths[k]["year"].iloc[0] for k in (one, other)), year)]
+    sentences = [f"{when}, the estimated {subject.quantity} {stand}."]
+    # The same way round as in the chart and the table of differences.
+    pair = [key for key in fits if key in (codes[0], codes[-1])][::-1]
+    shared = np.intersect1d(paths[pair[0]]["year"], paths[pair[-1]]["year"])
+    if len(pair) > 1 and len(shared):
+        gaps = subject.rows(fits.difference(pair[0], pair[1], level=level))
+        gaps = gaps[gaps["year"].isin(shared)]
         first, last = gaps.iloc[0], gaps.iloc[-1]
         doubt = "" if is_clear(last) else ", too uncertain to call a difference"
-        pair = f"{names[one]} minus {names[other]}"
-        sentences.append(f"The gap, {pair}, was {units.difference(last)}{doubt}.")
+        then = f" in {last.year:.0f}" * (not same)
+        sentences.append(
+            f"The gap{then}, {names[pair[0]]} minus {names[pair[1]]}, was "
+            f"{units.difference(last)}{doubt}."
+        )
         if len(gaps) > 1:
             sentences[-1] += f" In {first.year:.0f} it was {units.difference(first)}."
         if len(codes) > 2:
@@ -196,9 +203,7 @@ def group_findings(fits: GroupFits, tables: Mapping[str, Any], level: float) -> 
     ]
     if thin:
         rest = "other years and on similar groups" if fits.pool else "other years"
-        sentences.append(f"In {year}, {joined(thin)}. Such estimates rest mostly on {rest}.")
-    if absent := [name for code, name in names.items() if code not in codes]:
-        sentences.append(f"Not surveyed in {year}: {listing(absent, 4)}.")
+        sentences.append(f"{when}, {joined(thin)}. Such estimates rest mostly on {rest}.")
     if fits.failures:
         sentences.append(f"Groups that could not be fitted: {len(fits.failures)}.")
     return sentences

@@ -101,7 +101,11 @@ class GroupPlots(CompositionPlots):
             " Each title gives the latest estimate, and the grey line is the middle group’s."
         )
         panels = self._panels(ax, subject.caption(self._by, subtitle, note), len(shown))
-        middle = pd.concat(trends.values()).groupby("year")["mean"].median()
+        # Years that were predicted count too, or the line would jump as countries come and go.
+        every = self._chosen_of(
+            fits.split(subject.rows(self._table("population_trend", level))), groups
+        )
+        middle = pd.concat(every.values()).groupby("year")["mean"].median()
         chosen, units = assign(names, given), subject.units
         for panel, (key, rows) in zip(panels.axes, shown.items(), strict=True):
             panel.plot(middle.index, middle.to_numpy(), color=GREY, linewidth=1)
@@ -112,6 +116,7 @@ class GroupPlots(CompositionPlots):
             marks.dots(panel, seen["year"], seen["observed"], colour, 5)
             last = units.share(rows["mean"].iloc[-1], units.digits - 1)
             name_panel(panel, f"{name}: {last}", for_text(colour))
+        _rescale(panels)
         marks.value_axis(panels.ax.yaxis, units, 4)
         marks.year_axis(panels.ax.xaxis, 3)
         return panels.done()
@@ -139,6 +144,7 @@ class GroupPlots(CompositionPlots):
                 name, colour = plain(f"{lines[key]}, {names[longest][code]}"), chosen[lines[key]]
                 marks.estimate(panel, trends[key], "year", colour, name, 0.08, linewidth=1.4)
             name_panel(panel, plain(names[longest][code]))
+        _rescale(panels)
         marks.value_axis(panels.ax.yaxis, subject.units, 4)
         marks.year_axis(panels.ax.xaxis, 3)
         entries = [
@@ -171,12 +177,14 @@ class GroupPlots(CompositionPlots):
         last = table["year"].max()
         named = [plain(names[key]) for key in trends]
         table["name"] = named + (", " + table["year"].astype(str)).where(table["year"] < last, "")
+        earlier = bool((table["year"] < last).any())
         table, note = table.sort_values("mean", ascending=False), ""
         if len(table) > MOST_ROWS:
             note = f"The {MOST_ROWS // 2} highest and lowest of {len(table)} groups."
             table = pd.concat([table[: MOST_ROWS // 2], table[-MOST_ROWS // 2 :]])
         subtitle = (
-            f"{subject.share} in {last}, with {self._interval(level)}s. Brackets give that "
+            f"{subject.share} in {last}{' or the year named' * earlier}, with "
+            f"{self._interval(level)}s. Brackets give that "
             f"survey’s respondents, and crosses its own figures where it has {_ALWAYS_SAMPLED} or "
             "more."
         )
@@ -257,6 +265,10 @@ class GroupPlots(CompositionPlots):
             f"The first {len(shown)} of {len(gaps)} pairs." * (len(shown) < len(gaps)),
         )
         if of == "cohort":
+            # A line for every decade that ever lived would be a tangle.
+            table = table[
+                table["cohort"].isin(table["cohort"][table["year"] == table["year"].max()])
+            ]
             shown = {born(int(first), 10): rows for first, rows in table.groupby("cohort")}
         if len(gaps) == 1:
             shades = for_spans(np.unique(table["cohort"]) // 10) if of == "cohort" else [BLUE]
@@ -308,9 +320,19 @@ class GroupPlots(CompositionPlots):
 
     def _panels(self, ax: Any, caption: Any, count: int, taller: float = 0) -> Any:
         columns, height = (3, 1.7) if count <= _MOST_ROOMY_PANELS else (4, 1.15)
-        return self._open(
+        panels = self._open(
             ax, caption, height=height + taller, count=count, columns=columns, share="xy"
         )
+        # Or each mark would rescale every panel, in a time that grows as their number squared.
+        for panel in panels.axes:
+            panel.set_autoscale_on(False)
+        return panels
+
+
+def _rescale(panels: Any) -> None:
+    for panel in panels.axes:
+        panel.set_autoscale_on(True)
+    panels.ax.autoscale_view()
 
 
 def _without(values: Any, place: int) -> tuple[Any, ...]:
