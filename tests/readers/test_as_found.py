@@ -1,10 +1,15 @@
 """Each real file, against the same file read by other means or values read off it."""
 
+import json
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from groundswell import InputError, read_polls, read_results, read_survey
+from groundswell.cli.main import main
 
 
 @pytest.fixture
@@ -208,33 +213,30 @@ def test_german_polls(polls):
 
 
 @pytest.mark.parametrize(
-    ("name", "question", "options", "count"),
+    ("name", "given", "flags", "count"),
     [
-        ("de_albrecht.csv", None, {}, 873),
-        ("br_pesquisas.csv", None, {}, 8),
-        ("fr_nsppolls.csv.gz", "'Premier tour'", {"where": {"tour": "Premier tour"}}, 351),
-        ("us_huffpost_2016.csv.gz", "--where state=--", {"where": {"state": "--"}}, 456),
-        (
-            "us_covid_approval.csv.gz",
-            "(?s)--where subject=Trump.*--skip-bad-rows",
-            {"where": {"subject": "Trump"}, "skip_bad_rows": True},
-            638,
-        ),
-        ("us_president_2024.csv.gz", "--where state=", {"where": {"state": ""}}, 100),
-        ("us_republican_primary_2016.csv", None, {}, 249),
-        ("uk_wiki_readhtml.csv", "--poll-year", {"year": 2023}, 396),
-        ("ca_wiki_readhtml.csv", None, {}, 423),
-        ("tw_wiki_2016.html", "--sheet", {"sheet": 3}, 75),
-        ("dk_gahner.csv", None, {}, 1520),
-        ("fr_oost_2022.csv", None, {}, 548),
-        ("us_rcp_2012.csv", "--poll-year", {"year": 2012}, 289),
-        ("de_wahlrecht_index.html", None, {}, 8),
+        ("de_albrecht.csv", "", "", 873),
+        ("br_pesquisas.csv", "", "", 8),
+        ("fr_nsppolls.csv.gz", "", "--where 'tour=Premier tour'", 351),
+        ("us_huffpost_2016.csv.gz", "", "--where state=--", 456),
+        ("us_covid_approval.csv.gz", "approve", "--where subject=Trump --skip-bad-rows", 638),
+        ("us_president_2024.csv.gz", "Harris", "--where state=", 100),
+        ("us_republican_primary_2016.csv", "", "", 249),
+        ("ca_wiki_readhtml.csv", "", "", 423),
+        ("dk_gahner.csv", "", "", 1520),
+        ("fr_oost_2022.csv", "", "", 548),
+        ("de_wahlrecht_index.html", "", "", 8),
+        # These flags take a value that only the user knows.
+        ("uk_wiki_readhtml.csv", "", "--poll-year 2023", 396),
+        ("us_rcp_2012.csv", "", "--poll-year 2012", 289),
+        ("tw_wiki_2016.html", "", "--sheet 3", 75),
     ],
 )
-def test_counts_of_polls(polls, name, question, options, count):
-    series = ["Harris", "Trump"] if "president" in name else "approve" if "covid" in name else None
-    if question:
-        with pytest.raises(InputError, match=question) as refusal:
-            read_polls(polls / name, series=series)
-        assert str(refusal.value).count("mixes polls") == len(options.get("where", ()))
-    assert len(read_polls(polls / name, series=series, **options)) == count
+def test_counts_of_polls(polls, capsys, name, given, flags, count):
+    command = ["inspect", str(polls / name), *given.split(), "--json"]
+    if flags:
+        assert main(command) == 2
+        suggested = re.findall(r"\((--.*?)\)", capsys.readouterr().err)
+        assert " ".join(suggested) == re.sub(r" \d+$", "", flags)
+    assert main([*command, *shlex.split(flags)]) == 0
+    assert json.loads(capsys.readouterr().out)["rows"] == count

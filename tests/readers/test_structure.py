@@ -227,3 +227,86 @@ def test_series_are_found_under_either_of_their_names(read):
     rows = long(POLLS)
     found = read(rows.assign(Leader="Ms " + rows["Puolue"]), series="ms red")
     assert found["Ms Red"].tolist() == POLLS["Red"].tolist()
+
+
+def test_regions_polled_on_other_days(read):
+    local = shifted(Red=-6, Green=6, end=pd.Timedelta(days=1))[::2]
+    with pytest.raises(InputError, match="--where Parliament_ID=BT"):
+        read(POLLS.assign(Parliament_ID="BT"), local.assign(Parliament_ID="BE"))
+    for name in ("Alue", "Scope"):
+        assert_polls(read(POLLS.assign(**{name: "National"}), local.assign(**{name: "North"})))
+
+
+def test_a_lasting_change_is_no_subject(read):
+    later = shifted(Red=5, Blue=-5)[12:]
+    assert len(read(POLLS[:12].assign(Leader="Ann"), later.assign(Leader="Bob"))) == 24
+
+
+@pytest.mark.parametrize("first", [1, 101])
+def test_places_may_be_numbered(read, first):
+    places = [shifted(Red=k - 7, Blue=7 - k).assign(Kreis=first + k) for k in range(15)]
+    with pytest.raises(InputError, match=f"--where Kreis={first}"):
+        read(*places)
+
+
+def test_a_run_off_after_the_first_round(read):
+    first = POLLS.assign(Gold=6)[:18]
+    second = shifted(Red=14, Blue=15).drop(columns="Green")[18:]
+    with pytest.raises(InputError, match="--where tour=1"):
+        read(first.assign(tour=1), second.assign(tour=2))
+    assert len(read(first, pd.DataFrame({"pollster": ["Second round"]}), second)) == 18
+
+
+def test_adults_are_the_whole_of_partisans(read):
+    part = shifted(Red=30, Blue=-25).assign(population="Republicans")
+    assert_polls(read(part, POLLS.assign(population="Adults")))
+
+
+def test_match_ups_that_no_poll_asks_together(read):
+    about = POLLS.drop(columns=PARTIES)
+    frames = about[::2].assign(Cy=38, Bob=52), about[1::2].assign(Ann=46, Bob=44)
+    assert read(*frames, series=["Ann", "Bob"])["Bob"].tolist() == [44] * 12
+
+
+@pytest.mark.parametrize("names", [["b", "c", "a"], ["b", "end", "a"]])
+def test_unknown_dates_are_ordered_by_their_values(read, names):
+    dates = dict(zip(names, [POLLS["start"], ENDS, ENDS + pd.Timedelta(days=4)], strict=True))
+    assert_polls(read(POLLS.drop(columns=["start", "end"]).assign(**dict(sorted(dates.items())))))
+
+
+def test_a_column_of_periods_is_the_fieldwork(read):
+    periods = POLLS["start"].dt.strftime("%d.%m.–") + POLLS["end"].dt.strftime("%d.%m.%Y")
+    polls = POLLS.drop(columns=["start", "end"])
+    assert_polls(read(polls.assign(Date=ENDS + pd.Timedelta(days=4), Keruu=periods)))
+
+
+def test_parts_of_a_date_under_unknown_names(read):
+    polls = POLLS.drop(columns=["start", "end"]).rename(columns={"pollster": "Tutkija"})
+    found = read(polls.assign(Paiva=ENDS.day, Kuukausi=ENDS.month, Vuosi=ENDS.year))
+    assert_polls(found, POLLS.assign(start=ENDS))
+    assert found.attrs["series"] == PARTIES
+
+
+def test_first_and_last_days_share_a_month(write):
+    polls = read_polls(write("Firm,Year,Month,Start day,End day,A\nX,2023,1,13,15,40\n"))
+    assert (polls["start"].dt.day.item(), polls["end"].dt.day.item()) == (13, 15)
+
+
+def test_fractions_to_three_places_are_no_sample_sizes(read):
+    precise = shifted(Red=0.1, Blue=0.3, Green=0.7)
+    fractions = precise.assign(**(precise[PARTIES] / 100).round(3))
+    assert_polls(read(fractions), precise)
+    assert_polls(read(long(fractions)), precise)
+
+
+def test_a_long_table_may_name_each_poll_once(read):
+    rows = long(POLLS).sort_values("end", kind="stable").astype(str)
+    rows.loc[rows["Puolue"] != "Red", ["pollster", "start", "end", "sample_size"]] = ""
+    assert_polls(read(rows))
+
+
+@pytest.mark.parametrize("orient", ["records", "split", "index", "columns", "table"])
+def test_every_json_layout_of_pandas(tmp_path, orient):
+    milliseconds = POLLS[["start", "end"]].astype("datetime64[ms]").astype("int64")
+    POLLS.assign(**milliseconds).to_json(tmp_path / "polls.json", orient=orient)
+    assert_polls(read_polls(tmp_path / "polls.json"))

@@ -38,6 +38,10 @@ def used(survey, item="q", **options):
         ([0, 15, 30, 50, 70, 85, 97, 98, 99], {"yes": [70, 85, 97]}, "98,99"),
         ([0, 15, 30, 50, 70, 85, 97, 98, 99], {"numeric": True}, "98,99"),
         ([-9, *range(0, 101, 10), 999], {"numeric": True}, "-9,999"),
+        (range(1, 10), {"numeric": True}, "7,8,9"),
+        ([-1, *[0, 1] * 9], {"yes": 1}, "-1"),
+        ([1, 2, 3, 4, 7], {"yes": 1}, "7"),
+        ([1, 2, 3, 90], {"yes": 1}, "90"),
     ],
 )
 def test_codes_that_may_be_no_answer_are_asked_about(codes, options, strays):
@@ -59,6 +63,7 @@ def test_codes_that_may_be_no_answer_are_asked_about(codes, options, strays):
         (range(-3, 4), {"yes": [2, 3]}),
         ([-2, -1, 1, 2], {"yes": [-2, -1]}),
         (range(101), {"numeric": True}),
+        (range(-50, 51, 10), {"numeric": True}),
         (range(-3, 4), {"numeric": True}),
         (rng.normal(size=200), {"numeric": True}),
         ([0, 15, 50, 85, 98], {"numeric": True, "missing": {"q": []}}),
@@ -97,9 +102,93 @@ def test_a_code_named_as_an_answer_is_one(tmp_path, suffix):
 
 def test_spss_labels_on_text(tmp_path):
     labels = {"q": {"F": "Favor", "O": "Oppose", "X": "Refused"}}
-    pyreadstat.write_sav(coded("FOX"), tmp_path / "s.sav", variable_value_labels=labels)
-    assert gs.read_survey(tmp_path / "s.sav")["q"][:3].tolist()[:2] == ["Favor", "Oppose"]
-    assert gs.read_survey(tmp_path / "s.sav")["q"].count() == 800
+    pyreadstat.write_sav(coded("FOX"), path := tmp_path / "s.sav", variable_value_labels=labels)
+    survey = gs.read_survey(path)
+    assert survey.attrs["value_labels"] == {"q": {"F": "Favor", "O": "Oppose"}}
+    for yes in ("F", "favor"):
+        rows = used(survey, yes=yes).rows
+        assert (rows.answer.sum(), len(rows)) == (400, 800)
+    assert len(used(survey, yes="refused").rows) == SIZE
+    assert gs.read_survey(path, missing=["oppose"])["q"].count() == 400
+
+
+def labelled(labels, codes):
+    survey = coded(codes)
+    survey.attrs["value_labels"] = {"q": labels}
+    return survey
+
+
+@pytest.mark.parametrize("stray", [{9: "Weet niet"}, {-3: "TNZ: Filter"}, {3: "Depends/Refused"}])
+def test_a_label_in_any_language_does_not_clear_a_code_that_stands_apart(stray):
+    with pytest.raises(gs.InputError, match=f"--missing q={next(iter(stray))}"):
+        used(labelled({1: "Ja", 2: "Nee"} | stray, [1, 2, *stray]), yes=1)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {1: "Yes", 2: "No", 7: "Other"},
+        {1: "Strong", 2: "Independent (neither, no response)", 3: "Weak"},
+        {-2: "Nooit", -1: "Zelden", 1: "Vaak", 2: "Altijd"},
+    ],
+)
+def test_labelled_answers_are_not_asked_about(labels):
+    assert len(used(labelled(labels, labels), yes=1).rows) == SIZE
+
+
+@pytest.mark.parametrize("label", ["(VOL.) Don't know/Refused", "(Refused)", "(9) NA"])
+def test_a_reason_may_follow_brackets(label):
+    assert len(used(coded(["Agree", "Disagree", label]), yes="agree").rows) == 800
+
+
+def test_not_available_answers_should_be_available():
+    survey = coded(["Should be available", "Not available"])
+    assert len(used(survey, yes="should be available").rows) == SIZE
+
+
+def test_a_code_among_thousands_of_incomes():
+    incomes = np.where(np.arange(3 * SIZE) % 20, np.arange(3 * SIZE) * 13, 999_999)
+    with pytest.raises(gs.InputError, match="--missing q=999999"):
+        used(pd.concat([BASE] * 3).assign(q=incomes), numeric=True)
+
+
+def test_a_code_that_nearly_fills_a_wave():
+    survey = coded(range(1, 8))
+    survey.loc[(survey["year"] == 2006) & (survey.index % 40 > 0), "q"] = 0
+    with pytest.raises(gs.InputError, match="Everyone has 0 in 2006"):
+        used(survey, yes=[5, 6, 7])
+
+
+def test_a_weight_is_known_by_its_values_or_its_label(tmp_path, capsys):
+    survey = coded([0, 1], paino=WEIGHT / WEIGHT.mean())
+    survey.to_csv(tmp_path / "s.csv", index=False)
+    assert main(["cohorts", str(tmp_path / "s.csv"), "q"]) == 2
+    assert "--weight paino" in capsys.readouterr().err
+    survey.attrs["variable_labels"] = {"paino": "Post-stratification weight"}
+    assert used(survey).specification.weight == "paino"
+
+
+def test_body_weight_in_converted_units():
+    kilograms = rng.normal(175, 30, SIZE).round() * 0.45359237
+    with pytest.raises(gs.InputError, match="body weight"):
+        used(coded([0, 1], weight=kilograms))
+    assert used(coded([0, 1], weight=kilograms, finalwt=WEIGHT)).specification.weight == "finalwt"
+
+
+@pytest.mark.parametrize("form", ["{}-05-01", "{}/99", "Spring {}"])
+def test_years_in_words(form):
+    survey = coded([0, 1], year=BASE["year"].map(form.format))
+    np.testing.assert_array_equal(used(survey).rows.year, BASE["year"])
+
+
+def test_two_digit_years_of_this_century():
+    survey = coded([0, 1], year=BASE["year"] - 1994)
+    np.testing.assert_array_equal(used(survey).rows.year, BASE["year"] + 6)
+
+
+def test_codes_of_bands_may_start_at_zero():
+    with pytest.raises(gs.InputError, match="--label age:0="):
+        used(coded([0, 1], age=BASE["age"] // 18 - 1))
 
 
 def test_racopen_under_norcs_labels():

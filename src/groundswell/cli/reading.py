@@ -1,6 +1,7 @@
 """The options that settle what an input file leaves ambiguous, shared by every command."""
 
 import argparse
+import re
 from typing import Any
 
 from groundswell.cli.common import given
@@ -84,7 +85,9 @@ def survey_options(arguments: argparse.Namespace) -> dict[str, Any]:
     for entry in arguments.missing or ():
         column, _, codes = entry.rpartition("=")
         declared = options.setdefault("missing", {}).setdefault(column or "*", [])
-        declared.extend(codes.split(",") if column or not codes.strip("-0123456789, ") else [codes])
+        # A comma before a space and a word is part of a label.
+        listed = column or not codes.strip("-0123456789, ")
+        declared.extend(re.split(r",(?! [^-\d])", codes) if listed else [codes])
     return options
 
 

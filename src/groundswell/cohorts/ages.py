@@ -48,9 +48,10 @@ def read_ages(columns: Columns, name: str) -> Ages:
         # Single ages in words, such as "18 years".
         ages = np.array([*(band.low for band in bands if band), np.nan], float)[column.index]
     else:
+        # Codes of bands may start at 0, which is no age.
+        _question_band_codes(name, np.floor(columns.numbers(name, "ages", -np.inf)))
         ages = np.floor(columns.numbers(name, "ages", *AGES))
     _question_top_ages(name, ages)
-    _question_band_codes(name, ages)
     # A label such as "89 or older" states a top code.
     oldest = int(np.nanmax(ages, initial=0))
     return _top_coded(ages, ages == oldest) if (oldest, None) in bands else Ages(ages, ages, ages)
@@ -198,17 +199,17 @@ def _question_top_ages(name: str, ages: Floats) -> None:
     """Ask about many ages of 98 or 99 and none from 90 to 97: old GSS files mean no answer."""
     top = ages[ages >= 89]
     coded = (top == 98) | (top == 99)
-    if coded.sum() >= 10 and (top == 89).any() and (coded | (top == 89)).all():
+    if coded.sum() >= 10 and (coded | (top == 89)).all():
         raise InputError(
-            f"Column {name!r} stops at 89, yet {coded.sum():,} rows hold 98 or 99. If those mean "
-            f"no answer, {declare_missing(name, [98, 99])}. If they are real ages, give birth "
-            "years instead, with cohort= (--cohort)."
+            f"Column {name!r} has no ages from 90 to 97, yet {coded.sum():,} rows hold 98 or 99. "
+            f"If those mean no answer, {declare_missing(name, [98, 99])}. If they are real ages, "
+            "give birth years instead, with cohort= (--cohort)."
         )
 
 
 def _question_band_codes(name: str, ages: Floats) -> None:
     """Nobody surveys only infants, so ages such as 1 to 6 are the codes of bands."""
-    known = ages[~np.isnan(ages)]
+    known = ages[ages >= 0]
     if len(known) and known.min() <= 3 and np.quantile(known, 0.8) <= 15:
         first = int(known.min())
         raise InputError(

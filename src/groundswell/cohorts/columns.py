@@ -15,7 +15,7 @@ from groundswell.cohorts.specification import Code, plain
 from groundswell.engine.arrays import Floats, Ints
 from groundswell.errors import InputError, listing, unknown
 from groundswell.names import name_key
-from groundswell.readers.codes import clean_labelled, measure_of
+from groundswell.readers.codes import average_one, clean_labelled, measure_of
 from groundswell.readers.frames import as_frame
 from groundswell.readers.survey_rows import with_answers
 
@@ -121,6 +121,11 @@ class Columns:
         return named or [
             name for name in self._survey if measure_of(name, labels.get(name)) == kind
         ]
+
+    def averaging_one(self) -> list[Any]:
+        """The columns whose values are like weights, whatever their names."""
+        floats = (pair for pair in self._survey.items() if pair[1].dtype.kind == "f")
+        return [name for name, column in floats if average_one(column.to_numpy(float), 0.1)]
 
     def all_real(self, name: str) -> bool:
         """Whether the user has said, with an empty list, that a column has no missing codes."""

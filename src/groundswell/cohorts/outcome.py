@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from groundswell.cohorts import codebook
 from groundswell.cohorts.columns import Coded, Columns, declare_missing
 from groundswell.cohorts.items import ITEMS, Item
-from groundswell.cohorts.specification import Code, Specification
+from groundswell.cohorts.specification import Code, Specification, plain
 from groundswell.cohorts.stray_codes import (
     ask_about,
-    doubtful_noes,
+    doubtful_answers,
     is_usually_missing,
     stray_codes,
 )
@@ -117,12 +118,24 @@ def code_answers(
     )
 
 
+def _is_scale(columns: Columns, item: str) -> bool:
+    return columns.cleaned(item).nunique() <= _MOST_SCALE_POINTS
+
+
+def _ends(columns: Columns, item: str) -> Coded:
+    """A measurement such as income, by its lowest and highest values, where any codes are."""
+    values = columns.numbers(item, "numeric answers", -np.inf)
+    distinct = np.unique(values[~np.isnan(values)])
+    ends = np.unique([*distinct[:10], *distinct[-10:]])
+    return Coded(columns.resolve(item), pd.Index(ends).get_indexer(values), [*map(plain, ends)], {})
+
+
 def _numbers(columns: Columns, item: str, year: Floats) -> tuple[Floats, Outcome]:
-    if not columns.all_real(item) and len(columns.cleaned(item).unique()) <= _MOST_SCALE_POINTS:
-        column = columns.coded(item)
+    if not columns.all_real(item):
+        column = columns.coded(item) if _is_scale(columns, item) else _ends(columns, item)
         if not any(isinstance(code, str) for code in column.codes):
             otherwise = f"If all are real, {declare_missing(column.name, [])}."
-            ask_about(column, stray_codes(column), otherwise, year)
+            ask_about(column, doubtful_answers(column), otherwise, year)
     values = columns.numbers(item, "numeric answers", -np.inf)
     given = values[~np.isnan(values)]
     ends = f", from {given.min():g} to {given.max():g}" if len(given) else ""
@@ -230,7 +243,7 @@ def _no_and_yes(column: Coded, specification: Specification, year: Floats) -> li
     if isinstance(column, _KnownColumn):
         doubtful = [code for code in no if code not in (*column.gss_codes, *column.strange_labels)]
     else:
-        doubtful = doubtful_noes(column, yes)
+        doubtful = doubtful_answers(column, yes)
     otherwise = f"If all are real, list all that count as no: no={no} (--no)."
     ask_about(column, doubtful, otherwise, year, answers=yes if specification.yes else ())
     return [no, yes]

@@ -11,10 +11,11 @@ from groundswell.cohorts.specification import Code
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key
-from groundswell.readers.codes import mentions_no_answer
+from groundswell.readers.codes import has_no_answer_part, mentions_no_answer
 
 # A wave in which everyone gives one answer is no accident, if the odds against are this long.
 _LOG_ODDS_OF_FILLED_WAVE = np.log(1e7)
+_AN_ANSWER = re.compile(r"[a-z].*\d|\b(other|none|neither|both|depends|more|never)", re.IGNORECASE)
 
 
 def is_usually_missing(code: Code) -> bool:
@@ -32,7 +33,11 @@ def stray_codes(column: Coded) -> list[Code]:
     if len(column.codes) > 2 and len(numbers) == 1:
         strays += [code for code in numbers if is_usually_missing(code) or code < 0]
     negative = [code for code in numbers if code < 0]
-    mirrored = 0 in scale and -min(numbers) == max(numbers) and -1 in negative
+    mirrored = (
+        len(scale) > 1
+        and scale[0] == 0
+        and {-scale[1], -scale[-1]} <= {*negative[:1], *negative[-1:]}
+    )
     measured = len(negative) > 9 or any(code % 1 for code in negative)
     if scale and not (mirrored or measured):
         strays += negative
@@ -48,33 +53,49 @@ def stray_codes(column: Coded) -> list[Code]:
     return _unexplained(column, strays + _piled_at_the_top(column, scale))
 
 
-def doubtful_noes(column: Coded, yes: Collection[Code]) -> list[Code]:
-    """`stray_codes`, and those at either end of a scale that there is no reason to count as no."""
-    found = stray_codes(column)
+def doubtful_answers(column: Coded, yes: Collection[Code] = ()) -> list[Code]:
+    """`stray_codes`, and others that there is no good reason to count as no, or as a number."""
     numbers = [code for code in yes if not isinstance(code, str)]
+    found = [*stray_codes(column), *_apart(column)]
     if numbers and min(numbers) < 0:
         found = [code for code in found if isinstance(code, str) or not -9 < code < 0]
     scale = [code for code in column.codes if not isinstance(code, str) and code not in found]
-    if not numbers or not scale or any(code % 1 for code in scale):
-        return found
     ends: list[Code] = []
-    # Either yes is the low end of a scale from 1, or the scale has steps such as 1 3 5.
-    from_one = min(numbers) == 1 and scale[-1] > max(numbers)
-    stepped = len(scale) > 2 and 2 not in scale and _is_short_scale(scale[1:])
-    if scale[0] == 0 and (from_one or stepped):
-        ends.append(0)
-    # A file that writes 88 or -8 for no answer does not also write 8.
-    if (
-        not found
-        and scale[0] in (0, 1)
-        and scale[-1] in (8, 9)
-        and max(numbers) < 8
-        and _short(column)
-    ):
-        # The ESS follows six answers with 7 8 9. Files that use 0 too follow seven with 8 9.
-        first = 8 if scale[0] == 0 or max(numbers) == 7 else 7
-        ends += [code for code in scale if code >= first]
-    return [code for code in column.codes if code in (*found, *_unexplained(column, ends))]
+    if scale and not any(code % 1 for code in scale):
+        # Either yes is the low end of a scale from 1, or the scale has steps such as 1 3 5.
+        from_one = numbers and min(numbers) == 1 and scale[-1] > max(numbers)
+        stepped = numbers and len(scale) > 2 and 2 not in scale and _is_short_scale(scale[1:])
+        ends += [0] if scale[0] == 0 and (from_one or stepped) else []
+        # A file that writes 88 or -8 for no answer does not also write 8.
+        top = max(numbers, default=0)
+        if not found and scale[0] in (0, 1) and scale[-1] in (8, 9) and top < 8 and _short(column):
+            # The ESS follows six answers with 7 8 9. Files that use 0 too follow seven with 8 9.
+            ends += [code for code in scale if code >= (8 if scale[0] == 0 or top == 7 else 7)]
+    # Any part of a label may give the reason, as in "Won't say/Refused".
+    worded = [c for c in column.codes if has_no_answer_part(column.label(c))]
+    return [code for code in column.codes if code in (*found, *_unexplained(column, ends), *worded)]
+
+
+def _apart(column: Coded) -> list[Code]:
+    """Rare negatives, and a few codes past the end of a short scale, whatever their labels say.
+
+    Labels come in every language, so only one such as "Other" or "8 or more" clears such a code.
+    """
+    counts = dict(zip(column.codes, np.bincount(column.index + 1)[1:], strict=False))
+    known = sorted(c for c in {*counts, *column.labels} if not isinstance(c, str))
+    negative, scale = [c for c in known if c < 0], [c for c in known if c >= 0]
+    if not scale or len(negative) > 9 or any(code % 1 for code in known):
+        return []
+    below, above = (sum(counts.get(c, 0) for c in side if c) for side in (negative, scale))
+    found = negative if 4 * below < above or 0 not in scale else []
+    if 2 * below > above and -known[0] == known[-1] and known[0] in column.labels:
+        found = []
+    steps = np.flatnonzero(np.diff(scale) != 1)
+    if len(steps) and steps[0] and scale[0] <= 1 and _short(column):
+        last, rest = scale[steps[0]], scale[steps[0] + 1 :]
+        if len(rest) < 6 and all(c == 7 or is_usually_missing(c) or c > 9 * last for c in rest):
+            found += rest
+    return [c for c in found if c in counts and not _AN_ANSWER.search(column.labels.get(c, ""))]
 
 
 def filled_waves(column: Coded, year: Floats) -> dict[Code, list[int]]:
@@ -86,14 +107,16 @@ def filled_waves(column: Coded, year: Floats) -> dict[Code, list[int]]:
     first, width = waves.min(), len(column.codes)
     cells = (waves - first) * width + column.index[rows]
     counts = np.bincount(cells, minlength=(waves.max() - first + 1) * width).reshape(-1, width)
-    sizes, kinds = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
-    varied = np.flatnonzero(kinds > 1)
+    sizes, most = counts.sum(axis=1), counts.max(axis=1)
+    varied = np.flatnonzero(most < 0.9 * sizes)
     found: dict[Code, list[int]] = {}
-    for wave in np.flatnonzero(kinds == 1) if len(varied) else ():
+    for wave in np.flatnonzero((most >= 0.9 * sizes) & (sizes > 0)) if len(varied) else ():
         at, nearest = counts[wave].argmax(), varied[np.argsort(np.abs(varied - wave))[:2]]
         # Opinion moves, so the other answers may be a third as common as in the nearest waves.
         others = 1 - counts[nearest, at].sum() / sizes[nearest].sum()
-        if sizes[wave] * (-np.log1p(-others / 3) if others < 1 else 3) > _LOG_ODDS_OF_FILLED_WAVE:
+        odds = most[wave] * (-np.log1p(-others / 3) if others < 1 else 3)
+        # A wave that asked only a few is nearly filled, by a code that is no usual answer.
+        if odds > _LOG_ODDS_OF_FILLED_WAVE and (most[wave] == sizes[wave] or others > 0.75):
             found.setdefault(column.codes[at], []).append(int(first + wave))
     return found
 
@@ -111,8 +134,8 @@ def ask_about(
     if not codes:
         return
     waves = "".join(
-        f" Everyone has {code} in {listing(years)}: if the question was not asked then but {code} "
-        "is an answer in other years, pick those with where= (--where)."
+        f" Everyone has {code} in {listing(years)}, or nearly so: if the question was not asked "
+        f"then but {code} is an answer in other years, pick those with where= (--where)."
         for code, years in filled.items()
     )
     raise InputError(

@@ -1,6 +1,8 @@
 """Which column holds the survey weights, and whether its values can be weights."""
 
 import re
+import shlex
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from groundswell.cohorts.specification import plain
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
 from groundswell.names import name_key
+from groundswell.readers.codes import measure_of
 
 # Best first: the GSS's, the European Social Survey's, the ANES cumulative file's, the World Values
 # Survey's, IPUMS's, the Cooperative Election Study's, then plain names.
@@ -46,13 +49,23 @@ def choose_weight(
                     _question_wild_weights(part, factor[asked], years)
             note = f"No weight was named, so {name!r} is used. For none, pass {_NO_WEIGHT}."
             return name, weight, [note] * (name != named)
-    others = [name for name in _KNOWN if name in columns and name not in candidates]
+    others = [name for name in _known(columns, _KNOWN, asked) if name not in candidates]
     example = f", such as {others[0]!r}" if others else ""
     raise InputError(
         f"The weight {candidates[0]!r} is missing or zero for all of {listing(lost[0])}, "
         f"so those surveys would be lost. Name a weight that covers every year{example}, "
         f"pick the other years with where= (--where), or pass {_NO_WEIGHT}."
     )
+
+
+def _known(columns: Columns, among: Collection[str], asked: np.ndarray) -> list[str]:
+    known = [name for name in _KNOWN if name in among and name in columns]
+    if "pweight" in columns:
+        # anweight is pspwght times pweight, but only later rounds have it.
+        gaps = "anweight" in known and np.isnan(columns.numbers("anweight", "weights")[asked]).any()
+        known = [f"{n}*pweight" if n in ("pspwght", "dweight") else n for n in known]
+        known.sort(key=lambda name: name == "anweight" and gaps)
+    return known
 
 
 def _candidates(columns: Columns, item: str, asked: np.ndarray) -> list[str]:
@@ -62,27 +75,32 @@ def _candidates(columns: Columns, item: str, asked: np.ndarray) -> list[str]:
         for name in columns.measures("weight")
         if name_key(name) != name_key(item) and not _BODY_WEIGHT.search(columns.title(name) or "")
     }
-    known = [name for name in _KNOWN if name in found]
-    if "pweight" in found:
-        # anweight is pspwght times pweight, but only later rounds have it.
-        gaps = "anweight" in found and np.isnan(columns.numbers("anweight", "weights")[asked]).any()
-        known = [f"{n}*pweight" if n in ("pspwght", "dweight") else n for n in known]
-        known.sort(key=lambda name: name == "anweight" and gaps)
+    known = _known(columns, found, asked)
     if known and known[0] not in _PLAIN:
         return known
     values = {key: _positive_values(columns, name) for key, name in found.items()}
     body = [key for key, each in values.items() if _could_be_body_weights(each)]
     if usable := [name for name in known if name not in body]:
         return usable
-    # A few whole numbers are the codes of some answer.
-    likely = [found[k] for k, each in values.items() if (each % 1).any() or len(set(each)) > 11]
+    # A few whole numbers are the codes of some answer. Many a question's label speaks of weight.
+    likely = [
+        found[key]
+        for key, each in values.items()
+        if (each % 1).any() or (len(set(each)) > 11 and measure_of(key))
+    ]
+    if any(name_key(name) not in body for name in likely):
+        likely = [name for name in likely if name_key(name) not in body]
     if len(likely) == 1 and 0.3 < np.median(values[name_key(likely[0])]) < 2:
         return likely
+    likely = likely or [
+        name for name in columns.averaging_one() if name_key(name) != name_key(item)
+    ]
     if likely:
         doubt = "body weight or another measure" if body else "something else"
+        flag = shlex.quote(str(likely[0]))
         raise InputError(
             f"The survey's weight may be in column {listing(map(repr, likely))}, but that could be "
-            f"{doubt}. Name it with weight={likely[0]!r} (--weight {likely[0]}), or pass "
+            f"{doubt}. Name it with weight={likely[0]!r} (--weight {flag}), or pass "
             f"{_NO_WEIGHT}."
         )
     return []
@@ -96,8 +114,8 @@ def _positive_values(columns: Columns, name: str) -> Floats:
 
 
 def _could_be_body_weights(values: Floats) -> bool:
-    """Pounds or kilograms lie close together, and are given to two decimals at most."""
-    if not len(values) or not np.allclose(values, values.round(2), rtol=1e-6):
+    """Pounds or kilograms lie close together."""
+    if not len(values):
         return False
     low, usual, high = np.quantile(values, [0.1, 0.5, 0.8])
     return 35 < usual < 250 and high < 2.5 * low
@@ -113,6 +131,7 @@ def _question_wild_weights(name: str, weight: Floats, years: np.ndarray) -> None
             if len(top) > below:
                 continue
             few = len(top) <= 3 and top[0] > 10 * ordered[below] and top.sum() > ordered.sum() / 20
+            few |= top[0] > 100 * ordered[below] and len(top) < len(ordered) / 10
             if few or all(re.fullmatch(r"9+[789](\.9+)?", f"{x:.10g}") for x in np.unique(top)):
                 wild.update(top)
     if codes := [plain(each) for each in sorted(wild)]:

@@ -3,6 +3,7 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from groundswell.cohorts.columns import YEARS, Columns
 from groundswell.engine.arrays import Floats
@@ -21,14 +22,20 @@ def survey_years(columns: Columns, name: str) -> tuple[str, Floats]:
     column = columns.cleaned(name)
     if column.dtype.kind == "M":
         return name, column.dt.year.to_numpy(float, na_value=np.nan)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        # Dates, or seasons such as 2014-15, which belong to the year in which they begin.
+        found = column.cat.categories.str.extract(r"(?<!\d)((?:19|20)\d\d)(?!\d)")[0]
+        if len(found) and found.notna().all():
+            return name, np.append(found.to_numpy(float), np.nan)[column.cat.codes]
     if name_key(name) == _ESS_ROUND:
         return name, 2000 + 2 * columns.years(name, "rounds", 1, 50)
-    # Two digits are years if some are plainly of the last century. Small ones may number waves.
+    # Two digits are years, unless they are small, or run on from 1 as the numbers of waves do.
     now = date.today().year % 100
     if (
         column.dtype.kind in "iuf"
-        and 45 <= column.max() < 100
+        and 12 < column.max() < 100
         and not column.between(now + 1, 44).any()
+        and (column.max() > 44 or column.min() > 3 or column.nunique() < 0.6 * column.max())
     ):
         short = columns.years(name, "survey years", 0, 99)
         return name, short + np.where(short <= now, 2000, 1900)

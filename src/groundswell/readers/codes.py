@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ _MEASURES = {
     "weight": r"(wt|wgt|wght|weight)\w*( \w+){0,2}|(.* )?\w*(wt|wgt|wght|weights?)|oversamp"
     r"|gewicht|poids|peso|ponder\w*|vcf00(09|10|11)[xyz]|s017",
 }
+_WEIGHT_WORD = re.compile(r"\b(weight|\w*gewicht|poids|peso|ponder\w*)\b")
 _GSS_RESERVED = np.array([*range(-100, -9, 10), *range(-99, -90)])
 _NO_BIRTH_YEAR = (0, 7777, 8888, 9998, 9999)
 # Codes for no answer that the ESS, the ANES and the World Values Survey use for years and ages.
@@ -56,8 +58,22 @@ def measure_of(name: object, label: str | None = None) -> str | None:
     """
     key = words(str(name))
     found = next((kind for kind, pattern in _MEASURES.items() if re.fullmatch(pattern, key)), None)
-    # Many questions have a label that ends in "weight".
-    return found or (kind if label and (kind := measure_of(label)) != "weight" else None)
+    if found or not label:
+        return found
+    return measure_of(label) or ("weight" if _WEIGHT_WORD.search(words(label)) else None)
+
+
+def average_one(values: np.ndarray, within: float) -> bool:
+    """Whether numbers are like weights scaled to average 1: never negative, and seldom whole."""
+    values = values[~np.isnan(values)]
+    if len(values) < 20 or values.min() < 0:
+        return False
+    return abs(values.mean() - 1) < within and (values * 2 % 1 != 0).mean() > 0.6
+
+
+def _unprefixed(label: str) -> str:
+    """A label without what leads it in brackets, such as its code or "(VOL.)"."""
+    return re.sub(r"^[(\[]([^)\]]*)[)\]] *(.*)", lambda found: found[2] or found[1], label)
 
 
 def missing_labels(labels: Collection[str]) -> set[str]:
@@ -67,30 +83,36 @@ def missing_labels(labels: Collection[str]) -> set[str]:
         for label in labels
         if is_nothing(label)
         or _MISSING_MARK.fullmatch(label)
-        or _RUNS_ON.match(label)
-        or (not label[-1].isdigit() and _NO_ANSWER.fullmatch(words(re.split("[;(]", label)[0])))
+        or _RUNS_ON.match(bare := _unprefixed(label))
+        or (not label[-1].isdigit() and _NO_ANSWER.fullmatch(words(re.split("[;(]", bare)[0])))
     }
     answers = [label for label in labels if label not in missing]
     # Among country codes, DK is Denmark.
     if answers and all(re.match(r"[A-Z]{2}\b", label) for label in answers) and answers != ["NO"]:
         missing -= {label for label in missing if re.match(r"(DK|NA)\b", label)}
-    # "Not available" is the other answer to "available".
-    opposites = {re.sub(r"^(\d+ )?", "not ", words(label)) for label in answers}
+    # "Not available" is the other answer to "available" or "should be available".
+    opposites = {f"not {words(label).rpartition(' ')[2]}" for label in answers}
     return {label for label in missing if words(label).lstrip("0123456789 ") not in opposites}
 
 
 def mentions_no_answer(label: str) -> bool:
-    """Whether a label names a reason for no answer anywhere, as "Depends; don't know" does."""
+    """Whether a label names a reason for no answer anywhere, as "Other missing" does."""
     return re.search(rf"\b({_REASON}|not sure|unsure)\b", words(label)) is not None
 
 
-def missing_codes(labels: Mapping[float, str]) -> set[float]:
+def has_no_answer_part(label: str) -> bool:
+    """Whether one of a label's alternatives is no answer, as in "Depends; don't know"."""
+    parts = re.split("[/;]", label)
+    return len(parts) > 1 and any(_NO_ANSWER.fullmatch(words(part)) for part in parts)
+
+
+def missing_codes(labels: Mapping[Any, str]) -> set[Any]:
     """The codes whose labels say that they are no answer."""
     # A lone dash labels the unnamed middle of a scale more often than it means no answer.
     no_answer = {label for label in missing_labels(labels.values()) if len(label.strip("-–—.")) > 1}
     codes = {code for code, label in labels.items() if label in no_answer}
     # The ANES and BSA keep all of -9 to -1 for reasons, such as "no post-election interview".
-    if any(-9 <= code < 0 for code in codes) and not {-1, 0, 1} <= labels.keys() - codes:
+    if not codes.isdisjoint(range(-9, 0)) and not {-1, 0, 1} <= labels.keys() - codes:
         codes |= set(range(-9, 0))
     return codes
 
@@ -105,7 +127,9 @@ def _reserved(values: np.ndarray, name: str) -> np.ndarray | None:
             others = np.unique(values[negative & ~found])
             # A scale that really runs below zero, such as -10 to 10, uses the values between too.
             signed = (others % 1 != 0).any() or (len(others) > 6 and (values >= 10).any())
-            if signed:
+            # So does one in tens, from -50 to 50.
+            low, high = (np.unique(np.abs(values[side])) for side in (negative, values > 0))
+            if signed or np.array_equal(low, high):
                 found &= values < -2 * np.nanmax(values)
             else:
                 found = (values >= -100) & (values <= -10)

@@ -65,17 +65,27 @@ def _clean(file: SurveyFile, key: str, decimal: str | None) -> None:
     for low, high in spans:
         column = column.mask(column.between(low, high))
     if len(labels) < len(stored) and values.isin([c for c in stored if numbers[c] is None]).any():
-        # SPSS labels the values of text columns too. Codes that are words give way to the labels.
-        column, labels = column.astype(object).replace(stored), {}
-    column, found = clean_labelled(column, codes=_codes_by_label(labels), decimal=decimal)
-    if column.dtype.kind in "iuf":
-        blank = missing_codes(labels)
-        column = column.mask(column.isin(blank)) if blank else column
-        blank |= {c for c in labels for low, high in spans if c in stored and low <= c <= high}
+        # SPSS labels the values of text columns too.
+        labels = {tidy(code): label for code, label in stored.items()}
+        column = column.map(tidy, na_action="ignore")
+        column, found = clean_labelled(column.mask(column.isin(missing_codes(labels))))[0], {}
+    else:
+        column, found = clean_labelled(column, codes=_codes_by_label(labels), decimal=decimal)
+    blank = missing_codes(labels)
+    if blank and column.dtype.kind in "iuf":
+        column = column.mask(column.isin(blank))
+    blank |= {c for c in labels for low, high in spans if c in stored and low <= c <= high}
+    if column.dtype.kind in "iuf" or labels.keys() & set(column.dropna().unique()):
         file.labels[key] = {c: label for c, label in (found | labels).items() if c not in blank}
-    lost = values[values.notna() & column.isna()]
-    lost = lost[~lost.isin([each for each in lost.unique() if is_nothing(tidy(each))])]
-    file.columns[key], file.blanked[key], file.reasons[key] = column, lost, labels
+    lost = np.flatnonzero(pd.isna(column.array) > pd.isna(values.array))
+    if len(lost):
+        gone = values.iloc[lost]
+        file.blanked[key] = gone[~gone.isin([c for c in gone.unique() if is_nothing(tidy(c))])]
+    file.columns[key], file.reasons[key] = column, labels
+
+
+def _plain(code: Code) -> Code:
+    return code if isinstance(code, str) else int(code) if code % 1 == 0 else float(code)
 
 
 def _codes_by_label(labels: Labels) -> dict[str, float]:
@@ -94,12 +104,13 @@ def _stack(key: str, files: list[SurveyFile]) -> tuple[pd.Series, Labels]:
         for label, code in _codes_by_label(file.labels.get(key, {})).items():
             if codes.setdefault(label, code) != code:
                 raise InputError(
-                    f"In column {key!r}, {label!r} is code {code:g} in {file.source.name} but "
-                    f"{codes[label]:g} in an earlier file. Recode one of them before stacking."
+                    f"In column {key!r}, {label!r} is code {_plain(code)} in {file.source.name} "
+                    f"but {_plain(codes[label])} in an earlier file. Recode one before stacking."
                 )
         labels |= file.labels.get(key, {})
+    numbered = {label: code for label, code in codes.items() if not isinstance(code, str)}
     parts = [
-        clean_labelled(file.columns[key], codes=codes)[0]
+        clean_labelled(file.columns[key], codes=numbered)[0]
         if key in file.columns
         else pd.Series(np.full(file.rows, np.nan))
         for file in files
@@ -122,7 +133,7 @@ def _stack(key: str, files: list[SurveyFile]) -> tuple[pd.Series, Labels]:
                 f"{listing(answered[worded].dropna().unique(), 3)}. Export both in the same way."
             )
     joined = pd.concat([part.astype(object) for part in parts], ignore_index=True)
-    return clean_labelled(joined.rename(key))[0], {}
+    return clean_labelled(joined.rename(key))[0], {} if numbered else labels
 
 
 def _without(column: pd.Series, labels: Labels, declared: list[Code]) -> tuple[pd.Series, Labels]:
@@ -131,8 +142,11 @@ def _without(column: pd.Series, labels: Labels, declared: list[Code]) -> tuple[p
         name_key(f"{each:.15g}" if isinstance(each, float) else str(each)) for each in declared
     }
     if isinstance(column.dtype, pd.CategoricalDtype):
-        gone = [each for each in column.cat.categories if name_key(each) in texts]
-        return clean_labelled(column.cat.remove_categories(gone))
+        gone = [
+            c for c in column.cat.categories if texts & {name_key(c), name_key(labels.get(c, c))}
+        ]
+        column, found = clean_labelled(column.cat.remove_categories(gone))
+        return column, found | {c: label for c, label in labels.items() if c not in gone}
     codes = [code for text in texts if (code := parse_number(text, decimal=".")) is not None]
     codes += [code for code, label in labels.items() if name_key(label) in texts]
     return column.mask(column.isin(codes)), {
@@ -144,7 +158,7 @@ def _whole_where_possible(column: pd.Series) -> pd.Series:
     if column.dtype.kind != "f":
         return column
     values = column.to_numpy()
-    whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+    whole = np.abs(values).max(initial=0) < 2**53 and (values == np.rint(values)).all()
     return column.astype(np.int64 if whole else np.float64)
 
 
@@ -205,10 +219,8 @@ def read_described(
             column, labels = _without(column, labels, codes)
         data[key] = _whole_where_possible(column)
         if labels:
-            value_labels[key] = {
-                int(c) if c % 1 == 0 else float(c): labels[c] for c in sorted(labels)
-            }
-    frame = pd.DataFrame(data, index=pd.RangeIndex(starts[-1]))
+            value_labels[key] = {_plain(code): labels[code] for code in sorted(labels)}
+    frame = pd.DataFrame(data, index=pd.RangeIndex(starts[-1]), copy=False)
     frame.attrs = {
         "value_labels": value_labels,
         "variable_labels": {key: described[key] for key in data if described[key]},

@@ -8,13 +8,14 @@ from functools import partial
 from itertools import chain, islice, tee, zip_longest
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
 from groundswell.names import tidy
 from groundswell.readers import limits
 from groundswell.readers.cells import words
-from groundswell.readers.codes import MEASURES, measure_of
+from groundswell.readers.codes import MEASURES, average_one, measure_of
 from groundswell.readers.delimited import find_separator, text_rows
 from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 from groundswell.readers.frames import read_frame
@@ -133,11 +134,20 @@ def _layout(file: SurveyFile, rows: Iterator[list[Any]]) -> _Layout:
             f"{limits.ROWS_ABOVE_HEADER} rows above the header. Put one above the data."
         )
     names = [tidy(cell_text(cell)) for cell in head[top]]
+    sample = (tidy(cell) for row in head[top + 1 :] for cell in row if isinstance(cell, str))
+    file.decimal = decimal_mark(sample)
+    if file.wanted and MEASURES in file.wanted:
+        # Weights go by many names, and are known by their values.
+        for name, cells in zip(names, zip_longest(*head[top + 1 :]), strict=False):
+            texts = list(map(cell_text, cells))
+            if not any("." in text or "," in text for text in texts[:20]):
+                continue
+            numbers = [parse_number(text, decimal=".,") for text in texts]
+            if average_one(np.array(numbers, dtype=float), within=0.5):
+                file.wanted = [*file.wanted, column_name(name)]
     chosen, named = file.select(names), [n for n, name in enumerate(names) if name]
     anchor = next((n for n in named if measure_of(names[n]) == "year"), named[0])
     loaded = sorted({*chosen.values(), anchor, 0, *named[:3], len(names) - 1})
-    sample = (tidy(cell) for row in head[top + 1 :] for cell in row if isinstance(cell, str))
-    file.decimal = decimal_mark(sample)
     return _Layout(top, names, chosen, anchor, loaded)
 
 
