@@ -220,7 +220,7 @@ def test_german_polls(polls):
         ("fr_nsppolls.csv.gz", "", "--where 'tour=Premier tour'", 351),
         ("us_huffpost_2016.csv.gz", "", "--where state=--", 456),
         ("us_covid_approval.csv.gz", "approve", "--where subject=Trump --skip-bad-rows", 638),
-        ("us_president_2024.csv.gz", "Harris", "--where state=", 100),
+        ("us_president_2024.csv.gz", "Harris", "--where state=", 103),
         ("us_republican_primary_2016.csv", "", "", 249),
         ("ca_wiki_readhtml.csv", "", "", 423),
         ("dk_gahner.csv", "", "", 1520),
@@ -240,3 +240,9 @@ def test_counts_of_polls(polls, capsys, name, given, flags, count):
         assert " ".join(suggested) == re.sub(r" \d+$", "", flags)
     assert main([*command, *shlex.split(flags)]) == 0
     assert json.loads(capsys.readouterr().out)["rows"] == count
+
+
+def test_harris_against_trump(polls):
+    path, options = polls / "us_president_2024.csv.gz", {"where": {"state": ""}}
+    found = read_polls(path, series=["Harris", "Trump"], **options)
+    assert found[["Harris", "Trump"]].count().tolist() == [len(found)] * 2 == [100, 100]

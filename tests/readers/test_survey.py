@@ -224,6 +224,11 @@ def test_declared_missing(write):
     assert read_survey(path, missing={"AGE": ["88"]}).count().tolist() == [2, 1, 2, 2]
 
 
+@pytest.mark.parametrize("text", ["year,w\n1990,1.250\n", "year;weight\n1990;1.250\n"])
+def test_three_decimals_in_a_weight_or_between_commas(write, text):
+    assert read_survey(write(text)).iloc[0, 1] == 1.25
+
+
 def test_a_late_windows_character(write):
     text = "year,answer\n" + "1990,Yes\n" * 30_000 + "1992,Don’t know\n1992,Peut-être\n"
     answers = read_survey(write(text, encoding="cp1252"))["answer"]
@@ -240,6 +245,7 @@ def test_a_late_windows_character(write):
         (CLEAN.replace("1.25", "1,25"), "Row 3 .*5 cells"),
         (CLEAN.replace("0.5", '"0.5'), "Row 2 .*quotation mark"),
         ("year;trials\n1990;1,250\n", "'1,250'.*--decimal"),
+        ("year;count\n1990;18.511\n1990;950\n", "'18.511'.*--decimal"),
         (CLEAN.replace("89,2,", "2,"), "Row 3 .*fewer cells"),
         ("%PDF-1.4", "does not read"),
         ("<!DOCTYPE html><p>Log in", "web page"),

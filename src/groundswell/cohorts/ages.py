@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from groundswell.bands import Band, is_total, parse_band, parse_bands, people_at
-from groundswell.cohorts.columns import AGES, BIRTH_YEARS, YEARS, Coded, Columns, declare_missing
+from groundswell.cohorts.columns import AGES, BIRTH_YEARS, Coded, Columns, declare_missing
 from groundswell.engine.arrays import Floats
 from groundswell.errors import InputError, listing
 
@@ -137,8 +138,9 @@ def _piled(ages: Floats, year: Floats, people: Floats) -> np.ndarray:
     Surveys that stop at the same age are judged together, so a top code may change over time.
     """
     known, width = ~np.isnan(ages + year + people), AGES[1] + 1
-    place = ((year - YEARS[0]) * width + ages)[known].astype(int)
-    table = np.bincount(place, people[known], (YEARS[1] - YEARS[0] + 1) * width).reshape(-1, width)
+    wave, years = pd.factorize(year[known])
+    place = wave * width + ages[known].astype(int)
+    table = np.bincount(place, people[known], len(years) * width).reshape(-1, width)
     tops, piles = ((table > 0) * np.arange(width)).max(axis=1), np.zeros(table.shape, dtype=bool)
     for top in np.unique(tops[tops >= _LOWEST_TOP_CODE]):
         # Each survey has someone at its own oldest age, whatever that is. Small surveys may also

@@ -125,7 +125,7 @@ class Columns:
     def averaging_one(self) -> list[Any]:
         """The columns whose values are like weights, whatever their names."""
         floats = (pair for pair in self._survey.items() if pair[1].dtype.kind == "f")
-        return [name for name, column in floats if average_one(column.to_numpy(float), 0.1)]
+        return [name for name, column in floats if average_one(column.to_numpy(float), 0.03)]
 
     def all_real(self, name: str) -> bool:
         """Whether the user has said, with an empty list, that a column has no missing codes."""

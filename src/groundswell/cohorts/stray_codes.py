@@ -33,11 +33,8 @@ def stray_codes(column: Coded) -> list[Code]:
     if len(column.codes) > 2 and len(numbers) == 1:
         strays += [code for code in numbers if is_usually_missing(code) or code < 0]
     negative = [code for code in numbers if code < 0]
-    mirrored = (
-        len(scale) > 1
-        and scale[0] == 0
-        and {-scale[1], -scale[-1]} <= {*negative[:1], *negative[-1:]}
-    )
+    opposite = [-code for code in scale[1:]] if 0 in scale else []
+    mirrored = opposite and negative and (opposite[-1], opposite[0]) == (negative[0], negative[-1])
     measured = len(negative) > 9 or any(code % 1 for code in negative)
     if scale and not (mirrored or measured):
         strays += negative

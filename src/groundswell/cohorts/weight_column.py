@@ -88,10 +88,9 @@ def _candidates(columns: Columns, item: str, asked: np.ndarray) -> list[str]:
         for key, each in values.items()
         if (each % 1).any() or (len(set(each)) > 11 and measure_of(key))
     ]
-    if any(name_key(name) not in body for name in likely):
-        likely = [name for name in likely if name_key(name) not in body]
-    if len(likely) == 1 and 0.3 < np.median(values[name_key(likely[0])]) < 2:
-        return likely
+    rest = [name for name in likely if name_key(name) not in body]
+    if len(rest) == 1 and 0.3 < np.median(values[name_key(rest[0])]) < 2:
+        return rest
     likely = likely or [
         name for name in columns.averaging_one() if name_key(name) != name_key(item)
     ]

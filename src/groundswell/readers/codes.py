@@ -154,10 +154,12 @@ def _decimal_for(name: object, texts: list[str], decimal: str | None) -> str | N
     if measure_of(name) in ("year", "age", "birth"):
         return None
     mark = decimal or decimal_mark(texts)
-    doubtful = [] if mark else [text for text in texts if "," in text and is_ambiguous(text)]
+    # A weight of 1.250 is ordinary, but a count of 18.511 may well be in thousands.
+    marks = "," if measure_of(name) else ",."
+    doubtful = [] if mark else [x for x in texts if is_ambiguous(x) and x[-4] in marks]
     if doubtful:
         raise InputError(
-            f"In column {name!r}, the comma in {doubtful[0]!r} could mark decimals or thousands. "
+            f"In column {name!r}, {doubtful[0]!r} could have decimals or thousands. "
             "Give the decimal mark with decimal= (--decimal)."
         )
     return mark or "."
@@ -177,7 +179,7 @@ def clean_labelled(
     positions, distinct = pd.factorize(series)
     texts = [tidy(value) for value in distinct.tolist()]
     missing = missing_labels(texts)
-    mark = _decimal_for(series.name, texts, decimal)
+    mark = _decimal_for(series.name, [tidy(v) for v in distinct if isinstance(v, str)], decimal)
     known = {"true": 1.0, "false": 0.0} | dict(codes or {})
     numbers: list[float | None] = []
     labels: dict[float, str] = {}

@@ -89,7 +89,7 @@ def _json_frame(source: InputFile) -> pd.DataFrame:
     """Flat records, in a list, one a line or under one key, or any layout that pandas writes."""
     content = source.path.read_bytes()
     if source.path.suffix.lower() != ".json" or re.match(rb"\W*{.*}\s*\n{", content):
-        content = b"[%s]" % b",".join(filter(bytes.strip, content.splitlines()))
+        content = b"[%s]" % b",".join(line for line in content.splitlines() if line.strip())
     found = json.loads(content)
     while isinstance(found, dict):
         if {"columns", "data"} <= found.keys():

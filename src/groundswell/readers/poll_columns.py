@@ -177,7 +177,7 @@ def infer_dates(table: PollTable) -> None:
         lags = (last - first)[np.isfinite(last - first)]
         return bool(len(lags)) and (lags >= 0).mean() > 0.8 and 0 < np.median(lags) < most
 
-    periods = [name for name, each in days.items() if soon_after(*each.T, most=27)]
+    periods = [name for name, each in days.items() if soon_after(each[:, 0], each[:, 1], 27)]
     if len(periods) == 1 and periods != known and not table.named("start", "end"):
         _infer(table, "date", periods)
         table.roles["date"] += known

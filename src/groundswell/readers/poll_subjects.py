@@ -39,7 +39,7 @@ from groundswell.readers.poll_words import (
 # line-ups or in a column that seldom varies, and in a column that has another known use.
 _LIKE, _REMARKED, _UNLIKE, _STARK = 3, 5, 7, 15
 MAJOR_SHARE = 20
-_REGIONS = " If they are regions, region= (--region) fits them together."
+_REGIONS = " To fit regions together, see the option region."
 _MOST_SIBLINGS, _MOST_COMPARED = 25, 5_000
 
 

@@ -32,7 +32,7 @@ def one_row_a_poll(table: PollTable, polls: pd.DataFrame, shares: pd.DataFrame) 
     Returns the other series for which this choice would not do.
     """
     siblings, shares = Siblings(table, polls, shares), shares.loc[table.cells.index]
-    has, rivals = shares.notna(), siblings.rivals.any()
+    has, rivals = shares.notna(), bool(siblings.rivals.any())
     contested = {} if has.all(axis=None) else _stand_ins(shares, rivals)
     other = np.zeros(len(has), dtype=bool)
     for name in contested.keys() & table.asked:

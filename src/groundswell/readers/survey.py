@@ -60,15 +60,17 @@ def _clean(file: SurveyFile, key: str, decimal: str | None) -> None:
     values, spans = file.columns[key].rename(key), file.declared.get(key, ())
     stored = {code: tidy(text) for code, text in file.labels.pop(key, {}).items() if tidy(text)}
     numbers = {code: parse_number(str(code).strip(), decimal=".") for code in stored}
-    labels = {number: stored[code] for code, number in numbers.items() if number is not None}
-    column = values
+    labels: Labels = {
+        number: stored[code] for code, number in numbers.items() if number is not None
+    }
+    column, found = values, dict[float, str]()
     for low, high in spans:
         column = column.mask(column.between(low, high))
     if len(labels) < len(stored) and values.isin([c for c in stored if numbers[c] is None]).any():
         # SPSS labels the values of text columns too.
         labels = {tidy(code): label for code, label in stored.items()}
         column = column.map(tidy, na_action="ignore")
-        column, found = clean_labelled(column.mask(column.isin(missing_codes(labels))))[0], {}
+        column = clean_labelled(column.mask(column.isin(missing_codes(labels))))[0]
     else:
         column, found = clean_labelled(column, codes=_codes_by_label(labels), decimal=decimal)
     blank = missing_codes(labels)
