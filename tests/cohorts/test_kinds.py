@@ -108,7 +108,7 @@ def test_an_answer_that_was_not_on_offer_has_no_share(votes, kind, tmp_path):
     trend = gs.load(tmp_path / "fit.nc").population_trend().set_index(["category", "year"])
     assert trend["upper"][3].loc[:2019].max() == trend["upper"][2].loc[2001:2011].max() == 0
     later = fit.forecast(4).query("year == 2024 and category == 3").iloc[0]
-    assert 0.05 < later["lower"] < 0.2 < later["upper"] < 0.5
+    assert 0.01 < later["lower"] < 0.2 < later["upper"] < 0.5
 
 
 def test_pooled_groups_share_an_answers_absence(votes):

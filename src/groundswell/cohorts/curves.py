@@ -65,20 +65,20 @@ class Curves:
     ) -> Callable[[slice], Floats]:
         """A function from a run of these points to their (points, predictors, draws)."""
         lookups = self._lookups(cohort, year, noise, level)
+        # Only the surface has weights on its rows, and not places.
+        (first, weights), *others = sorted(lookups, key=lambda pair: -pair[1].ndim)
 
         def evaluate(run: slice) -> Floats:
-            found = np.empty((len(year[run]), self.kind.predictors, self.draws), "f4")
+            found = np.empty((self.kind.predictors, len(year[run]), self.draws), "f4")
             # One predictor at a time stays in the processor's cache.
-            for k in range(self.kind.predictors):
-                parts = (
-                    table[place[run], k] if place.ndim == 1 else place[run] @ table[:, k]
-                    for table, place in lookups
-                )
-                total = reduce(iadd, parts)
-                if self.kind.predictors == 1:
-                    return total[:, None]
-                found[:, k] = total
-            return found
+            for k, total in enumerate(found):
+                if weights.ndim == 1:
+                    total[:] = first[weights[run], k]
+                else:
+                    np.matmul(weights[run], first[:, k], out=total)
+                for table, place in others:
+                    total += table[place[run], k]
+            return found.swapaxes(0, 1)
 
         return evaluate
 

@@ -148,6 +148,8 @@ class Unordered(Kind):
         return self.sides @ rounded(cells.counts).T * (self.forced(cells.year).T == 0)
 
     def likelihood(self, cells: Cells, prior: Prior) -> Expandable:
+        if self.predictors == 1:
+            return self.likelihoods(cells, prior)[0]
         below, above = self._counts(cells)
         return Binomials(above, below + above)
 

@@ -10,11 +10,13 @@ eliminated in three stages, each given the later ones:
 3. The shared terms, by one more.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
+from operator import iadd, mul
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,8 @@ from groundswell.engine.expansion import Expansion, ExpansionSolver, Root
 from groundswell.engine.model import Model, Scale, Term
 
 _SPREAD_DRAWS = 64
+# On a grid of log sds this fine, a cubic is about as precise as single precision.
+_LOG_STEP = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +137,8 @@ class BlockConditional(Proposal[_BlockFactors]):
         coupling = rotation.mT @ between(self._diagonal, self._later)
         parts = rotation, coupling, between(self._dense, self._later), between(shared, shared)
         self._parts = {np.dtype(t): [part.astype(t) for part in parts] for t in "fd"}
-        self.entries = 2 * sum(part.size for part in parts)
+        self.entries = 2 * sum(part.size for part in parts[2:])
+        self._nodes: dict[float, list[Floats]] = {}
 
     def factorise(self, scales: Floats, dtype: DTypeLike = "f8") -> _BlockFactors:
         sd, corner = self._prior_sd(scales), self._parts[np.dtype(dtype)][-1]
@@ -154,20 +159,39 @@ class BlockConditional(Proposal[_BlockFactors]):
 
     def _eliminate_blocks(self, sd: Floats, dtype: np.dtype[Any]) -> tuple[Floats, ...]:
         """The first two stages: their log volume, their factors, and what they explain."""
-        _, coupling, rows, _ = self._parts[dtype]
+        rows = self._parts[dtype][2]
         sets, dense = len(sd), self._dense.shape[1]
         diagonal_sd = ((self._information + sd[:, self._diagonal] ** -2.0) ** -0.5).astype(dtype)
-        scaled = diagonal_sd[..., None] * coupling
-        explained = scaled[..., :dense].mT @ scaled
+        first_stage = self._interpolated if dtype == "f4" else self._first_stage
+        own_sd = sd[:, self._diagonal[0]].max(axis=1, initial=1e-30)
+        explained, of_shared = map(np.array, zip(*map(first_stage, own_sd), strict=True))
         whiten, volumes = _cholesky(rows[..., :dense], explained[..., :dense], sd[:, self._dense])
         invert = lapack.get_lapack_funcs("trtri", (whiten,))
         for root in whiten.reshape(-1, dense, dense):
             invert(root.T, 0, 0, 1)
         pull = whiten @ (rows[..., dense:] - explained[..., dense:])
         pull = pull.reshape(sets, self._dense.size, -1)
-        arms = scaled.reshape(sets, self._diagonal.size, -1)[..., dense:]
         volumes += np.log(diagonal_sd / sd[:, self._diagonal]).sum(axis=(1, 2))
-        return volumes, diagonal_sd, whiten, pull, arms.mT @ arms + pull.mT @ pull
+        return volumes, diagonal_sd, whiten, pull, of_shared + pull.mT @ pull
+
+    def _first_stage(self, sd: float) -> tuple[Floats, Floats]:
+        """What it explains of each block's other rows, and of the shared terms' corner."""
+        coupling, dense = self._parts[np.dtype("f8")][1], self._dense.shape[1]
+        scaled = (self._information + sd**-2.0)[..., None] ** -0.5 * coupling
+        arms = scaled.reshape(self._diagonal.size, coupling.shape[-1])[:, dense:]
+        return scaled[..., :dense].mT @ scaled, arms.T @ arms
+
+    def _interpolated(self, sd: float) -> tuple[Floats, ...]:
+        """`_first_stage` for proposals. It is smooth in one scale, so a cubic on a grid will do."""
+        node, x = divmod(math.log(sd) / _LOG_STEP, 1)
+        near = [node - 1, node, node + 1, node + 2]
+        for each in set(near) - self._nodes.keys():
+            parts = self._first_stage(math.exp(each * _LOG_STEP))
+            self._nodes[each] = [part.astype("f4") for part in parts]
+        a, b, c = x + 1, x - 1, x - 2
+        weights = -x * b * c / 6, a * b * c / 2, -a * x * c / 2, a * x * b / 6
+        stacks = zip(*(self._nodes[each] for each in near), strict=True)
+        return tuple(reduce(iadd, map(mul, weights, parts)) for parts in stacks)
 
     def log_marginal(self, scales: Floats) -> Floats:
         factors = self.factorise(scales)
