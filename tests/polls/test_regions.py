@@ -219,6 +219,13 @@ def test_polls_with_no_column_of_regions_are_national(tmp_path):
     assert means(fitted(read, "Red")).equals(means(fitted(national, "Red")))
 
 
+def test_results_may_be_fractions_under_an_index_and_pollsters_unnamed():
+    results = MADE.results.assign(**MADE.results[PARTIES] / 100).set_index(["date", "region"])
+    found = fitted(POLLS.drop(columns="pollster"), "Red", results)
+    np.testing.assert_allclose(means(found), means(fitted(series="Red")), atol=1)
+    np.testing.assert_allclose(found.results["Red"], MADE.results["Red"])
+
+
 def test_a_lead_is_over_the_strongest_rival_there(fit):
     draws = fit.draws_on(region="Region 1")
     chance = (draws.idxmax(axis=1) == "Red").mean()
@@ -308,6 +315,15 @@ def test_the_order_of_rows_and_the_spelling_of_regions_do_not_matter():
         ({"polls": POLLS.replace("National", "Utopia"), "national": None}, "national="),
         ({"polls": POLLS.rename(columns={"region": "area"})}, "in the column 'area'"),
         ({"results": COUNTS.assign(**COUNTS[PARTIES] / 1000)}, "thousands marks"),
+        (
+            {
+                "results": pd.concat(
+                    [MADE.results, MADE.truth[:2].assign(date=pd.Timestamp("2026"))]
+                )
+            },
+            "by-elections",
+        ),
+        ({"results": MADE.results.drop(columns="Green")}, "add a blank column"),
         ({"results": None}, "needs results"),
         ({"results": MADE.truth}, "earlier election"),
         ({"results": MADE.results.drop(index=10)}, "Region 3 is polled, but has no result"),

@@ -101,6 +101,13 @@ def select(data: RegionalData, options: PollOptions, regional: RegionOptions) ->
         raise InputError(f"There are {current.sum():,} polls, and the limit is {MOST_POLLS:,}.")
 
     present = results.loc[results["date"] == to_dates(base), column]
+    before = results.loc[to_days(results["date"]) < base].groupby("date")[column].agg(set)
+    if len(before) and {*present} <= before.iloc[-1] and 2 * len(present) < len(before.iloc[-1]):
+        raise InputError(
+            f"The results of {show(base)} have only {listing(present, 4)}, of the "
+            f"{len(before.iloc[-1]):,} places that voted before. Leave out by-elections, and give "
+            "every region of one election the same date."
+        )
     if not 2 <= (count := (present != data.nation).sum()) <= MOST_REGIONS:
         raise InputError(
             f"The results of {show(base)} have {count:,} regions, and a fit takes from 2 to "

@@ -19,7 +19,9 @@ from groundswell.polls.regions.model import LOCAL_HOUSE_SD, RegionalModel
 from groundswell.polls.regions.posterior import RegionalPosterior
 from groundswell.progress import progress
 
-_FEWEST_DEFAULT_DRAWS, _DEFAULT_VALUES, _MOST_VALUES = 1000, 20_000_000, 300_000_000
+_FEWEST_DEFAULT_DRAWS, _DEFAULT_VALUES, _MOST_VALUES = 1000, 20_000_000, 400_000_000
+# Of one series' draws, while it is being fitted.
+_WORKING_COPIES = 6
 _LEAST_ESS, _SCREENING_DRAWS, _WILD, _SAME_TIME = 100, 300, 3.0, 7
 _RIGHT_ANGLE = 50 * np.pi
 
@@ -156,14 +158,16 @@ def _draw_count(frame: Frame) -> int:
     options = frame.country.options
     if options.method == "nuts":
         raise InputError('A fit with regions has no method="nuts". Sample its to_pymc() instead.')
-    each = frame.country.standing.size * (len(frame.lean_days) + 1)
+    series, regions = frame.country.standing.shape
+    each = regions * (len(frame.lean_days) + 1) + len(frame.days) + len(frame.minor)
+    most = _MOST_VALUES // (each * (series + _WORKING_COPIES))
     if options.draws is None:
-        return int(np.clip(_DEFAULT_VALUES // each // 1000 * 1000, _FEWEST_DEFAULT_DRAWS, DRAWS))
+        thousands = _DEFAULT_VALUES // (each * series) // 1000
+        return min(int(np.clip(1000 * thousands, _FEWEST_DEFAULT_DRAWS, DRAWS)), most)
     check_options(options.method, options.draws)
-    if options.draws * each > _MOST_VALUES:
+    if options.draws > most:
         raise InputError(
-            f"draws is {options.draws:,}, and with these regions and series the limit is "
-            f"{_MOST_VALUES // each:,}."
+            f"draws is {options.draws:,}, and with these regions and series the limit is {most:,}."
         )
     return options.draws
 

@@ -14,6 +14,7 @@ from groundswell.polls import validation
 from groundswell.polls.options import PollOptions
 from groundswell.polls.regions.options import RegionOptions
 from groundswell.readers.numbers import decimal_mark, parse_number
+from groundswell.readers.poll_table import NO_POLLSTER
 
 NATION = "National"
 
@@ -61,8 +62,16 @@ def _bare(name: str) -> str:
 
 def with_places(polls: pd.DataFrame, results: pd.DataFrame, column: str) -> pd.DataFrame:
     """The polls with their column of places as text. Polls that have none are all national."""
-    if name_key(column) in map(name_key, [*polls, polls.index.name]):
-        return _labelled(_having(polls, [column], "polls"), column)
+    if name_key(column) in map(name_key, [*polls, *polls.index.names]):
+        polls = _labelled(_having(polls, [column], "polls"), column)
+    else:
+        polls = _all_national(polls, results, column)
+    texts = {name for name, values in polls.items() if values.dtype.kind == "O"}
+    unnamed = "pollster" not in polls and texts <= {column, *validation.FIXED_COLUMNS}
+    return polls.assign(pollster=NO_POLLSTER) if unnamed else polls
+
+
+def _all_national(polls: pd.DataFrame, results: pd.DataFrame, column: str) -> pd.DataFrame:
     regions = set(map(name_key, _having(results, [column], "results")[column].dropna()))
     for name, values in polls.items():
         if values.dtype.kind == "O" and regions & set(map(name_key, values.unique())):
@@ -94,7 +103,13 @@ def regional_results(
     given = _labelled(given.dropna(how="all"), column)
     if votes:
         given = _in_percent(given.assign(**{votes: as_numbers(given[votes])}), shares, votes)
+    for name in [name for name in shares if name_key(name) not in map(name_key, given)]:
+        problem = unknown("column in the results named", name, given.columns)
+        raise InputError(f"{problem} For a new party, add a blank column.")
     table = validation.result_rows(given, options, polls)[["date", *shares]]
+    counted, polled = (rows[shares].sum(axis=1).median() for rows in (table, polls))
+    if options.unit is None and counted <= 1.01 and polled / 2 < 100 * counted < 2 * polled:
+        table[shares] *= 100  # Only as fractions are they of the polls' size.
     taken = set(map(name_key, table))
     for name, values in given.items():
         if name_key(name) not in taken:
@@ -129,7 +144,7 @@ def _labelled(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _having(table: pd.DataFrame, columns: list[str], what: str) -> pd.DataFrame:
-    if table.index.name in columns and table.index.name not in table:
+    if set(table.index.names) & set(columns) - set(table):
         table = table.reset_index()
     kind = f"column in the {what} named"
     return table.rename(columns={find_name(name, table.columns, kind): name for name in columns})
