@@ -301,7 +301,7 @@ def test_groups_beyond_those_kept_in_memory_give_the_same_answers(rows):
 
 
 def test_findings_compare_countries_whose_latest_surveys_differ():
-    rows = gs.simulate_survey(years=range(2000, 2010), respondents=600)
+    rows = gs.simulate_survey(years=range(2000, 2010), respondents=600, seed=1)
     rows["country"] = np.array(["a", "b"])[rows["year"] % 2]
     rows = answered(rows, rows["country"] == "a")
     fits = gs.fit_cohorts(rows, "answer", by="country", **QUICK)
@@ -315,3 +315,12 @@ def test_groups_whose_tables_would_not_fit_in_memory_are_refused():
     rows["g"] = rows.index % 200
     with pytest.raises(gs.InputError, match="surface of 5,"):
         gs.fit_cohorts(rows, "answer", ordered=range(7), by="g")
+
+
+def test_the_search_settles_where_age_all_but_decides_the_answer():
+    rows = gs.simulate_survey(years=range(2000, 2010), respondents=600)
+    rows["country"] = rows["year"] % 2
+    # The same seed drew the ages, so each country's answers turn at one age.
+    rows = answered(rows, rows["country"] == 0)
+    fits = gs.fit_cohorts(rows, "answer", by="country", **QUICK)
+    assert ((fits.predict(rows)["mean"] > 0.5) == rows["answer"]).mean() > 0.9

@@ -23,6 +23,8 @@ _MOST_FOR_SINGLE_PRECISION = 200_000
 _SMALL_SHIFT, _SMALLER_SHIFT = 200, 2
 # A move in the likelihood's own parameters, such as the noise, changes every row's curvature.
 _OWN_SHIFT = 1e4
+# In logits. Where ages separate the yeses from the noes, a wider average feeds on itself.
+_MOST_ROW_SD = 1.5
 _CACHE_ENTRIES = 2**19
 _MOST_FOR_CURVATURE = 3000
 # Beyond this variance of the log weights at the mode, chains are quicker than importance sampling.
@@ -205,7 +207,8 @@ class PooledSolver:
                 return True
             if np.isfinite(self._shift):
                 spread = design.predict(self.gaussian.spread(noise))
-                self._row_sd = np.sqrt(np.vecdot(spread, spread) / noise.shape[1], dtype=float)
+                sd = np.sqrt(np.vecdot(spread, spread) / noise.shape[1], dtype=float)
+                self._row_sd = np.minimum(sd, _MOST_ROW_SD)
             point, free = self._point, self.mode.free
             self.local = likelihood.expand(here, point[design.own], self._row_sd)
             largest = model.from_free(free + 2.5 * np.sqrt(np.diag(self.mode.covariance)))[0]
