@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 import traceback
+import warnings
 from collections import Counter
 from functools import partial
 from itertools import islice, pairwise
@@ -236,6 +237,7 @@ if __name__ == "__main__":
     parser.add_argument("--every", type=int, default=1, help="run only every so many fits")
     arguments, rows = parser.parse_args(), []
     signal.signal(signal.SIGPROF, hung)
+    warnings.simplefilter("ignore", UserWarning)
     for study in STUDIES:
         if study.__name__ in arguments.names or not arguments.names:
             cases = islice(study(), 0, None, arguments.every)
