@@ -216,7 +216,7 @@ class Screened:
                 f"There are no usable rows for {specification.item!r} ({account(dropped)}). "
                 "Check the columns, and any range of cohorts."
             )
-        at = np.flatnonzero(kept)
+        at: Ints = np.flatnonzero(kept)
         if specification.published:
             at = self._each_once(at, group, dropped)
         return Respondents(
