@@ -72,7 +72,7 @@ def test_the_heatmap_puts_each_estimate_in_its_cell(ordered):
     mesh = ordered.plot.heatmap(category=1).collections[0]
     corners, values = mesh.get_coordinates(), mesh.get_array()
     centres = ((corners[1:, 1:] + corners[:-1, :-1]) / 2)[~values.mask]
-    surface = ordered.surface().query("category == 1")
+    surface = ordered.surface().query("category == 1 and year % 5 == 0")
     assert np.array_equal(centres, surface[["year", "cohort"]])
     assert values.compressed() == pytest.approx(surface["mean"])
 

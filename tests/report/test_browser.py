@@ -196,6 +196,7 @@ def test_each_chart_gives_its_table_offline(visit, cohort_folder, cohorts):
         page.locator("#figure-heatmap a[download]").click()
     assert download.value.suggested_filename == "heatmap.csv"
     table, surface = pd.read_csv(download.value.path()), cohorts.surface(level=0.8)
+    surface = surface[surface["year"].isin(cohorts.cells["year"])].reset_index(drop=True)
     pd.testing.assert_frame_equal(table, surface, check_dtype=False, rtol=1e-5)
 
 
@@ -232,6 +233,41 @@ def test_no_column_of_a_table_is_out_of_sight_on_a_phone(visit, poll_page):
     )
     cell = page.locator(".stacked td").first
     assert cell.evaluate("td => getComputedStyle(td, '::before').content") != '""'
+
+
+@pytest.fixture(scope="module")
+def group_page(tmp_path_factory):
+    """Seven groups with long names, under words that would be markup or a formula."""
+    survey = gs.simulate_survey(years=[2000, 2004, 2008], respondents=420)
+    survey["place"] = survey.index % 7
+    names = {k: f"=<i>{k}</i> $x$ and the counties around it" for k in range(7)}
+    options = {"structure": "additive", "method": "laplace", "draws": 100}
+    fits = gs.fit_cohorts(survey, "answer", by="place", labels={"place": names}, **options)
+    path = tmp_path_factory.mktemp("groups") / "report.html"
+    words = {"title": "<i>Tax</i>", "description": "Asked <i>by phone</i>.", "source": "<i>Us</i>"}
+    gs.write_report(fits, path, **words)
+    return path
+
+
+def test_a_reader_first_sees_what_was_asked_and_found_and_can_jump_on(visit, group_page):
+    page = visit(group_page, 360)
+    opening = page.locator("header").inner_text()
+    assert opening.startswith("<i>Tax</i>\n\nAsked <i>by phone</i>. Source: <i>Us</i>.")
+    assert "for “=<i>" in opening and "--label answer:1=TEXT" in opening
+    assert page.locator("i").count() == 0
+    assert page.locator("#finding p").first.bounding_box()["y"] < 300
+    page.get_by_role("link", name="Tables").click()
+    assert abs(page.locator("#tables h2").bounding_box()["y"]) < 100
+
+
+def test_long_names_leave_a_phone_room_for_the_marks_and_download_as_text(visit, group_page):
+    page = visit(group_page, 360)
+    figure = page.locator("#figure-ranking")
+    assert figure.locator(".plot").bounding_box()["width"] > 280
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    with page.expect_download() as download:
+        page.locator("#figure-population_trend a[download]").click()
+    assert pd.read_csv(download.value.path())["line"].str.startswith("'=<i>").all()
 
 
 def test_a_batchs_charts_and_reports_link_to_each_other(visit, tmp_path):

@@ -47,7 +47,7 @@ def test_the_poll_finding_gives_the_lead_and_its_chance(poll_page, polls):
     draws = polls.draws_on()
     first, second = draws.mean().nlargest(2).index
     lead = (draws[first] - draws[second]).mean()
-    assert f"lead of {first} over {second} was +{lead:.1f}" in read(poll_page).text
+    assert f"lead of {first} over {second} is +{lead:.1f}" in read(poll_page).text
 
 
 def test_the_call_makes_the_same_fit(cohort_folder, cohorts, poll_page, polls, poll_tables):

@@ -12,7 +12,7 @@ from groundswell.present.cohorts import CohortPlots
 from groundswell.present.cohorts.findings import split_in_words
 from groundswell.present.figures.colours import assign, for_spans
 from groundswell.present.figures.words import PROBABILITY
-from groundswell.present.report import groups, polls
+from groundswell.present.report import cohorts, groups, polls
 
 QUICK = {"method": "laplace", "draws": 200}
 
@@ -40,6 +40,31 @@ def test_a_split_is_put_in_words(within, replacement, doubt, expected):
     assert split_in_words(split, PROBABILITY).startswith(expected)
 
 
+@pytest.mark.parametrize(
+    ("mix", "expected"),
+    [
+        (0.001, "About three fifths of the fall came from people changing their minds, and the rest from new generations."),
+        (0.1, "All of the fall came from people changing their minds and new generations, while the mix pulled"),
+    ],
+)
+def test_a_mix_that_pulls_the_other_way_hides_no_other_cause(mix, expected):
+    means = {"total": mix - 0.5, "within_cohorts": -0.3, "replacement": -0.2, "composition": mix}
+    split = pd.Series(means).to_frame("mean")
+    split = split.assign(lower=split["mean"] - 1e-4, upper=split["mean"] + 1e-4)
+    assert split_in_words(split, PROBABILITY, "the mix").startswith(expected)
+
+
+def test_a_report_says_whom_it_leaves_out():
+    survey = gs.simulate_survey(years=[2000, 2004], respondents=300, categories=3)
+    survey["sex"] = ["men", "women"] * 300
+    options = {"yes": [0], "no": [1], "where": {"sex": "women"}, "structure": "additive"}
+    fit = gs.fit_cohorts(survey, "answer", **options, **QUICK)
+    page = cohorts.fit_page(fit, fit.tables(), 0.9, {})
+    others = len(survey.query("sex == 'women' and answer == 2"))
+    assert page.title == "answer, where sex is women"
+    assert f"leave out {others} respondents who gave another" in " ".join(page.cautions)
+
+
 def test_a_gap_has_the_charts_sign_and_bare_codes_are_called_so():
     survey = gs.simulate_survey(years=[2000, 2004, 2008], respondents=300)
     survey["half"] = np.where(survey["answer"] & (survey.index % 3 > 0), 1, 1 + survey.index % 2)
@@ -47,7 +72,7 @@ def test_a_gap_has_the_charts_sign_and_bare_codes_are_called_so():
     page = groups.group_page(fits, fits.tables(), 0.9, {})
     ax = page.figures["difference"]()
     gap = 100 * ax.lines[0].get_ydata()[-1]
-    assert gap < -20 and f"half 2 minus half 1, was −{-gap:.1f} points" in page.findings[1]
+    assert gap < -20 and f"“half 2” minus “half 1”, was −{-gap:.1f} points" in page.findings[1]
     assert "answer and half are bare codes" in page.remark and "--label answer:1=" in page.remark
 
 
@@ -57,9 +82,11 @@ def test_four_yearly_surveys_are_drawn_in_their_own_years():
     plots = CohortPlots(fit, offscreen=True)
     for draw in (plots.trajectories, plots.population_trend):
         assert {x for line in draw().lines for x in line.get_xdata()} == {2000, 2004, 2008}
+    edges = plots.heatmap().collections[0].get_coordinates()[0, :, 0]
+    assert edges.tolist() == [1998, 2002, 2006, 2010]
 
 
-def poll_page(results=None, years=1):
+def poll_page(results=None, years=1, **options):
     """Red rises past Blue in the last two months, and firm C reads Red four points high."""
     days = pd.date_range(end="2024-06-01", periods=73 * years, freq="5D")
     red = 35 + 10 * np.clip(1 - (days[-1] - days).days / 60, 0, 1)
@@ -67,13 +94,14 @@ def poll_page(results=None, years=1):
     table = pd.DataFrame({"pollster": firms, "end": days, "sample_size": 2000, "Blue": 38.0})
     table["Red"] = red + 4 * (firms == "C")
     until = None if results is None else results["date"].max()
-    fit = gs.fit_polls(table, ["Red", "Blue"], results=results, until=until, **QUICK)
+    fit = gs.fit_polls(table, ["Red", "Blue"], results=results, until=until, **options, **QUICK)
     return table, polls.fit_page(fit, fit.tables(), 0.9, {})
 
 
 def test_a_poll_report_says_who_leads_what_moved_and_who_leans():
     text = " ".join(poll_page()[1].findings)
-    assert text.startswith("Red is") and " ahead. The lead of Red over Blue was +" in text
+    assert text.startswith("On 1 Jun 2024, Red is")
+    assert " ahead. The lead of Red over Blue is +" in text
     assert "90 days, the largest clear move was Red’s rise" in text
     assert "C leans most: it reads Red" in text and "higher than" in text
 
@@ -87,6 +115,13 @@ def test_a_long_history_that_ends_on_a_result_opens_on_its_term_and_gives_the_mi
     assert "Estimate" not in page.tables[0].columns
     lines = next(iter(page.figures.values()))().lines
     assert len(lines) == 2 and lines[0].get_xdata()[0] == dates[0]
+
+
+def test_a_sum_of_parties_is_not_counted_as_a_party():
+    results = pd.DataFrame({"date": pd.to_datetime(["2024-06-02"]), "Red": 42, "Blue": 39})
+    page = poll_page(results, derived={"Both": {"Red": 1, "Blue": 1}})[1]
+    assert page.findings[0].endswith("gave Red 42.0% and Blue 39.0%. That made Both 81.0%.")
+    assert "Both" not in " ".join(page.findings[1:])
 
 
 @pytest.mark.parametrize("others", [["ALP", "LNP"], ["ALP"], []])

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ from bs4 import BeautifulSoup
 
 import groundswell as gs
 from groundswell.cli.main import main
+from groundswell.present.report import page as pages
 from groundswell.reproduction import bare_command
 
 QUICK = ["--method", "laplace", "--draws", "200", "--format", "svg"]
@@ -85,6 +87,75 @@ def test_a_surveys_python_reads_the_files_as_the_command_did(tmp_path, monkeypat
     page = read(tmp_path / "out/report.html")
     assert "cohorts 2000/wave.csv 2004/wave.csv answer" in page.find(id="command").text
     pd.testing.assert_frame_equal(run_python(page).surface(), gs.load("out/fit.nc").surface())
+
+
+@pytest.fixture(scope="module")
+def inputs(data):
+    survey = gs.simulate_survey(years=[2000, 2004, 2008], respondents=300)
+    survey = survey.assign(sex=1 + survey.index % 2, form=survey.index % 3)
+    survey.to_csv(data / "survey.csv", index=False)
+    bands = pd.cut(survey["age"], [0, 29, 44, 64, 120], labels=["18-29", "30-44", "45-64", "65+"])
+    shares = 100 * survey.groupby(["year", bands], observed=True)["answer"].mean()
+    shares.reset_index().to_csv(data / "bands.csv", index=False)
+    people = product([2000, 2008], range(18, 90), [1, 2])
+    counts = pd.DataFrame(people, columns=["year", "age", "sex"])
+    counts.assign(count=100 * counts["sex"]).to_csv(data / "counts.csv", index=False)
+    made = gs.simulate_polls(
+        {"Red": 45, "Blue": 40}, polls=40, pollsters=2, days=300, elections=["2020-09-01"]
+    )
+    made.polls.to_csv(data / "national.csv", index=False)
+    made.results.to_csv(data / "results.csv", index=False)
+    country = gs.simulate_regions(regions=4, polls=30, seed=1)
+    country.polls.to_csv(data / "regions.csv", index=False)
+    country.results.to_csv(data / "regional_results.csv", index=False)
+    return data, f"{pd.Timestamp(country.election):%Y-%m-%d}"
+
+
+COMMANDS = {
+    "bands": "cohorts bands.csv answer --percent --structure additive --forecast 4",
+    "population": "cohorts survey.csv answer --by sex --population counts.csv --where form=0,1 "
+    "--label sex:1=Men \"sex:2=Women's\" --structure additive",
+    "seats": "polls national.csv Red Blue --event '2020-05-01=New leader' --derive Both Red Blue=0.5 "
+    "--seats 50 --rule dhondt --coalition All Red Blue",
+    "regions": "polls regions.csv Red Blue --results regional_results.csv --region region "
+    "--national National --votes votes --until {election} --seats one-each --rule winner-takes-all",
+    "backtest": "backtest national.csv Red Blue --results results.csv --days 7 --level 0.8",
+}
+
+
+@pytest.mark.parametrize("case", COMMANDS)
+def test_what_is_printed_makes_the_same_tables(case, inputs, tmp_path, monkeypatch):
+    data, election = inputs
+    words = shlex.split(COMMANDS[case].format(election=election))
+    words = [str(data / word) if word.endswith(".csv") else word for word in words]
+    # The figures are tested elsewhere, and would take most of the time.
+    monkeypatch.setattr(pages.Page, "__init__", without_figures(pages.Page.__init__))
+    assert main([*words, *QUICK, "--out", str(tmp_path / case)]) == 0
+    page, names = read(tmp_path / case / "report.html"), {}
+    monkeypatch.chdir(data)
+    assert str(data) not in str(page)
+    assert main([*shlex.split(page.find(id="command").text)[1:], "--tables-only"]) == 0
+    exec(page.find(id="call").text, names)
+    gs.write_results(list(names.values())[-1], tmp_path / "python", tables_only=True)
+    assert (tables := list((tmp_path / case).glob("*.csv")))
+    for table, again in product(tables, (data / case, tmp_path / "python")):
+        assert (again / table.name).read_bytes() == table.read_bytes()
+
+
+def without_figures(make):
+    def bare(page, **parts):
+        none = {"figures": {}, "data_figures": {}, "check_figures": {}, "sections": ()}
+        make(page, **parts | none)
+
+    return bare
+
+
+def test_the_demos_python_makes_its_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages.Page, "__init__", without_figures(pages.Page.__init__))
+    assert main(["demo", "--out", str(tmp_path)]) == 0
+    assert (folder := tmp_path / "polls").is_dir()
+    again = run_python(read(folder / "report.html"))
+    pd.testing.assert_frame_equal(again.latest(), gs.load(folder / "fit.nc").latest())
 
 
 def test_only_paths_lose_their_folders(data):

@@ -75,7 +75,7 @@ class EstimatePlots(SurveyPlots):
             few = people.index[people < min(_THIN_SPAN, _THIN_SHARE * people.sum())]
             if 0 < len(few) <= 3:
                 table = table[~table["cohort"].isin(few)]
-                thin = f" Too few were asked to draw: {joined(born(k, width) for k in few)}."
+                thin = f" Left out, with too few people: {joined(born(k, width) for k in few)}."
         else:
             spans = table["cohort"].unique()
             table = table[table["cohort"].isin(np.ravel(list(cohorts)) // width * width)]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _BARE = re.compile(r"[-\d., ]+( and \d+ more)?")
 _ONLY = re.compile("Only rows whose (.+) are used", re.DOTALL)
+_LONGEST_CHOICE = 48
 # Charts of these tables join the survey years. Between those, a band would swell and shrink.
 _BY_YEAR = ("trajectories", "population_trend", "decompose", "difference")
 
@@ -32,6 +33,7 @@ class Subject:
     ``place`` is its position among the outcome's labels, and ``among`` names a group.
     """
 
+    result: Any
     fits: Sequence["CohortFit"]
     place: int
     among: str = ""
@@ -44,15 +46,15 @@ class Subject:
         if not outcome.categories:
             if category is not None:
                 raise InputError("This fit's outcome has no categories. Leave category out.")
-            return cls(fits, len(outcome.labels) - 1, among)
+            return cls(result, fits, len(outcome.labels) - 1, among)
         if category is None and not outcome.ordered:
-            return cls(fits, _most_changed(fits), among)
+            return cls(result, fits, _most_changed(fits), among)
         if category is None:
             totals: Any = sum(fit.tally.cells.counts.sum(axis=0) for fit in fits)
-            return cls(fits, 0 if totals[0] >= totals[-1] else len(totals) - 1, among)
+            return cls(result, fits, 0 if totals[0] >= totals[-1] else len(totals) - 1, among)
         for names in (outcome.categories, outcome.labels):
             if str(category) in (texts := list(map(str, names))):
-                return cls(fits, texts.index(str(category)), among)
+                return cls(result, fits, texts.index(str(category)), among)
         raise unknown("category", category, outcome.labels)
 
     @property
@@ -60,9 +62,20 @@ class Subject:
         """The question, and whom the estimate is for if that is not everyone."""
         tally = self.fits[0].tally
         whom = "; ".join(filter(None, [self.among, plain(tally.adjustments.whom)]))
-        rows = " and ".join(found[1] for note in tally.notes if (found := _ONLY.match(note)))
-        title = tally.outcome.title + f", where {rows}" * bool(rows)
-        return plain(title) + f" ({whom})" * bool(whom)
+        rows = f", where {self.chosen}" if len(self.chosen) <= _LONGEST_CHOICE else ", chosen rows"
+        return plain(tally.outcome.title + rows * bool(self.chosen)) + f" ({whom})" * bool(whom)
+
+    @property
+    def chosen(self) -> str:
+        """Which rows were fitted, such as "sex is 2 (female)", if not all."""
+        notes = self.fits[0].tally.notes
+        return " and ".join(found[1] for note in notes if (found := _ONLY.match(note)))
+
+    @property
+    def population(self) -> str:
+        """Whom the user's counts of the population cover, if any were given."""
+        fit = next(iter(self.result.values())) if hasattr(self.result, "fitted") else self.result
+        return fit._people.describe() if fit._people.counted else ""
 
     @property
     def answer(self) -> str:
@@ -172,7 +185,7 @@ class Subject:
         if tally.adjustments:
             reference = plain(tally.adjustments.as_if)
             note += f" Estimates are as if everyone’s {reference}; observed shares are unadjusted."
-        if self.fits[0]._people.counted:
+        if self.population:
             note += " Estimates are for the population given; observed figures are the sample’s."
         return note
 

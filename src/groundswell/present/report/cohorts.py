@@ -95,9 +95,11 @@ def _decades(subject: Subject, trajectories: pd.DataFrame) -> Table:
         ends = list(path.iloc[[0, -1]].itertuples())
         people = number(path["respondents"].sum() or None, 0)
         years = f"{ends[0].year}–{ends[1].year}"
-        rows.append([f"{decade}s", years, *map(subject.units.estimate, ends), people])
+        last = f"{years} ({people})" if people != "–" else years
+        rows.append([f"{decade}s", *map(subject.units.estimate, ends), last])
     note = f"{subject.share}, in the first and last year that each decade is of survey age."
-    return Table("By decade of birth", note, ["Born", "Years", "First", "Last", "People"], rows, 2)
+    note += " With the years is its number of respondents." * bool(trajectories["respondents"].sum())
+    return Table("By decade of birth", note, ["Born", "First", "Last", "Years"], rows)
 
 
 def _answers(subject: Subject, tables: Tables) -> Table:

@@ -19,7 +19,8 @@ function fitTable(frame, room = frame.clientWidth) {
   for (const form of FORMS) if (table.offsetWidth > room + 1) frame.classList.add(form);
   table.style.width = "";
   for (const cell of cells) cell.dataset.column = columns[cell.cellIndex];
-  if (cells.every((cell) => cell.textContent.length < 13)) frame.style.setProperty("--cell", "5.5em");
+  const brief = cells.every((cell) => cell.textContent.length < 13) && columns.slice(1).every((name) => name.length < 10);
+  if (brief) frame.style.setProperty("--cell", "5.5em");
 }
 
 const frames = [...document.querySelectorAll(".wide")];
