@@ -43,8 +43,16 @@ def test_a_split_is_put_in_words(within, replacement, doubt, expected):
 @pytest.mark.parametrize(
     ("mix", "expected"),
     [
-        (0.001, "About three fifths of the fall came from people changing their minds, and the rest from new generations."),
-        (0.1, "All of the fall came from people changing their minds and new generations, while the mix pulled"),
+        (
+            0.001,
+            "About three fifths of the fall came from people changing their minds, and the rest "
+            "from new generations.",
+        ),
+        (
+            0.1,
+            "All of the fall came from people changing their minds and new generations, while "
+            "the mix pulled",
+        ),
     ],
 )
 def test_a_mix_that_pulls_the_other_way_hides_no_other_cause(mix, expected):

@@ -114,9 +114,9 @@ def inputs(data):
 COMMANDS = {
     "bands": "cohorts bands.csv answer --percent --structure additive --forecast 4",
     "population": "cohorts survey.csv answer --by sex --population counts.csv --where form=0,1 "
-    "--label sex:1=Men \"sex:2=Women's\" --structure additive",
-    "seats": "polls national.csv Red Blue --event '2020-05-01=New leader' --derive Both Red Blue=0.5 "
-    "--seats 50 --rule dhondt --coalition All Red Blue",
+    '--label sex:1=Men "sex:2=Women\'s" --structure additive',
+    "seats": "polls national.csv Red Blue --event '2020-05-01=New leader' "
+    "--derive Both Red Blue=0.5 --seats 50 --rule dhondt --coalition All Red Blue",
     "regions": "polls regions.csv Red Blue --results regional_results.csv --region region "
     "--national National --votes votes --until {election} --seats one-each --rule winner-takes-all",
     "backtest": "backtest national.csv Red Blue --results results.csv --days 7 --level 0.8",
@@ -137,7 +137,8 @@ def test_what_is_printed_makes_the_same_tables(case, inputs, tmp_path, monkeypat
     assert main([*shlex.split(page.find(id="command").text)[1:], "--tables-only"]) == 0
     exec(page.find(id="call").text, names)
     gs.write_results(list(names.values())[-1], tmp_path / "python", tables_only=True)
-    assert (tables := list((tmp_path / case).glob("*.csv")))
+    tables = list((tmp_path / case).glob("*.csv"))
+    assert tables
     for table, again in product(tables, (data / case, tmp_path / "python")):
         assert (again / table.name).read_bytes() == table.read_bytes()
 
@@ -153,7 +154,7 @@ def without_figures(make):
 def test_the_demos_python_makes_its_fit(tmp_path, monkeypatch):
     monkeypatch.setattr(pages.Page, "__init__", without_figures(pages.Page.__init__))
     assert main(["demo", "--out", str(tmp_path)]) == 0
-    assert (folder := tmp_path / "polls").is_dir()
+    folder = tmp_path / "polls"
     again = run_python(read(folder / "report.html"))
     pd.testing.assert_frame_equal(again.latest(), gs.load(folder / "fit.nc").latest())
 

@@ -141,10 +141,11 @@ def _generations(subject: Subject, paths: pd.DataFrame) -> list[str]:
 def cautions(result: CohortFit | GroupFits) -> list[str]:
     """What a reader who quotes the findings should know: whom they cover, and how they asked."""
     whole: Any = result
-    first = Subject.of(result).fits[0]
+    subject = Subject.of(result)
+    first = subject.fits[0]
     if isinstance(result, GroupFits):
         whole = result.everyone if result.pool else None
-    sentences = []
+    sentences = [f"Only rows whose {subject.chosen} are used."] * bool(subject.chosen)
     if unlisted := result.dropped.get("an answer that was not listed"):
         sentences.append(
             "Shares are of the people who gave one of the listed answers. They leave out "
@@ -152,8 +153,7 @@ def cautions(result: CohortFit | GroupFits) -> list[str]:
         )
     if as_if := first.tally.adjustments.as_if:
         sentences.append(f"These figures are adjusted, as if everyone’s {as_if}.")
-    if first._people.counted:
-        sentences.append(first._people.describe())
+    sentences += [subject.population] * bool(subject.population)
     modes = whole.mode_findings() if whole else first.tally.mode_notes
     return [prose(each) for each in (*sentences, *modes)]
 
@@ -231,7 +231,7 @@ def _group_moves(
     if not totals:
         return []
     starts = {total["start"] for total in totals.values()}
-    since = f"Since {starts.pop()}" if len(starts) == 1 else "Since each group’s first survey"
+    since = f"Since {starts.pop():.0f}" if len(starts) == 1 else "Since each group’s first survey"
     if len(totals) <= _MOST_LISTED:
         moves = (f"{subject.units.difference(row)} for {names[k]}" for k, row in totals.items())
         return [f"{since}, the {subject.quantity} has changed by {joined(moves)}."]
