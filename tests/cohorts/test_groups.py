@@ -324,3 +324,23 @@ def test_the_search_settles_where_age_all_but_decides_the_answer():
     rows = answered(rows, rows["country"] == 0)
     fits = gs.fit_cohorts(rows, "answer", by="country", **QUICK)
     assert ((fits.predict(rows)["mean"] > 0.5) == rows["answer"]).mean() > 0.9
+
+
+def test_a_group_and_everyone_know_of_a_mode_that_matters():
+    rows = gs.simulate_survey(years=range(2000, 2020, 2), respondents=1000, seed=4)
+    web = (rows["year"] >= 2014) & (rows.index % 3 > 0)
+    rows = answered(rows.assign(mode=np.where(web, "web", "phone"), g=rows.index % 2), 1.0 * web)
+    fits, adjusted = (
+        gs.fit_cohorts(rows, "answer", by="g", **QUICK, **more) for more in ({}, {"adjust": "mode"})
+    )
+    for fit, wanted in ((fits[1], adjusted[1]), (fits.everyone, adjusted.everyone)):
+        assert fit.mode_findings()[0].startswith("In the whole sample")
+        np.testing.assert_allclose(
+            fit.mode_adjusted.decompose()["mean"], wanted.decompose()["mean"], atol=0.005
+        )
+
+
+def test_asking_all_groups_for_one_fits_table_says_where_it_is(fits):
+    with pytest.raises(AttributeError, match=r"fits\.everyone\.forecast"):
+        fits.forecast(5)
+    assert not hasattr(fits, "nonsense")

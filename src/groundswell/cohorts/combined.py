@@ -16,6 +16,7 @@ from groundswell.cohorts.fit import CohortFit
 from groundswell.cohorts.fitting import draw_curves
 from groundswell.cohorts.merging import cell_places
 from groundswell.cohorts.numeric import Numeric
+from groundswell.cohorts.pool import Pool
 from groundswell.cohorts.population import Population
 from groundswell.cohorts.respondents import Respondents
 from groundswell.cohorts.selection import Selection
@@ -126,6 +127,12 @@ class CombinedFit(CohortFit):
             steps["replacement"] += between * (np.diff(means, axis=0) - within)
             steps["composition"] += np.diff(share, axis=0) * (means[1:] + means[:-1]) / 2
         return self._running_totals(years, steps, yearly, level, cumulative)
+
+    @cached_property
+    def mode_adjusted(self) -> CohortFit | None:
+        """The same pooled groups, adjusted for a mode that matters."""
+        pool = self.members.fits.pool
+        return self._of_pool(pool.mode_adjusted) if pool and pool.mode_adjusted else None
 
     def mode_findings(self) -> list[str]:
         """What a change of mode does to the whole sample's findings."""
@@ -254,15 +261,17 @@ class CombinedFit(CohortFit):
         return (pool.shared.tally if pool else self.tally).points
 
     def _respondents(self, survey: pd.DataFrame | None) -> Respondents:
-        fits = self.members.fits
-        if (pool := fits.pool) is None:
+        if (pool := self.members.fits.pool) is None:
             raise InputError("Groups fitted apart cannot be resampled together. Pool them.")
 
         def refitted(whole: Tally) -> CombinedFit:
-            again = replace(pool.refitted(whole), populations=pool.populations)
-            return CombinedFit.of(replace(self.members, fits=replace(fits, fits=again)))
+            return self._of_pool(replace(pool.refitted(whole), populations=pool.populations))
 
-        return replace(pool[self.members.keys[0]]._respondents(survey), group=-1, fit=refitted)  # type: ignore[call-arg]
+        return replace(pool[self.members.keys[0]]._respondents(survey), group=-1, fit=refitted)
+
+    def _of_pool(self, pool: Pool) -> "CombinedFit":
+        """The same groups of another fit."""
+        return CombinedFit.of(replace(self.members, fits=replace(self.members.fits, fits=pool)))
 
 
 def _never_nobody(population: Population, years: Ints) -> Floats:

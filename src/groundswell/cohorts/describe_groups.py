@@ -37,7 +37,7 @@ def pooled_facts(pool: Pool) -> dict[str, str]:
         years = people.covers(pool.shared._years)
         facts |= {"Years": f"{years[0]} to {years[-1]}", "Counts": people.describe()}
     if pool.mode_findings:
-        facts["Mode"] = "In the whole sample: " + " ".join(pool.mode_findings)
+        facts["Mode"] = " ".join(pool.mode_findings)
     return {"Groups": groups} | facts
 
 

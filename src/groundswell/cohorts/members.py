@@ -41,6 +41,16 @@ class Members(Mapping[Key, CohortFit]):
     def __getitem__(self, group: Key) -> CohortFit:
         return self.fits[self._key(group)]
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_") or hasattr(type(self), name) or not hasattr(CohortFit, name):
+                return object.__getattribute__(self, name)
+            raise AttributeError(
+                f"Fits by group have no {name!r}. Use fits[group].{name} for one group, "
+                f"fits.everyone.{name} for all together, or fits.table({name!r}) for each."
+            )
+
     def _key(self, group: Key) -> Key:
         if (key := self.grouping.find(group)) in self.fits:
             return key

@@ -164,9 +164,18 @@ class Pool(Mapping[Key, CohortFit]):
     def mode_findings(self) -> list[str]:
         """What a change of mode does to the whole sample, fitted without its groups."""
         whole = self.shared.tally
-        if whole.by_mode is None:
-            return list(whole.mode_notes)
-        return fit_tally(replace(merged([whole]), by_mode=whole.by_mode)).mode_findings()
+        found = list(whole.mode_notes)
+        if whole.by_mode:
+            found = fit_tally(
+                replace(merged([whole]), by_mode=merged([whole.by_mode]))
+            ).mode_findings()
+        return [f"In the whole sample: {first}" for first in found[:1]] + found[1:]
+
+    @cached_property
+    def mode_adjusted(self) -> "Pool | None":
+        """The same groups adjusted for the survey's mode, where the file has one that matters."""
+        by_mode = self.shared.tally.by_mode
+        return by_mode and replace(self.refitted(by_mode), populations=self.populations)
 
     def to_pymc(self) -> Any:
         """The joint model."""
@@ -198,6 +207,16 @@ class PooledFit(CohortFit):
     @property
     def title(self) -> str:
         return f"{super().title}, for {self.pool.columns.describe(self.key)}"
+
+    @cached_property
+    def mode_adjusted(self) -> CohortFit | None:
+        """This group in the fit of all, adjusted for a mode that matters."""
+        adjusted = self.pool.mode_adjusted
+        return None if adjusted is None else adjusted[self.key]
+
+    def mode_findings(self) -> list[str]:
+        """What a change of mode does to the whole sample's findings."""
+        return self.pool.mode_findings
 
     def to_pymc(self) -> Any:
         """The model of all the groups in PyMC. It needs the ``pymc`` extra."""
@@ -231,7 +250,7 @@ class PooledFit(CohortFit):
     def _until(self, year: int) -> CohortFit:
         return self.pool.until(year)[self.key]
 
-    def _respondents(self, survey: pd.DataFrame | None) -> Respondents:
+    def _respondents(self, survey: pd.DataFrame | None) -> PooledRespondents:
         pool, keys = self.pool, list(self.pool.sampled)
         if survey is None:
             everyone = pool.shared._respondents(None)
