@@ -106,7 +106,6 @@ def test_the_mode_of_a_known_density():
         (priors.Exponential(0.2), stats.expon(scale=0.2)),
         (priors.Gamma(20, 2), stats.gamma(20, scale=0.5)),
         (priors.LogNormal(3, 0.5), stats.lognorm(0.5, scale=3)),
-        (priors.Normal(2), stats.norm(0, 2)),
         (priors.TruncatedNormal(1, 5, 0.5, 20), stats.truncnorm(-0.1, 3.8, 1, 5)),
     ],
 )

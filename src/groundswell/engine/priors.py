@@ -122,29 +122,6 @@ class LogNormal(Prior):
 
 
 @dataclass(frozen=True)
-class Normal(Prior):
-    """For an unknown of either sign, about zero."""
-
-    sd: float
-
-    @property
-    def typical(self) -> float:
-        return 0.0
-
-    def log_density(self, value: Floats) -> Floats:
-        return -0.5 * (value / self.sd) ** 2 - math.log(self.sd * math.sqrt(2 * math.pi))
-
-    def to_pymc(self, pm: Any, name: str) -> Any:
-        return pm.Normal(name, 0, self.sd)
-
-    def to_free(self, value: Floats) -> Floats:
-        return 1 + value / (3 * self.sd)
-
-    def from_free(self, free: Floats) -> tuple[Floats, Floats]:
-        return 3 * self.sd * (free - 1), np.full(np.shape(free), math.log(3 * self.sd))
-
-
-@dataclass(frozen=True)
 class TruncatedNormal(Prior):
     """A normal cut to ``[lower, upper]``, sampled through the cube root of the excess."""
 
