@@ -63,7 +63,7 @@ def tally_with_modes(screened: Screened, respondents: Respondents) -> Tally:
             draws=min(specification.draws, _DRAWS),
         ),
         levels=(*respondents.levels, mode),
-        rows=replace(rows, level=np.column_stack([rows.level, level]), group=0 * rows.group),
+        rows=replace(rows, level=np.column_stack([rows.level, level])),
     )
     try:
         return replace(cells, by_mode=tally(adjusted))

@@ -174,8 +174,9 @@ class Pool(Mapping[Key, CohortFit]):
     @cached_property
     def mode_adjusted(self) -> "Pool | None":
         """The same groups adjusted for the survey's mode, where the file has one that matters."""
-        by_mode = self.shared.tally.by_mode
-        return by_mode and replace(self.refitted(by_mode), populations=self.populations)
+        if (by_mode := self.shared.tally.by_mode) is None:
+            return None
+        return replace(self.refitted(by_mode), populations=self.populations)
 
     def to_pymc(self) -> Any:
         """The joint model."""
