@@ -14,6 +14,7 @@ _FOOTNOTE = re.compile(
     r"|（页面存档[^）]*）|-\n(?=[a-z])|Unnamed: \d+(_level_\d)?"
 )
 _MAY_BE_MARKED = re.compile(r"[^ -)+-Z^-~]|Archived|Unnamed")
+_BARE_FIGURE = re.compile(r"[0-9][-0-9./]*")
 # Only pandas writes NaT and n.d. needs its stop: Nat and ND are parties.
 _NOTHING = re.compile(
     r"[-‐‑‒–—―−.…_?/·•]*|n\.? ?/? ?a\.?|n[./] ?d\.?|(— ?|#)n/a|nan|(?-i:NaT)|null|<na>",
@@ -55,5 +56,7 @@ def is_nothing(text: str) -> bool:
 
 def plain_text(cell: str) -> str:
     """A cell without footnote marks, and empty if it only says that it is empty."""
+    if _BARE_FIGURE.fullmatch(cell):
+        return cell
     text = unmarked(cell)
     return "" if is_nothing(text) else text

@@ -160,7 +160,7 @@ def _decimal_for(name: object, texts: list[str], decimal: str | None) -> str | N
     if doubtful:
         raise InputError(
             f"In column {name!r}, {doubtful[0]!r} could have decimals or thousands. "
-            "Give the decimal mark with decimal= (--decimal)."
+            "Give the decimal mark with decimal= (--decimal), or save it without thousands marks."
         )
     return mark or "."
 

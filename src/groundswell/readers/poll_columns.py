@@ -28,7 +28,7 @@ from groundswell.readers.poll_words import (
 
 def sample_of(column: pd.Series) -> list[str]:
     """Up to about 60 of a column's filled cells, from all along it."""
-    cells = column.to_numpy(object, na_value="")
+    cells = column.iloc[:: 1 + len(column) // 5000].to_numpy(object, na_value="")
     filled = cells[cells != ""]
     return [str(cell).strip() for cell in filled[:: 1 + len(filled) // 60] if plain_text(cell)]
 

@@ -1,9 +1,10 @@
 """Each poll's first and last day, from whichever date columns the table has."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,14 +23,17 @@ from groundswell.readers.numbers import parse_number
 from groundswell.readers.poll_table import PollTable, each_cell
 
 _ORDER_OPTION = "day_first=True or False (--day-first or --month-first)"
+_NO_DAY, _EPOCH = np.datetime64("NaT", "D"), date(1970, 1, 1).toordinal()
 
 
 def _days_come_first(table: PollTable, columns: Iterable[np.ndarray]) -> bool:
     """Whether days come before months, by the cells that can be read only one way."""
-    name, rows = table.name, table.cells.index.tolist()
+    name, columns = table.name, list(columns)
     first_rows: dict[str, int] = {}
+    if not any(map(depends_on_order, set().union(*columns))):
+        return True
     for column in columns:
-        first_rows |= dict(reversed(list(zip(column.tolist(), rows, strict=True))))
+        first_rows |= zip(column[::-1], table.cells.index[::-1], strict=True)
     proof: dict[bool, str] = {}
     doubt = None
     for text, row in sorted(first_rows.items(), key=lambda pair: pair[1]):
@@ -92,74 +96,90 @@ def read_dates(table: PollTable) -> pd.DataFrame:
         # Beside a fieldwork column, "Date" is the day of publication.
         texts = {"published": each_cell(table.cells[roles["date"][1]], plain_text)} | texts
     order = _days_come_first(table, texts.values()) if day_first is None else day_first
-    given = each_cell(table.role("year"), lambda cell: int(parse_number(cell.strip()) or 0))
-    headings = table.years if year is None else {}
-    years = [own or headings.get(row) or None for row, own in zip(rows, given, strict=True)]
+    years = list(map(table.years.get, rows)) if year is None else [None] * len(rows)
+    if "year" in roles:
+        given = each_cell(table.role("year"), lambda cell: int(parse_number(cell.strip()) or 0))
+        years = [own or heading for own, heading in zip(given, years, strict=True)]
     if year is not None:
         main = next(texts[role] for role in ("end", "date", *texts) if role in texts)
         years = [a or b for a, b in zip(years, _years_by_order(main, order, year), strict=True)]
 
-    @cache
-    def parse(text: str, year: int | None) -> Span | ValueError:
-        try:
-            return parse_span(text, day_first=order, year=year)
-        except ValueError as error:
-            return error
-
-    names, unknown_years = list(texts), year is None and not any(years)
-
-    @cache
-    def read(hint: int | None, *cells: str) -> tuple[str, str, bool, str, str]:
-        """A row's start and end, whether it has only a publication, any fault, and any bare day."""
-        spans: dict[str, Span] = {}
-        later, fault, yearless = None, "", ""
-        for role, text in zip(names, cells, strict=True):
-            if not text:
+    parse = cache(partial(_parse, day_first=order))
+    unknown_years = year is None and not any(years)
+    spans: dict[str, np.ndarray] = {}
+    later, yearless = np.full(len(rows), _NO_DAY), None
+    for role, cells in texts.items():
+        found = {text: parse(text, None) for text in set(cells)}
+        days = {text: _days(span) for text, span in found.items()}
+        span = np.array(list(map(days.__getitem__, cells)), int).reshape(-1, 2).astype("M8[D]")
+        for at in np.flatnonzero(np.isnat(span[:, 1]) & (cells != "")):
+            text, after = cells[at], later[at].item()
+            dated = _in_its_year(parse, text, after, years[at])
+            if isinstance(dated, tuple):
+                span[at] = dated
+            elif role == "published" and any(texts[each][at] for each in list(texts)[1:]):
                 continue
-            span = parse(text, None)
-            if isinstance(span, MissingYearError) and (later or hint):
-                # Fieldwork precedes publication, and a start precedes its end.
-                span = parse(text, later.year if later else hint)
-                if later and isinstance(span, tuple) and (span[1] - later).days > 183:
-                    span = parse(text, later.year - 1)
-            if isinstance(span, tuple):
-                spans[role], later = span, span[1]
-            elif isinstance(span, MissingYearError) and unknown_years and role != "published":
-                yearless = yearless or text
-            elif role != "published" or not any(cells[1:]):
-                fault = _fault(text, span)
-        start, end = _fieldwork(spans)
-        return str(start or "NaT"), str(end or "NaT"), list(spans) == ["published"], fault, yearless
-
-    found = list(zip(*map(read, years, *texts.values()), strict=True)) or [()] * 5
-    starts, ends, by_publication, faults, bare_days = found
-    table.faults |= {row: fault for row, fault in zip(rows, faults, strict=True) if fault}
-    yearless = next((pair for pair in zip(rows, bare_days, strict=True) if pair[1]), None)
+            elif isinstance(dated, MissingYearError) and unknown_years:
+                yearless = yearless or (rows[at], text)
+            else:
+                table.faults[rows[at]] = _fault(text, dated)
+        spans[role], later = span, np.where(np.isnat(span[:, 1]), later, span[:, 1])
     if yearless:
         fault = _fault(yearless[1], MissingYearError())
         table.questions.append(f"Row {yearless[0]} of {table.name}: {fault}.")
         # Any year will do until the user names one.
         table.options = replace(table.options, year=LEAP_YEAR, day_first=order)
         return read_dates(table)
-    if len(names) > 1 and (published := sum(by_publication)):
+    fieldwork = _fieldwork(spans, len(rows))
+    other = spans.get("published", spans.get("election_date", fieldwork))
+    published = np.count_nonzero(np.isnat(fieldwork[:, 1]) > np.isnat(other[:, 1]))
+    if published and len(spans) > 1:
         table.notes.append(
             f"{published:,} rows have no fieldwork dates, and are dated by publication."
         )
     # The same resolution as pandas gives dates that it reads itself.
     resolution = pd.to_datetime(["2000-01-01"]).dtype
-    days = np.array([starts, ends], resolution).T
-    return pd.DataFrame(days, table.cells.index, ["start", "end"])
+    dates = np.where(np.isnat(fieldwork), other, fieldwork).astype(resolution)
+    return pd.DataFrame(dates, table.cells.index, ["start", "end"])
 
 
-def _fieldwork(spans: dict[str, Span]) -> tuple[date | None, date | None]:
-    start, end, period = spans.get("start"), spans.get("end"), spans.get("date")
-    if start and end:
-        return start[0], end[1]
-    if period and period[0] != period[1] and not start:
-        return period[0], (end or period)[1]
-    if start and period:
-        return start[0], period[1]
-    return end or start or period or next(iter(spans.values()), (None, None))
+def _parse(text: str, year: int | None, day_first: bool) -> Span | ValueError:
+    try:
+        return parse_span(text, day_first=day_first, year=year)
+    except ValueError as error:
+        return error
+
+
+def _days(span: Span | ValueError) -> list[int]:
+    """A span as numpy counts days, which is much quicker than leaving it to numpy."""
+    if isinstance(span, ValueError):
+        return [_NO_DAY.astype(int)] * 2
+    return [day.toordinal() - _EPOCH for day in span]
+
+
+def _in_its_year(
+    parse: Callable[[str, int | None], Span | ValueError], text: str, later: Any, year: int | None
+) -> Span | ValueError:
+    """Fieldwork precedes publication, and a start precedes its end."""
+    span = parse(text, later.year if later else year)
+    if later and isinstance(span, tuple) and (span[1] - later).days > 183:
+        return parse(text, later.year - 1)
+    return span
+
+
+def _fieldwork(spans: dict[str, np.ndarray], rows: int) -> np.ndarray:
+    """Each row's first and last day, from any of a start, an end and a period or single date."""
+    blank = np.full((rows, 2), _NO_DAY)
+    start, end, period = (spans.get(role, blank) for role in ("start", "end", "date"))
+    # Beside an end, a single date is not the start.
+    ranged = np.where(period[:, :1] < period[:, 1:], period, blank)
+    first, last = blank.T
+    for opening, closing in zip(
+        (start, ranged, end, period), (end, period, start, blank), strict=True
+    ):
+        first = np.where(np.isnat(first), opening[:, 0], first)
+        last = np.where(np.isnat(last), closing[:, 1], last)
+    return np.column_stack([first, last])
 
 
 def _fault(text: str, error: ValueError) -> str:

@@ -31,6 +31,8 @@ from groundswell.readers.poll_table import COLUMN_OPTION, SECTION, NotPollsError
 from groundswell.readers.poll_words import role_of
 from groundswell.readers.workbooks import Workbook, cell_text
 
+_EMPTY = {"", SPANNED}
+
 
 @dataclass
 class Grid:
@@ -172,7 +174,7 @@ def _sections(
             position, header = end, row
             continue
         position += 1
-        distinct = set(row) - {"", SPANNED}
+        distinct = set(row) - _EMPTY
         heading = unmarked(*distinct) if len(distinct) == 1 else ""
         if not (numbered or any(map(tidy, distinct))):
             table.skipped["empty row"] += 1
@@ -182,7 +184,9 @@ def _sections(
         else:
             if heading:
                 headings[offset + position] = heading
-            sections[-1][1][offset + position], table.years[offset + position] = row, year
+            if year:
+                table.years[offset + position] = year
+            sections[-1][1][offset + position] = row
     return [_section(table, *section) for section in sections]
 
 

@@ -76,10 +76,10 @@ class PollTable:
 
     def role(self, role: str) -> pd.Series:
         """The cells of a role's best column. Stacked tables may each call it differently."""
-        cells = np.full(len(self.cells), "", dtype=object)
+        cells = np.array([""], dtype=object).repeat(len(self.cells))
         for name in reversed(self.named(role)):
             own = self.cells[name].to_numpy()
-            cells = np.where(pd.isna(own), cells, own)
+            cells = np.where(pd.isna(own), cells, own) if None in own.tolist() else own
         return pd.Series(cells, self.cells.index, dtype=object)
 
     def text(self, name: str) -> pd.Series:
@@ -117,15 +117,14 @@ def group_numbers(keys: Iterable[Any]) -> np.ndarray:
 
 def each_cell(column: pd.Series, function: Callable[[str], Any], dtype: Any = object) -> np.ndarray:
     """Apply a function once to each distinct cell."""
-    positions, distinct = pd.factorize(column.to_numpy(object))
-    return np.fromiter(map(function, [*distinct, ""]), dtype, len(distinct) + 1)[positions]
+    cells = column.tolist()
+    results = {cell: function(cell or "") for cell in set(cells)}
+    return np.fromiter(map(results.__getitem__, cells), dtype, len(cells))
 
 
 def text_column(column: pd.Series) -> pd.Series:
     """A column of names, each in its usual spelling, with "" for none."""
-    positions, distinct = pd.factorize(column.to_numpy(object))
-    texts = [*map(plain_text, distinct)]
-    counts = np.bincount(positions + 1, minlength=len(texts) + 1)[1:].tolist()
-    usual = usual_spellings(zip(texts, counts, strict=True))
-    spelt = np.array([*map(usual.__getitem__, texts), ""], dtype=object)
-    return pd.Series(spelt[positions], column.index, dtype=object)
+    counts = Counter(column.tolist())
+    texts = {cell or "": plain_text(cell or "") for cell in counts}
+    usual = usual_spellings((texts[cell or ""], count) for cell, count in counts.items())
+    return pd.Series(each_cell(column, lambda cell: usual[texts[cell]]), column.index, dtype=object)

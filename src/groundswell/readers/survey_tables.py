@@ -23,6 +23,8 @@ from groundswell.readers.numbers import decimal_mark, parse_number
 from groundswell.readers.poll_words import is_summary
 from groundswell.readers.workbooks import Workbook, cell_text
 
+_QUOTED = '^ +"(.*)"$'
+
 
 @dataclass
 class SurveyFile:
@@ -157,7 +159,7 @@ def _keep_respondents(file: SurveyFile, layout: _Layout, cells: pd.DataFrame) ->
     anchors, yearly = cells[layout.anchor], measure_of(layout.names[layout.anchor]) == "year"
     numbered = anchors.astype("string[pyarrow]").str.fullmatch(" *-?[0-9.,]+ *", na=False)
     reasons: dict[int, str] = {}
-    others = cells[~numbered.to_numpy(bool)]
+    others = cells.iloc[:0] if numbered.all() else cells[~numbered.to_numpy(bool)]
     for number, row in zip(others.index, others.to_numpy(object, na_value=None), strict=True):
         texts = _filled(row)
         if not texts:
@@ -172,8 +174,8 @@ def _keep_respondents(file: SurveyFile, layout: _Layout, cells: pd.DataFrame) ->
             reasons[number] = "note"
         elif yearly and number == cells.index[len(reasons)]:
             reasons[number] = "second header row"
-    kept = (cells.drop(index=list(reasons)) if reasons else cells).reset_index(drop=True)
-    file.columns = {key: kept[position] for key, position in layout.chosen.items()}
+    kept = cells.drop(index=list(reasons)) if reasons else cells
+    file.columns = {key: pd.Series(kept[at].array, copy=False) for key, at in layout.chosen.items()}
     file.rows, file.skipped = len(kept), Counter(reasons.values())
 
 
@@ -240,24 +242,28 @@ def read_delimited(file: SurveyFile) -> None:
     if lines > rows + len(ragged):
         # Some cell holds a line break. `text_rows` refuses one that has swallowed whole rows.
         deque(text_rows(source, separator), maxlen=0)
-    text = pd.StringDtype("pyarrow")
-    cells = pa.Table.from_batches(batches).to_pandas(types_mapper=lambda _: text)
+    text = pd.ArrowDtype(pa.string())
+    cells = pa.Table.from_batches(batches).to_pandas(types_mapper=pd.ArrowDtype)
     cells.columns = layout.loaded
     cells.index = pd.RangeIndex(1, rows + len(ragged) + 1).difference(list(ragged))
     if ragged := {number: row for number, row in ragged.items() if number > layout.top + 1}:
         padded = pd.DataFrame(ragged.values(), list(ragged)).reindex(columns=layout.loaded)
         cells = pd.concat([cells, padded.astype(text).replace("", None)]).sort_index()
-    cells = cells.loc[layout.top + 2 :]
     _check_ragged(source, ragged, width, rows)
-    _keep_respondents(file, layout, cells)
+    _keep_respondents(file, layout, cells.iloc[cells.index.searchsorted(layout.top + 2) :])
+    # Each column's text can then go as soon as it is made into numbers.
+    del cells, batches
     file.decimal = file.decimal or ("." if separator == "," else None)
-    for key, column in file.columns.items():
+    for key in file.columns:
+        column = file.columns[key]
         try:
             # Beside a decimal comma, the point in 1.234 may group thousands.
             numbers = pa.array(column).cast(pa.float64() if file.decimal == "." else pa.int64())
-            file.columns[key] = numbers.to_pandas()
+            file.columns[key] = pd.Series(numbers.to_numpy(zero_copy_only=False), copy=False)
         except pa.ArrowInvalid:
-            file.columns[key] = column.str.replace(r'^ +"(.*)"$', r"\1", regex=True)
+            file.columns[key] = column.astype("string[pyarrow]").str.replace(
+                _QUOTED, r"\1", regex=True
+            )
 
 
 def _data_sheet(source: InputFile, book: Workbook) -> int:
