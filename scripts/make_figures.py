@@ -57,7 +57,11 @@ def main(shared: Path) -> None:
     walk = gs.fit_polls(palmer, "ALP_2pp", preset="classic")
     by_sex = gs.fit_cohorts(survey, "cappun", by="sex")
     crossed = gs.fit_cohorts(survey, "abany", by=["race", "sex", "region"])
+    by_degree = gs.fit_cohorts(survey, "abany", by="degree", mix=1980)
     pictures = {
+        "composition": side_by_side(
+            pixels(by_degree.plot.everyone()), pixels(by_degree.plot.composition())
+        ),
         "gender_gap": side_by_side(
             pixels(by_sex.plot.population_trend()), pixels(by_sex.plot.difference(of="age"))
         ),

@@ -13,10 +13,10 @@ smooths <- sprintf('s(%s, %s, bs = "fs", k = 5)', c("year", "cohort"), rep(colum
 model <- reformulate(c("s(cohort)", "s(year)", 's(wave, bs = "re")', smooths), "share")
 seconds <- numeric()
 for (run in seq_len(as.integer(arguments[1]))) {
-  start <- Sys.time()
+  start <- proc.time()
   # The binomial family warns of fractional counts, and fits them correctly.
   fit <- suppressWarnings(bam(model, binomial, seen, weights = trials, discrete = TRUE))
-  seconds[run] <- as.numeric(Sys.time() - start, units = "secs")
+  seconds[run] <- sum((proc.time() - start)[c("user.self", "sys.self")])
 }
 chance <- as.vector(predict(fit, cells, type = "response"))
 write.csv(data.frame(chance, seconds = median(seconds)), arguments[3], row.names = FALSE)
