@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from groundswell.cohorts.groups import GroupFits
 
 MOST_LINES, MOST_PANELS, MOST_ROWS = 6, 60, 80
-_MOST_GAPS, _MOST_ROOMY_PANELS = 24, 15
+_MOST_GAPS, MOST_ROOMY_PANELS = 24, 15
 # A group with this many respondents in a usual survey is not missing from one by chance.
 _ALWAYS_SAMPLED = 30
 
@@ -319,7 +319,7 @@ class GroupPlots(CompositionPlots):
         return {key: tables[key] for key in keys if key in tables}
 
     def _panels(self, ax: Any, caption: Any, count: int, taller: float = 0) -> Any:
-        columns, height = (3, 1.7) if count <= _MOST_ROOMY_PANELS else (4, 1.15)
+        columns, height = (3, 1.7) if count <= MOST_ROOMY_PANELS else (4, 1.35)
         panels = self._open(
             ax, caption, height=height + taller, count=count, columns=columns, share="xy"
         )

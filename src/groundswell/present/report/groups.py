@@ -13,7 +13,7 @@ from groundswell.errors import account
 from groundswell.present.cohorts import GroupPlots
 from groundswell.present.cohorts.estimates import PARTS
 from groundswell.present.cohorts.findings import cautions, group_changes, group_findings
-from groundswell.present.cohorts.groups import MOST_LINES, group_names, surveyed
+from groundswell.present.cohorts.groups import MOST_LINES, MOST_ROOMY_PANELS, group_names, surveyed
 from groundswell.present.cohorts.subject import Subject
 from groundswell.present.figures.words import count, joined, number, plain, prose
 from groundswell.present.report.cohort_calls import fit_call
@@ -40,6 +40,8 @@ def group_page(fits: GroupFits, tables: Tables, level: float, colours: Mapping[s
     figures: dict[str, Any] = {"population_trend": plot.population_trend}
     if len(fits) > MOST_LINES:
         figures["ranking"] = plot.ranking
+        if len(fits) > MOST_ROOMY_PANELS and len(fits.columns) == 1:
+            figures = dict(reversed(figures.items()))  # So many panels are for looking up.
     elif len(fits) > 1 and len(tables["differences"]):
         figures["difference"] = plot.difference
         figures["difference_by_age"] = partial(plot.difference, of="age")

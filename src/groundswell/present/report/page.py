@@ -146,7 +146,7 @@ class Page:
             partial(draw_chart, draw, name, folder and folder / f"{name}.{kind}", reword)
             for name, draw in drawings.items()
         ]
-        drawn = share_out(jobs, lambda: (meanwhile(), warm_up()))
+        drawn = share_out(jobs, lambda: [each() for each in (meanwhile, warm_up)])
         charts = dict(zip(drawings, drawn, strict=True))
         return _TEMPLATES.get_template("page.html").render(
             page=page,
@@ -177,13 +177,13 @@ def scale_table(summary: pd.DataFrame, level: float, note: str, *labels: str) ->
     rows = [
         [
             *(plain(row[label]) for label in (*labels, "scale")),
-            f"{row['mean']:.3g}",
-            "–" if pd.isna(row["lower"]) else f"{row['lower']:.3g} to {row['upper']:.3g}",
+            f"{row['mean']:.3g}"
+            + f" ({row['lower']:.3g} to {row['upper']:.3g})" * pd.notna(row["lower"]),
             number(row["ess"], 0),
         ]
         for row in summary.to_dict("records")
     ]
-    columns = [*(label.capitalize() for label in labels), "Scale", "Mean", interval_name(level)]
+    columns = [*(label.capitalize() for label in labels), "Scale", f"Mean ({interval_name(level)})"]
     note += " ESS is how many independent draws would be as precise; a few hundred is plenty."
     return Table("Scales", note, [*columns, "ESS"], rows, len(labels) + 1)
 
