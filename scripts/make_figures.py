@@ -41,6 +41,8 @@ def main(shared: Path) -> None:
     survey = gs.read_survey(data / "gss/gss_1972_2024.csv.gz")
     grass = gs.fit_cohorts(survey, "grass", yes=[1], weight="wtssps")
     abortion = gs.fit_cohorts(gs.demo_survey(), "abany", trials="abany_asked")
+    parties = ["Democrat", "Independent", "Republican"]
+    party = gs.fit_cohorts(gs.demo_respondents(), "party", categories=parties)
     australia = gs.fit_polls(
         gs.read_polls(data / "polls/australia_2022_2025.csv"),
         ["ALP", "LNP", "GRN", "ONP"],
@@ -68,6 +70,8 @@ def main(shared: Path) -> None:
         "crossed_groups": pixels(crossed.plot.population_trend()),
         "walk_and_gp": pixels(walk.plot.walk_and_gp()),
         "headline": side_by_side(pixels(grass.plot.trajectories()), pixels(australia.plot.trend())),
+        "abortion_trend": pixels(abortion.plot.population_trend()),
+        "party": pixels(party.plot.categories()),
         "generations": pixels(abortion.plot.generations()),
         "replacement": pixels(abortion.plot.replacement()),
         "forecast": pixels(abortion.plot.forecast(years=20)),
