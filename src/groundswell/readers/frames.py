@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from groundswell.errors import InputError, listing
+from groundswell.readers import limits
 from groundswell.readers.files import SHEET_OPTION, InputFile, choose, library_errors
 
 # Given all of a file's column names and its number of rows, the positions of the columns to load.
@@ -30,6 +31,8 @@ def read_frame(source: InputFile, select: Selector) -> pd.DataFrame:
     """The columns selected, with any ``value_labels`` and ``variable_labels`` in ``attrs``."""
     with library_errors(source.name, FRAME_FORMATS[source.format]):
         if source.format in ("r", "json"):
+            size, remedy = source.path.stat().st_size, "Save it as CSV or Parquet."
+            limits.check_limit(source.name, size, limits.JSON_OR_R_BYTES, "bytes", remedy)
             frame = _r_frame(source) if source.format == "r" else _json_frame(source)
             return frame.iloc[:, select(list(map(str, frame)), len(frame))]
         from pyarrow import dataset

@@ -2,14 +2,16 @@
 
 from groundswell.errors import InputError
 
-SURVEY_ROWS = 50_000_000
-SURVEY_CELLS = 1_000_000_000
+# A loaded cell costs about 25 bytes at the peak, and a poll file about 20 times its size.
+SURVEY_ROWS = 20_000_000
+SURVEY_CELLS = 100_000_000
 SURVEY_BYTES = 16_000_000_000
 POLL_ROWS = 1_000_000
 POLL_COLUMNS = 2_000
-POLL_BYTES = 250_000_000
+POLL_BYTES = 100_000_000
 WORKBOOK_BYTES = 2_000_000_000
-SHEET_CELLS = 50_000_000
+SHEET_CELLS = 25_000_000
+JSON_OR_R_BYTES = 200_000_000
 # Real data shrinks up to about 50-fold. The ratio applies only past the size given here.
 COMPRESSION_RATIO = 500
 COMPRESSION_RATIO_FROM_BYTES = 100_000_000

@@ -39,7 +39,7 @@ class Grid:
     """A sheet or table as rows of text. ``joined`` are the rows that share cells with the last."""
 
     title: str
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str]]
     joined: set[int] = field(default_factory=set)
 
 
@@ -62,10 +62,12 @@ def _grids(source: InputFile) -> list[Grid]:
         raise NotPollsError(
             f"{source.name} looks like survey data. Polls come as CSV, xlsx, JSON or HTML."
         )
-    return [Grid("", list(islice(text_rows(source, find_separator(source)), limits.POLL_ROWS + 1)))]
+    # The garbage collector passes over tuples of text, but not over lists.
+    lines = map(tuple, text_rows(source, find_separator(source)))
+    return [Grid("", list(islice(lines, limits.POLL_ROWS + 1)))]
 
 
-def _check_ragged(table: PollTable, width: int, rows: dict[int, list[str]]) -> None:
+def _check_ragged(table: PollTable, width: int, rows: dict[int, Sequence[str]]) -> None:
     """Refuse a row whose cells have slid right, and note those that merely may have slid."""
     usual = Counter(map(len, rows.values())).most_common(1)[0][0] if rows else width
     uneven = []
@@ -88,7 +90,9 @@ def _check_ragged(table: PollTable, width: int, rows: dict[int, list[str]]) -> N
         )
 
 
-def _section(table: PollTable, names: list[str], numbered: dict[int, list[str]]) -> pd.DataFrame:
+def _section(
+    table: PollTable, names: list[str], numbered: dict[int, Sequence[str]]
+) -> pd.DataFrame:
     """The rows under one header, with merged cells and repeated names resolved."""
     width, rows = len(names), list(numbered.values())
     _check_ragged(table, width, numbered)
@@ -155,7 +159,7 @@ def _sections(
     headings.setdefault(0, heading)
     if YEAR.fullmatch(heading):
         year = int(heading)
-    sections: list[tuple[list[str], dict[int, list[str]]]] = []
+    sections: list[tuple[list[str], dict[int, Sequence[str]]]] = []
     position, header = top, None
     while position < len(rows):
         numbered = has_number(row := rows[position])
@@ -174,7 +178,9 @@ def _sections(
             position, header = end, row
             continue
         position += 1
-        distinct = set(row) - _EMPTY
+        # Most rows show in their first two cells that they are no heading.
+        plain = numbered and len(row) > 1 and "" != row[0] != row[1] and row[1] not in _EMPTY
+        distinct = () if plain else set(row) - _EMPTY
         heading = unmarked(*distinct) if len(distinct) == 1 else ""
         if not (numbered or any(map(tidy, distinct))):
             table.skipped["empty row"] += 1

@@ -23,7 +23,8 @@ def widen_if_long(table: PollTable, wanted: list[str]) -> None:
     polls = table.poll_numbers()
     # A spreadsheet's merged cells leave the pollster and dates in only the first row of a poll.
     about = table.cells[table.named(*table.roles)]
-    below = (about == "").all(axis=1)
+    below = about.iloc[:, 0] == ""
+    below &= below.mean() > 0.45 and (about == "").all(axis=1)
     if below.mean() > 0.45 and _label_column(table, (~below).cumsum(), labels, wanted):
         filled = about.mask(below, axis=0).ffill().fillna("").astype(object)
         table.replace(table.cells.assign(**filled))

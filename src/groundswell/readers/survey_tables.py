@@ -157,7 +157,9 @@ def _keep_respondents(file: SurveyFile, layout: _Layout, cells: pd.DataFrame) ->
     """Set aside, and count, the rows under the header that are not respondents."""
     header = [name.lower() for name in _filled([layout.names[n] for n in layout.loaded])]
     anchors, yearly = cells[layout.anchor], measure_of(layout.names[layout.anchor]) == "year"
-    numbered = anchors.astype("string[pyarrow]").str.fullmatch(" *-?[0-9.,]+ *", na=False)
+    years = anchors.astype("string[pyarrow]")
+    numbered = years.str.isdigit().fillna(False)
+    numbered = numbered if numbered.all() else years.str.fullmatch(" *-?[0-9.,]+ *", na=False)
     reasons: dict[int, str] = {}
     others = cells.iloc[:0] if numbered.all() else cells[~numbered.to_numpy(bool)]
     for number, row in zip(others.index, others.to_numpy(object, na_value=None), strict=True):
@@ -238,7 +240,8 @@ def read_delimited(file: SurveyFile) -> None:
             batches.append(batch)
             check_shape(source, rows := rows + len(batch), len(layout.chosen))
     with source.path.open("rb") as stream:
-        lines = sum(piece.count(b"\n") for piece in iter(partial(stream.read, 1 << 20), b""))
+        pieces = iter(partial(stream.read, 1 << 20), b"")
+        lines = sum(np.count_nonzero(np.frombuffer(piece, np.uint8) == 10) for piece in pieces)
     if lines > rows + len(ragged):
         # Some cell holds a line break. `text_rows` refuses one that has swallowed whole rows.
         deque(text_rows(source, separator), maxlen=0)
