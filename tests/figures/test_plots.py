@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 FIGURES = {
     "cohorts": "trajectories heatmap population_trend replacement effects coverage "
     "predictive_check residuals shrinkage scales",
-    "ordered": "categories heatmap",
+    "ordered": "categories categories_by_cohort heatmap",
     "groups": "population_trend difference",
     "polls": "trend parties panels house_effects house_drift residuals",
     "backtest": "errors coverage",
@@ -75,6 +75,15 @@ def test_the_heatmap_puts_each_estimate_in_its_cell(ordered):
     surface = ordered.surface().query("category == 1 and year % 5 == 0")
     assert np.array_equal(centres, surface[["year", "cohort"]])
     assert values.compressed() == pytest.approx(surface["mean"])
+
+
+def test_each_answers_panel_follows_its_own_decades(ordered):
+    paths = ordered.trajectories().query("year % 5 == 0").set_index(["category", "cohort"])["mean"]
+    for category, ax in enumerate(ordered.plot.categories_by_cohort()):
+        assert len(ax.lines) == 5
+        for line in ax.lines:
+            decade = int(line.get_label()[5:9])
+            assert line.get_ydata() == pytest.approx(paths.sort_index()[category, decade].values)
 
 
 def test_a_trend_shows_its_table_polls_results_and_paths(polls, simulated):

@@ -3,16 +3,20 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from groundswell.cohorts.spans import Ages, Generations, chosen_ages, named_spans
+from groundswell.errors import InputError
 from groundswell.present.cohorts.estimates import FEWEST_FOR_A_DOT, time_axes
 from groundswell.present.cohorts.subject import Subject, SurveyPlots
 from groundswell.present.figures import marks
-from groundswell.present.figures.colours import assign
+from groundswell.present.figures.colours import assign, for_spans
 from groundswell.present.figures.labels import label_lines
-from groundswell.present.figures.sheet import Caption
+from groundswell.present.figures.sheet import Caption, name_panel
 from groundswell.present.figures.words import joined, plain
+
+_MOST_DECADES = 5
 
 
 class GenerationPlots(SurveyPlots):
@@ -68,6 +72,33 @@ class GenerationPlots(SurveyPlots):
             self._dots_note(FEWEST_FOR_A_DOT),
         )
         return self._named_lines(ax, caption, subject, table, "ages", "year")
+
+    def categories_by_cohort(self, ax: Any = None, *, level: float | None = None) -> Any:
+        """A panel for each of several answers, with a line for every other decade of birth."""
+        subject, outcome = self._subject(), self._fit.tally.outcome
+        if not outcome.categories:
+            raise InputError("This fit has no categories. Fit it with ordered= or categories=.")
+        table = self._table("trajectories", level)
+        decades = np.unique(table["cohort"])
+        decades = decades[-2::-2][:_MOST_DECADES][::-1] if len(decades) > _MOST_DECADES else decades
+        colours = dict(zip(decades, for_spans(decades // 10), strict=True))
+        caption = subject.caption(
+            "every answer, by decade of birth",
+            f"Share giving each answer, with {self._interval(level)}s. Each line follows people "
+            "born in the same decade.",
+        )
+        layout = {"count": len(outcome.labels), "columns": 2 + (len(outcome.labels) != 4)}
+        panels = self._open(ax, caption, height=2.2, share="xy", **layout)
+        for panel, code, label in zip(panels.axes, outcome.categories, outcome.labels, strict=True):
+            for decade, colour in colours.items():
+                rows = table[(table["category"] == code) & (table["cohort"] == decade)]
+                marks.estimate(panel, rows, "year", colour, f"Born {decade}s", 0.1, linewidth=1.4)
+            name_panel(panel, plain(label))
+        marks.value_axis(panels.ax.yaxis, subject.units, 5)
+        marks.year_axis(panels.ax.xaxis, 3)
+        style = {"linestyle": "-", "linewidth": 2}
+        marks.key(panels.axes[-1], [(f"{d}s", style | {"color": c}) for d, c in colours.items()])
+        return panels.done()
 
     def _named_lines(
         self, ax: Any, caption: Caption, subject: Subject, table: pd.DataFrame, key: str, by: str

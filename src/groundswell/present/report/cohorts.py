@@ -28,6 +28,7 @@ from groundswell.privacy import publishable
 MODEL_FACTS = ("Model", "Priors", "Draws")
 SCALES = "How rough each curve is, in {}."
 _MOST_DECADES = 13
+_OF_EVERY_ANSWER = ("categories", "categories_by_cohort")
 
 
 def fit_page(
@@ -57,7 +58,7 @@ def fit_page(
         standfirst=subject.source,
         findings=findings(fit, tables, level),
         figures={
-            **({"categories": plot.categories} if outcome.categories else {}),
+            **{name: getattr(plot, name) for name in _OF_EVERY_ANSWER if outcome.categories},
             "trajectories": partial(plot.trajectories, width=width),
             "population_trend": plot.population_trend,
             "replacement": plot.replacement,
