@@ -101,8 +101,8 @@ def poll_page(results=None, years=1, **options):
     firms = np.resize(["A", "B", "C"], len(days))
     table = pd.DataFrame({"pollster": firms, "end": days, "sample_size": 2000, "Blue": 38.0})
     table["Red"] = red + 4 * (firms == "C")
-    until = None if results is None else results["date"].max()
-    fit = gs.fit_polls(table, ["Red", "Blue"], results=results, until=until, **options, **QUICK)
+    options.setdefault("until", None if results is None else results["date"].max())
+    fit = gs.fit_polls(table, ["Red", "Blue"], results=results, **options, **QUICK)
     return table, polls.fit_page(fit, fit.tables(), 0.9, {})
 
 
@@ -123,6 +123,12 @@ def test_a_long_history_that_ends_on_a_result_opens_on_its_term_and_gives_the_mi
     assert "Estimate" not in page.tables[0].columns
     lines = next(iter(page.figures.values()))().lines
     assert len(lines) == 2 and lines[0].get_xdata()[0] == dates[0]
+
+
+def test_a_forecast_is_called_one_and_its_moves_end_with_the_polls():
+    page = poll_page(until="2024-12-01")[1]
+    assert "90 days of polling, the largest clear move was Red’s rise" in " ".join(page.findings)
+    assert page.cautions[0].startswith("This is a forecast: the last poll ended on 1 Jun 2024, 183")
 
 
 def test_a_sum_of_parties_is_not_counted_as_a_party():

@@ -17,7 +17,7 @@ COHORT_FILES = [
         "everyone composition held_mix everyone_generations everyone_age_groups everyone_forecast "
         "everyone_backtest everyone_backtest_summary",
         "trajectories trajectories_by_age population_trend heatmap replacement effects categories "
-        "coverage predictive_check residuals scales shrinkage difference "
+        "categories_by_cohort coverage predictive_check residuals scales shrinkage difference "
         "difference_by_age difference_by_cohort ranking agreement "
         "generations age_groups forecast backtest everyone composition",
     ),

@@ -29,6 +29,7 @@ class Glance:
     trend: pd.DataFrame
     change: pd.Series
     units: Units
+    source: str = ""
     link: str | None = None
 
     def to_json(self) -> str:
@@ -55,7 +56,8 @@ def glance(
     answer = f"{subject.topic}: " * (subject.topic not in plain(name)) + subject.answer
     shown = subject.surveyed(subject.rows(publishable(trend)))
     change = split[split["part"] == "total"].iloc[0]
-    return Glance(plain(name), answer, subject.counted, shown, change, subject.units)
+    source = fit.tally.outcome.survey
+    return Glance(plain(name), answer, subject.counted, shown, change, subject.units, source)
 
 
 def small_multiples(fits: Mapping[Any, Any], ax: Any = None, *, level: float = LEVEL) -> Any:

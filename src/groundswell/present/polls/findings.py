@@ -139,11 +139,15 @@ def _withdrawals(fit: PollFit, today: pd.Timestamp) -> list[str]:
 
 def _movement(fit: PollFit, today: pd.Timestamp, level: float) -> list[str]:
     sentences, running = [], set(fit.latest()["series"])
+    polling = ""
+    if _is_forecast(fit, today) and today not in set(fit.results["date"]):
+        today, polling = fit.polls["end"].max(), " of polling"
     for days, period in ((RECENT_DAYS, f"{RECENT_DAYS} days"), (365, "year")):
         since = today - pd.Timedelta(days=days)
         if not fit.polls["end"].min() <= since < fit.polls["end"].max():
             continue
-        moves = fit.change(since, level=level).sort_values("mean", key=abs, ascending=False)
+        moves = fit.change(since, date=today, level=level)
+        moves = moves.sort_values("mean", key=abs, ascending=False)
         late = [plain(name) for name in fit.options.series if name in running - {*moves["series"]}]
         moves = moves[moves["series"].isin(fit.options.series)]
         clear = [row for row in moves.itertuples() if is_clear(row)][:2]
@@ -152,7 +156,7 @@ def _movement(fit: PollFit, today: pd.Timestamp, level: float) -> list[str]:
             for row in clear
         )
         moved = f"the largest clear move was {said}" if said else "nothing clearly moved"
-        sentences.append(f"Over the last {period}, {moved}.")
+        sentences.append(f"Over the last {period}{polling}, {moved}.")
         if late:
             sentences.append(f"That leaves out {joined(late)}, not yet polled at its start.")
     return [" ".join(sentences)] if sentences else []
@@ -176,10 +180,15 @@ def _lean(fit: PollFit, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     return ["No pollster active in the last year clearly leans one way."]
 
 
+def _is_forecast(fit: PollFit, today: pd.Timestamp) -> bool:
+    return bool((today - fit.polls["end"].max()).days > _FORECAST_DAYS)
+
+
 def _staleness(fit: PollFit, today: pd.Timestamp) -> list[str]:
     """Say where an estimate is carried forward from old polls."""
     polls, stale = fit.polls, today - pd.Timedelta(days=_STALE_DAYS)
-    if (last := polls["end"].max()) < today - pd.Timedelta(days=_FORECAST_DAYS):
+    if _is_forecast(fit, today):
+        last = polls["end"].max()
         ahead = count((today - last).days, "day")
         return [f"This is a forecast: the last poll ended on {day(last)}, {ahead} earlier."]
     ends = {

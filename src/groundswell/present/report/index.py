@@ -134,9 +134,10 @@ def _page(batch: Batch, glances: list[Glance], level: float) -> Page:
     data["Weight"] = ", ".join(weights)
     data |= {f"Not fitted: {plain(name)}": plain(why) for name, why in batch.failures.items()}
     partly = f" The charts show {len(shown)} of them." * (len(shown) < len(glances))
-    items = count(len({entry.item for entry in entries}), "question")
+    items = len({entry.item for entry in entries})
     return Page(
-        title=f"How opinion has moved on {items}",
+        title="How opinion has moved" + f" on {items} questions" * (items > 1),
+        source=glances[0].source,
         standfirst=f"{count(len(entries), 'fit')} by year of birth and survey year.{partly}",
         findings=_findings(glances, len(batch.failures), level),
         figures=figures,
