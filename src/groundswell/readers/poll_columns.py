@@ -30,7 +30,8 @@ def sample_of(column: pd.Series) -> list[str]:
     """Up to about 60 of a column's filled cells, from all along it."""
     cells = column.iloc[:: 1 + len(column) // 5000].to_numpy(object, na_value="")
     filled = cells[cells != ""]
-    return [str(cell).strip() for cell in filled[:: 1 + len(filled) // 60] if plain_text(cell)]
+    texts = map(str, filled[:: 1 + len(filled) // 60])
+    return [text.strip() for text in texts if plain_text(text)]
 
 
 def mostly(texts: list[str], test: Callable[[str], object]) -> bool:
