@@ -1,12 +1,14 @@
 """Regions and seats against real and simulated elections. Run: python -m studies.regions [PART...]
 
-The parts are states, simulated, seats and calibration.
+The parts are states, sensitivity, simulated, seats and calibration.
 """
 
 import sys
 import warnings
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,8 @@ from studies.common import shared, show
 
 import groundswell as gs
 from groundswell.engine.inference import infer
+from groundswell.polls.regions import model as regional_model
+from groundswell.polls.regions import record
 from groundswell.polls.regions.frame import Frame
 from groundswell.polls.regions.model import RegionalModel
 from groundswell.polls.regions.solver import RegionalSampler, RegionalSolver
@@ -40,6 +44,13 @@ COUNTRIES = {
         "shared_error": 3,
         "regional_error": 2.5,
     },
+}
+SETTINGS = {
+    "USUAL_SHIFT": [record],
+    "REGIONAL_ERROR": [record],
+    "SIMILAR_SHARE": [record, regional_model],
+    "LOCAL_HOUSE_SD": [regional_model],
+    "GAP_SD": [regional_model],
 }
 # The file of polls, the first election under these rules, and the rules.
 HOUSES = {
@@ -75,10 +86,31 @@ def states() -> None:
         table = scores[name].unstack().dropna(how="all")
         table["mean"] = table.mean(axis=1, skipna=False)
         show(table.round(digits).rename_axis(name).reset_index())
-    show(test.summary().round(3).reset_index())
+    show(test.summary().round(3).reset_index().astype(str))
     votes = test.seats("electoral_votes", rule="winner-takes-all").elections
     columns = ["date", "days", "median", "lower", "upper", "majority", "result"]
     show(votes.query("series == 'dem'")[columns].round({"majority": 2}))
+
+
+def sensitivity() -> None:
+    """How far the states' scores depend on each setting, halved and doubled in turn."""
+    polls, results = (
+        pd.read_csv(shared(f"data/elections/us_states{end}.csv")) for end in ("", "_results")
+    )
+
+    def scores(name: str, **options: float) -> dict:
+        test = gs.backtest(polls, ["dem", "rep"], results, draws=1000, **STATES, **options)
+        return {"setting": name} | test.summary("date").mean()[["rmse", "coverage"]].to_dict()
+
+    rows = [scores("defaults"), *(scores(f"carry_over {x}", carry_over=x) for x in (0, 0.5))]
+    for name, modules in SETTINGS.items():
+        usual = getattr(modules[0], name)
+        for value in (usual / 2, min(2 * usual, 0.75) if name == "SIMILAR_SHARE" else 2 * usual):
+            with ExitStack() as changed:
+                for module in modules:
+                    changed.enter_context(patch.object(module, name, value))
+                rows.append(scores(f"{name} {value:g}"))
+    show(pd.DataFrame(rows).round(3))
 
 
 def simulated(replicates: int = 20) -> None:
@@ -217,6 +249,6 @@ def calibration(replicates: int = 500) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    parts = {part.__name__: part for part in (states, simulated, seats, calibration)}
+    parts = {part.__name__: part for part in (states, sensitivity, simulated, seats, calibration)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
