@@ -158,7 +158,7 @@ def seats() -> None:
         polls, results = (pd.read_csv(shared(f"data/{name}{end}.csv")) for end in ("", "_results"))
         parties = [party for party in results.columns[1:] if party in polls]
         test = gs.backtest(polls, parties, results, days=HORIZONS, since=since, history=6)
-        table = test.seats(house, **rules).elections.merge(_official(results), how="left")
+        table = test.seats(house, **rules).elections.merge(_official(results, house), how="left")
         tables.append(table.assign(country=country, house=house))
     table = pd.concat(tables).query("result > 0 or mean > 0")
     for truth in ("result", "official"):
@@ -175,9 +175,9 @@ def seats() -> None:
             show(means.assign(results=scores.groupby(keys).size()).reset_index().astype(str))
 
 
-def _official(results: pd.DataFrame) -> pd.DataFrame:
+def _official(results: pd.DataFrame, house: int) -> pd.DataFrame:
     """The official seats, for each result that just one party's share of that day matches."""
-    official = pd.read_csv(shared("data/elections/seats.csv"))
+    official = pd.read_csv(shared("data/elections/seats.csv")).query("house == @house")
     official["share"] = 100 * official["votes"] / official.groupby("date").votes.transform("sum")
     pairs = results.melt("date", var_name="series").merge(official, on="date")
     pairs = pairs[(pairs["value"] - pairs["share"]).abs() < 0.06]
