@@ -84,8 +84,8 @@ def quantities(polled, opinion) -> dict:
     }
 
 
-def ranks(count: int, replicates: int, **options) -> pd.DataFrame:
-    rng, found = np.random.default_rng(0), []
+def ranks(count: int, replicates: int, seed: int = 0, **options) -> pd.DataFrame:
+    rng, found = np.random.default_rng(seed), []
     while len(found) < replicates:
         polls, results, polled, opinion = simulate(count, rng)
         tables = pd.concat([polls[NAMES], results[NAMES]])
@@ -112,14 +112,14 @@ def corrected_p(table: pd.DataFrame) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=500)
-    parser.add_argument("--wrong-replicates", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     for count in (80, 10):
-        right = ranks(count, arguments.replicates)
+        right = ranks(count, arguments.replicates, arguments.seed)
         held = {f"{p:.0%} hold": ((right - 0.5).abs() < p / 2).mean() for p in (0.5, 0.9, 0.99)}
         show(pd.DataFrame(held).round(3).reset_index(names=f"{count} polls"))
-        wrong = corrected_p(ranks(count, arguments.wrong_replicates, **WRONG))
+        wrong = corrected_p(ranks(count, arguments.replicates, arguments.seed, **WRONG))
         print(
             f"Corrected p {corrected_p(right):.3f}; of the wrong posterior {wrong:.0e}\n",
             flush=True,
