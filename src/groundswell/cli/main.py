@@ -13,6 +13,7 @@ import os
 import shlex
 import sys
 import threading
+import warnings
 from argparse import RawDescriptionHelpFormatter as Raw
 from collections.abc import Sequence
 from importlib import import_module
@@ -74,6 +75,11 @@ def _will_draw_one_fit(arguments: argparse.Namespace) -> bool:
     return bool(fitting and arguments.out and not arguments.tables_only)
 
 
+def _plain_warning(message: object, *_: object, **__: object) -> str:
+    """A warning without the line of our source that Python would show."""
+    return f"groundswell: warning: {message}\n"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -82,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Loading libraries, and leaving, would otherwise spend a tenth of a run seeking garbage.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        warnings.formatwarning = _plain_warning
     hook, sys.unraisablehook = sys.unraisablehook, _repeat_interrupt
     try:
         arguments = build_parser().parse_args(argv)
