@@ -34,9 +34,34 @@ def side_by_side(*images: Image.Image) -> Image.Image:
     return row
 
 
+def elections() -> dict[str, Image.Image]:
+    """The pictures of docs/elections.md, from its simulated polls."""
+    shares = {"Red": 31, "Blue": 33, "Green": 12, "Gold": 11, "Pink": 5.5}
+    made = gs.simulate_polls(shares, polls=120, days=500, start="2027-01-01", step=0.06, seed=3)
+    seats = gs.fit_polls(made.polls, list(shares), until="2028-05-21").seats(
+        200, rule="sainte-lague", threshold=5, coalitions={"Left": ["Red", "Green", "Pink"]}
+    )
+    country = gs.simulate_regions(regions=16, polls=60, local={"Gold": 3}, seed=12)
+    regions = gs.fit_polls(
+        country.polls,
+        ["Red", "Blue", "Green", "Gold"],
+        results=country.results,
+        until=country.election,
+        region="region",
+        national="National",
+        votes="votes",
+    ).seats(country.seats, rule="winner-takes-all")
+    return {
+        "coalitions": pixels(seats.plot.coalitions(5)),
+        "seat_history": pixels(seats.plot.trend("majority", history=True)),
+        "regions": pixels(regions.plot.regions()),
+    }
+
+
 def main(shared: Path) -> None:
     """Fit, draw and save."""
     matplotlib.use("agg")
+    matplotlib.rcParams["figure.max_open_warning"] = 0
     data = shared / "data"
     survey = gs.read_survey(data / "gss/gss_1972_2024.csv.gz")
     grass = gs.fit_cohorts(survey, "grass", yes=[1], weight="wtssps")
@@ -60,6 +85,7 @@ def main(shared: Path) -> None:
     by_sex = gs.fit_cohorts(survey, "cappun", by="sex")
     crossed = gs.fit_cohorts(survey, "abany", by=["race", "sex", "region"])
     by_degree = gs.fit_cohorts(survey, "abany", by="degree", mix=1980)
+    term = australia.plot.captioned("Australia: first preferences, 2022 to 2025")
     pictures = {
         "composition": side_by_side(
             pixels(by_degree.plot.everyone()), pixels(by_degree.plot.composition())
@@ -69,7 +95,7 @@ def main(shared: Path) -> None:
         ),
         "crossed_groups": pixels(crossed.plot.population_trend()),
         "walk_and_gp": pixels(walk.plot.walk_and_gp()),
-        "headline": side_by_side(pixels(grass.plot.trajectories()), pixels(australia.plot.trend())),
+        "headline": side_by_side(pixels(grass.plot.trajectories()), pixels(term.trend())),
         "abortion_trend": pixels(abortion.plot.population_trend()),
         "party": pixels(party.plot.categories()),
         "generations": pixels(abortion.plot.generations()),
@@ -79,7 +105,7 @@ def main(shared: Path) -> None:
         "poll_history": pixels(rudd.plot.history(["ALP", "Coalition"], since="2007-01-01")),
         "house_effects": pixels(australia.plot.house_effects()),
     }
-    for name, picture in pictures.items():
+    for name, picture in (pictures | elections()).items():
         # Rounding to 32 levels a channel is too fine to see, and shrinks the files by a third.
         small = picture.point(lambda level: level | 7)
         small.save(ROOT / "docs/images" / f"{name}.png", optimize=True)
