@@ -155,8 +155,9 @@ class EstimatePlots(SurveyPlots):
         chosen = {} if ages is None else {"ages": age_span("ages", ages)}
         table = subject.rows(self._table("population_trend", level, **chosen))
         inside = self._fit._ages(ages)
+        whole = "all ages together" if subject.chosen or subject.among else "the whole population"
         caption = subject.caption(
-            f"ages {inside[0]} to {inside[-1]}" if chosen else "the whole population",
+            f"ages {inside[0]} to {inside[-1]}" if chosen else whole,
             f"{subject.share}, with its {interval}. Dots are the surveys’ own figures."
             + (" The dashed line is a projection." if forecast else ""),
         )

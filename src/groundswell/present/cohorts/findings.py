@@ -140,11 +140,8 @@ def _generations(subject: Subject, paths: pd.DataFrame) -> list[str]:
 
 def cautions(result: CohortFit | GroupFits) -> list[str]:
     """What a reader who quotes the findings should know: whom they cover, and how they asked."""
-    whole: Any = result
     subject = Subject.of(result)
     first = subject.fits[0]
-    if isinstance(result, GroupFits):
-        whole = result.everyone if result.pool else None
     sentences = [f"Only rows whose {subject.chosen} are used."] * bool(subject.chosen)
     if unlisted := result.dropped.get("an answer that was not listed"):
         sentences.append(
@@ -154,7 +151,11 @@ def cautions(result: CohortFit | GroupFits) -> list[str]:
     if as_if := first.tally.adjustments.as_if:
         sentences.append(f"These figures are adjusted, as if everyone’s {as_if}.")
     sentences += [subject.population] * bool(subject.population)
-    modes = whole.mode_findings() if whole else first.tally.mode_notes
+    if isinstance(result, CohortFit):
+        modes = result.mode_findings()
+    else:
+        found = result.pool.mode_findings if result.pool else first.tally.mode_notes
+        modes = [f"In the whole sample: {' '.join(found)}"] * bool(found)
     return [prose(each) for each in (*sentences, *modes)]
 
 

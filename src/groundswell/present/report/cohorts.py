@@ -125,13 +125,13 @@ def _years(subject: Subject, trend: pd.DataFrame) -> Table:
             [str(year), *map(units.estimate, answers.itertuples())]
             for year, answers in trend.groupby("year")
         ]
-        note = "Estimated share of the population giving each answer."
+        note = "Estimated share giving each answer."
         return Table("By survey year", note, ["Year", *map(plain, outcome.labels)], rows)
     rows = [
         [str(row.year), units.estimate(row), units.share(row.observed), number(row.respondents, 0)]
         for row in trend.itertuples()
     ]
-    note = f"{subject.share}, in the whole population."
+    note = f"{subject.share}, at all ages together."
     return Table("By survey year", note, ["Year", "Estimate", "Observed", "Respondents"], rows)
 
 
