@@ -29,7 +29,7 @@ def against_mgcv(quick: bool) -> str:
     """Several answers and numeric answers against mgcv.
 
     mgcv has splines as flexible as our curves, a tensor term and a random effect for year, and is
-    timed once inside R. Its multinom family takes respondents, so both sides get every tenth one,
+    timed once inside R. Its multinom family takes respondents, so both sides get every 20th,
     unweighted, which favours it: our time hardly grows with their number. For the numeric item it
     gets the cells' means. Ours runs from the data frame to 4,000 draws. The gap is between the two
     estimates of the last answer's chance, or of the mean.
@@ -39,7 +39,7 @@ def against_mgcv(quick: bool) -> str:
         ("premarsx", "ordered", range(1, 5)),
         ("relig", "categories", range(1, 5)),
     ):
-        used = gss()[["year", "age", item]][:: 100 if quick else 10].dropna()
+        used = gss()[["year", "age", item]][:: 100 if quick else 20].dropna()
         used = used[used[item].isin(codes)].astype(int)
         seconds, fit = timed(
             partial(gs.fit_cohorts, used, item, **{kind: codes}), 1 if quick else 3

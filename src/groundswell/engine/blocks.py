@@ -32,6 +32,8 @@ from groundswell.engine.model import Model, Scale, Term
 _SPREAD_DRAWS = 64
 # On a grid of log sds this fine, a cubic is about as precise as single precision.
 _LOG_STEP = 0.05
+# The grid stops growing at about 250 MB.
+_MOST_KEPT = 2**27
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +187,10 @@ class BlockConditional(Proposal[_BlockFactors]):
         """`_first_stage` for proposals. It is smooth in one scale, so a cubic on a grid will do."""
         node, x = divmod(math.log(sd) / _LOG_STEP, 1)
         near = [node - 1, node, node + 1, node + 2]
-        for each in set(near) - self._nodes.keys():
+        new = set(near) - self._nodes.keys()
+        if new and len(self._nodes) * self.entries > _MOST_KEPT:
+            return tuple(part.astype("f4") for part in self._first_stage(sd))
+        for each in new:
             parts = self._first_stage(math.exp(each * _LOG_STEP))
             self._nodes[each] = [part.astype("f4") for part in parts]
         a, b, c = x + 1, x - 1, x - 2
