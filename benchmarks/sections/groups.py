@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 from measure import SCRATCH, Race, gss, peer, races, timed
-from peers import nuts, packages
-from studies.groups import CROSSED, DESIGN_ITEMS, with_college
+from peers import packages
+from studies.groups import CROSSED, DESIGN_ITEMS, against_chain, nuts_chain, with_college
 
 import groundswell as gs
 
@@ -49,14 +49,17 @@ def against_factor_smooths(quick: bool) -> str:
 
 
 def against_pooled_nuts(quick: bool) -> str:
-    """Pooled groups against well-tuned nutpie.
+    """Pooled groups against well-tuned nutpie, in processor time.
 
-    `abany` by race, college degree and region. The peer's model is `fits.to_pymc()`, in the
-    coordinates that suit NUTS, and its time is for sampling alone: four chains of 1,000 draws.
+    `abany` by race and college degree. The peer's model is `fits.to_pymc()`, in the coordinates
+    that suit NUTS. Its time is four times that of one chain of 1,000 draws, without compiling.
+    `python -m studies.groups nuts` runs the same race on the 54 groups.
     """
     peer("nutpie")
-    seconds, fits = _fit("abany", CROSSED, 1 if quick else 3)
-    summary = fits.summary()
-    run = nuts.sample(fits.to_pymc(), list(summary["scale"]), [], quick, tune=500)
-    notes = f"our ESS {summary['ess'].min():,.0f}, {run}"
-    return races([Race("54 groups", seconds, run.seconds, 50, notes)])
+    chain = partial(nuts_chain, tune=100, draws=100) if quick else nuts_chain
+    found = against_chain(with_college(gss()), "abany", CROSSED[:2], chain)
+    ours, theirs = found["our lowest ESS"], found["its lowest ESS"]
+    notes = f"our ESS {ours:,.0f}, one chain's {theirs:,.0f}"
+    return races(
+        [Race("6 groups", found["our seconds"], 4 * found["one chain's seconds"], 50, notes)]
+    )

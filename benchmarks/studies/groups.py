@@ -213,22 +213,6 @@ def calibration_model(respondents: int, priors: dict):
     return _pooled_model(fits).unsolved({"by_b"})[0]
 
 
-def sweep_cases():
-    """Pooled fits of every question, for `studies.sweep`. Unknown ones count their first code."""
-    survey = with_college(gss())
-    groupings = (["sex"], ["region"], ["race", "degree"], ["sex", "college"])
-    items = survey.columns[survey.columns.get_loc("relig") : -1]
-    for k, item in enumerate(items):
-        by, options = groupings[k % 4], {} if item in ITEMS else {"yes": [survey[item].min()]}
-        for rows in (survey, survey[::40]):
-            yield (
-                f"{item} by {by}, {len(rows)} rows",
-                lambda rows=rows, item=item, by=by, options=options: gs.fit_cohorts(
-                    rows, item, by=by, **options
-                ),
-            )
-
-
 if __name__ == "__main__":
     studies = {"held-out": held_out, "coverage": coverage, "nuts": nuts, "limits": limits}
     for name in sys.argv[1:] or studies:

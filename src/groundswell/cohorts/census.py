@@ -47,39 +47,14 @@ class Census:
             raise InputError(
                 f"It is a {type(table).__name__}. Give a data frame, or a file's path."
             )
-        columns, chosen = Columns(table, {}), survey.specification
-        when, how_old, count = (
-            next((name for name in names if name and name in columns), names[0])
-            for names in (["year", chosen.year], ["age", chosen.age], _COUNT_NAMES)
-        )
+        columns = Columns(table, {})
         groups = [column for column in by if column.name in columns]
         self.lacking = [column.name for column in by if column.name not in columns]
-        needed = [str(name) for name in (when, how_old, *(g.name for g in groups), count)]
-        named = {columns.resolve(name) for name in needed if name in columns}
-        # Other columns of levels tell rows apart. Other columns of measurements do not.
-        others = [
-            column
-            for name in table.columns
-            if name not in named and 2 * len((column := columns.coded(name)).codes) <= len(table)
-        ]
-        absent = [name for name in needed if name not in columns]
-        # A column that the survey does not know may be one of its own, under another name.
-        foreign = [c.name for c in others if len(c.codes) > 1 and c.name not in survey.columns]
-        if absent or (self.lacking and foreign):
-            other = listing(map(repr, foreign))
-            remedy = f"If {other} is that column, rename it. If not, add up its rows"
-            if absent:
-                remedy = f"Give the columns {listing([*needed[:-1], *self.lacking, count])}"
-            raise InputError(
-                f"There is no column {listing(map(repr, absent or self.lacking))}; it has "
-                f"{listing(table.columns)}. {remedy}."
-            )
+        needed, others = _roles(table, survey, [column.name for column in groups], self.lacking)
         if not len(table):
             raise InputError("There are no rows. Give a count for each year and age.")
-        year, people = (
-            columns.years(needed[0], "years", *YEARS),
-            columns.numbers(needed[-1], "counts"),
-        )
+        year = columns.years(needed[0], "years", *YEARS)
+        people = columns.numbers(needed[-1], "counts")
         age, *levels = map(columns.coded, needed[1:-1])
         kept = _where(columns, survey, ignored=needed[:2])
         blanks = [np.isnan(year), *(each.index < 0 for each in (age, *levels)), np.isnan(people)]
@@ -157,6 +132,35 @@ class Census:
             for key, each in zip(self.keys, counts, strict=True)
             if each.any()
         }
+
+
+def _roles(
+    table: pd.DataFrame, survey: Screened, groups: list[str], lacking: list[str]
+) -> tuple[list[str], list[Coded]]:
+    """The names of the year, age, groups and count, and the other columns that tell rows apart."""
+    columns, chosen = Columns(table, {}), survey.specification
+    year, age, count = (
+        str(next((name for name in names if name and name in columns), names[0]))
+        for names in (["year", chosen.year], ["age", chosen.age], _COUNT_NAMES)
+    )
+    needed = [year, age, *groups, count]
+    if absent := [name for name in needed if name not in columns]:
+        raise InputError(
+            f"There is no column {listing(map(repr, absent))}. Give the columns "
+            f"{listing([year, age, *groups, *lacking, count])}; it has {listing(table.columns)}."
+        )
+    named = set(map(columns.resolve, needed))
+    rest = (columns.coded(name) for name in table.columns if name not in named)
+    # A column of measurements has too many values to be one of levels.
+    others = [column for column in rest if 2 * len(column.codes) <= len(table)]
+    # A column that the survey does not know may be one of its own, under another name.
+    foreign = [c.name for c in others if len(c.codes) > 1 and c.name not in survey.columns]
+    if lacking and foreign:
+        raise InputError(
+            f"There is no column {listing(map(repr, lacking))}. If {listing(map(repr, foreign))} "
+            "is that column, rename it. If not, add up its rows."
+        )
+    return needed, others
 
 
 def _where(columns: Columns, survey: Screened, ignored: Sequence[str]) -> Mask:
