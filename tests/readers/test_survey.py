@@ -229,6 +229,12 @@ def test_three_decimals_in_a_weight_or_between_commas(write, text):
     assert read_survey(write(text)).iloc[0, 1] == 1.25
 
 
+def test_the_frame_can_be_edited(write):
+    survey = read_survey(write("year,weight\n1990,0.5\n1992,1.5\n"))
+    survey.loc[0, "weight"] = 2
+    assert survey["weight"].tolist() == [2, 1.5]
+
+
 def test_a_late_windows_character(write):
     text = "year,answer\n" + "1990,Yes\n" * 30_000 + "1992,Don’t know\n1992,Peut-être\n"
     answers = read_survey(write(text, encoding="cp1252"))["answer"]

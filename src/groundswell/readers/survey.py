@@ -222,7 +222,7 @@ def read_described(
         data[key] = _whole_where_possible(column)
         if labels:
             value_labels[key] = {_plain(code): labels[code] for code in sorted(labels)}
-    frame = pd.DataFrame(data, index=pd.RangeIndex(starts[-1]), copy=False)
+    frame = pd.DataFrame(data, index=pd.RangeIndex(starts[-1]))
     frame.attrs = {
         "value_labels": value_labels,
         "variable_labels": {key: described[key] for key in data if described[key]},
