@@ -154,8 +154,7 @@ def cautions(result: CohortFit | GroupFits) -> list[str]:
     if isinstance(result, CohortFit):
         modes = result.mode_findings()
     else:
-        found = result.pool.mode_findings if result.pool else first.tally.mode_notes
-        modes = [f"In the whole sample: {' '.join(found)}"] * bool(found)
+        modes = result.pool.mode_findings if result.pool else list(first.tally.mode_notes)
     return [prose(each) for each in (*sentences, *modes)]
 
 

@@ -99,9 +99,7 @@ def _decades(subject: Subject, trajectories: pd.DataFrame) -> Table:
         last = f"{years} ({people})" if people != "–" else years
         rows.append([f"{decade}s", *map(subject.units.estimate, ends), last])
     note = f"{subject.share}, in the first and last year that each decade is of survey age."
-    note += " With the years is its number of respondents." * bool(
-        trajectories["respondents"].sum()
-    )
+    note += " Its respondents are in brackets, last." * bool(trajectories["respondents"].sum())
     return Table("By decade of birth", note, ["Born", "First", "Last", "Years"], rows)
 
 
