@@ -125,14 +125,15 @@ def nuts_chain(model, tune: int = 500, draws: int = 1000) -> tuple[dict, float, 
 
 
 def against_chain(survey: pd.DataFrame, item: str, by: list[str], chain=nuts_chain) -> dict:
-    """Our time and draws beside those of a chain, in logits, over every cell."""
+    """Our time and draws beside those of a chain, in a thousand cells."""
     quick = gs.fit_cohorts(survey, item, by=by, method="laplace", draws=50)
     model = _pooled_model(quick).model()[0]
     start = time.process_time()
     fits = gs.fit_cohorts(survey, item, by=by)
     seconds = time.process_time() - start
     theirs, their_seconds, divergences = chain(model)
-    cells = fits.cells.sample(1000, random_state=0)
+    # A top-coded cell is a mean over several ages, which `predict` is not.
+    cells = fits.cells.query("year - cohort < 89").sample(1000, random_state=0)
     chances = expit(
         np.array(
             [

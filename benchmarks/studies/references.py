@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from studies.common import show
+from studies.groups import small_crossed_survey
 
 import groundswell as gs
 
@@ -57,6 +58,7 @@ CASES = {
     "unordered": lambda: (simulated(150, 3), "answer", {"categories": range(3)}),
     "numeric": lambda: (simulated(100, 7), "answer", {"numeric": True}),
     "percent": lambda: (percentages(), "answer", {"percent": True}),
+    "pooled": lambda: (small_crossed_survey(200), "answer", {"by": ["a", "b"]}),
 }
 
 
@@ -65,12 +67,15 @@ def summary(name: str, **more) -> pd.DataFrame:
     survey, item, options = CASES[name]()
     grid = {} if name == "demo" else {"cadence": 4, "top_code": False}
     fit = gs.fit_cohorts(survey, item, **options, **grid, **more)
-    points = fit.surface()[["cohort", "year"]].drop_duplicates()
+    by = options.get("by", [])
+    points = fit.surface()[[*by, "cohort", "year"]].drop_duplicates()
     points = points.iloc[np.linspace(0, len(points) - 1, _POINTS).astype(int)]
-    at = fit.predict(
-        points.set_axis(points["cohort"].astype(str) + " in " + points["year"].astype(str))
-    )
-    table = pd.concat([fit.summary(), at])[["mean", "sd"]].rename_axis("quantity")
+    names = points["cohort"].astype(str) + " in " + points["year"].astype(str)
+    for column in by:
+        names += f" and {column} " + points[column].astype(str)
+    scales = fit.summary().set_index("scale") if by else fit.summary()
+    at = fit.predict(points.set_axis(names))
+    table = pd.concat([scales, at])[["mean", "sd"]].rename_axis("quantity")
     table.attrs["checks"] = str(fit.diagnostics)
     return table
 

@@ -344,3 +344,12 @@ def test_asking_all_groups_for_one_fits_table_says_where_it_is(fits):
     with pytest.raises(AttributeError, match=r"fits\.everyone\.forecast"):
         fits.forecast(5)
     assert not hasattr(fits, "nonsense")
+
+
+def test_two_neighbouring_years_can_be_pooled():
+    rows = gs.simulate_survey(years=[2000, 2001], respondents=400, seed=2)
+    fits = gs.fit_cohorts(rows.assign(g=rows.index % 3), "answer", by="g", draws=1000)
+    assert fits.table("agreement")["z"].abs().max() < 3
+    # Nothing is known of a bend, so its scale keeps its prior.
+    learnt = fits.summary().set_index("scale").loc["sigma_period", "mean"]
+    assert learnt == pytest.approx(fits.specification.prior("sigma_period"), rel=0.25)

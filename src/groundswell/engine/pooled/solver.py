@@ -263,5 +263,6 @@ class PooledSolver:
         if not np.isfinite(height):
             raise InferenceError("The model gives these data no finite likelihood. Check them.")
         learnt = np.clip(learnt, 1e-6, 1 - 1e-6)
-        typical = learnt**2 @ member / (learnt @ member)
+        # Two neighbouring years make a curve with no bends, whose scale has no coefficients.
+        typical = (learnt**2 @ member + 1e-12) / (learnt @ member + 2e-12)
         self._floor = self.mode.scales**2 * (1 - typical) / typical / 4
