@@ -176,6 +176,14 @@ def test_numbers_with_no_noise_at_all_are_fitted(scores):
     np.testing.assert_allclose(fit.predict(scores)["mean"], scores["truth"], atol=0.02)
 
 
+def test_a_handful_of_numbers_is_fitted(scores, tmp_path):
+    few = scores.iloc[::1000]
+    fit = gs.fit_cohorts(few, "answer", numeric=True, cadence=4, draws=400)
+    fit.save(tmp_path / "fit.nc")
+    found = gs.load(tmp_path / "fit.nc").predict(few)
+    assert (np.abs(found["mean"] - few["truth"]) < 3 * found["sd"]).all()
+
+
 def test_numeric_intervals_allow_for_weights_and_clusters(scores):
     rng, rows = np.random.default_rng(3), len(scores)
     survey = scores.assign(unit=rng.integers(25, size=rows), weight=rng.lognormal(0, 0.8, rows))

@@ -211,9 +211,12 @@ class Conditional(Proposal[_PackedFactors]):
 
     def log_marginal(self, scales: Floats) -> Floats:
         factors = self.factorise(scales)
+        return factors.log_determinants + self.explained(factors) / 2
+
+    def explained(self, factors: _PackedFactors) -> Floats:
+        """b' times the posterior mean, less a constant for the coefficients with fixed priors."""
         border = factors.packed[:, self._on_border]
-        fit = np.vecdot(border, border) + factors.diagonal_variance @ self._coupling[:, -1] ** 2
-        return factors.log_determinants + fit / 2
+        return np.vecdot(border, border) + factors.diagonal_variance @ self._coupling[:, -1] ** 2
 
     def transform(self, factors: _PackedFactors, noise: Floats) -> tuple[Floats, Floats]:
         dense, scaled, dtype = self._dense, len(self._order), noise.dtype

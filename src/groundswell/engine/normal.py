@@ -14,11 +14,14 @@ import numpy as np
 
 from groundswell.engine.arrays import Floats
 from groundswell.engine.expansion import Expansion
+from groundswell.engine.few_normals import FewNormalsSolver
 from groundswell.engine.merging import expansion_solver
 from groundswell.engine.model import Model, Scale, Solver, Term
 
 # As a share of the prior's noise. Values that lie exactly on the surface would drive it to zero.
 _LEAST_NOISE = 0.005
+# With fewer answers, importance sampling often fails on the uncertain noise.
+_FEWEST_TO_EXPAND = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,8 @@ class NormalMeans:
         return (Term("log_noise", None, np.eye(1), spread=lambda *_: self.log_noise_sd),)
 
     def solver(self, model: Model, start: Floats | None) -> Solver:
+        if self.answers < _FEWEST_TO_EXPAND:
+            return FewNormalsSolver(model, self, start)
         return expansion_solver(model, start)
 
     def observe(self, pm: Any, prefix: str, predictors: Any, unknowns: Mapping[str, Any]) -> None:
@@ -53,14 +58,14 @@ class NormalMeans:
 
         pm.Potential(prefix + "data", self.log_likelihood(predictors, unknowns["log_noise"], pt))
 
-    def _squares(self, predictors: Any, spread: float = 0) -> Any:
+    def squares(self, predictors: Any, spread: float = 0) -> Any:
         """The sum of squared residuals, in units of the prior's noise."""
         means, trials = self.means.astype(predictors.dtype), self.trials.astype(predictors.dtype)
         between = ((predictors[0].T - means) ** 2 @ trials).astype("float64")
         return (between + self.scatter + spread) / self.noise**2 + self.answers * _LEAST_NOISE**2
 
     def log_likelihood(self, predictors: Any, own: Any, xp: ModuleType = np) -> Any:
-        return self._log_density(self._squares(predictors), own[0].astype("float64"), xp)
+        return self._log_density(self.squares(predictors), own[0].astype("float64"), xp)
 
     def _log_density(self, squares: Any, log_noise: Any, xp: ModuleType = np) -> Any:
         return -self.answers * log_noise - squares * xp.exp(-2 * log_noise) / 2
@@ -69,16 +74,16 @@ class NormalMeans:
         precision = np.exp(-2 * own)
         residual = (self.means[:, None] - predictors) * (self.trials / self.noise**2)[:, None]
         in_rows = (residual * precision).astype(predictors.dtype)
-        return in_rows, self._squares(predictors) * precision - self.answers
+        return in_rows, self.squares(predictors) * precision - self.answers
 
     def averaged(self, predictors: Floats, own: Floats, sd: Floats) -> float:
-        squares = self._squares(predictors, np.sum(self.trials * sd**2))
+        squares = self.squares(predictors, np.sum(self.trials * sd**2))
         return float(self._log_density(squares, own[0]))
 
     def expand(self, predictors: Floats, own: Floats, sd: Floats) -> Expansion:
         precision = np.exp(-2 * own)
         weight = self.trials * precision / self.noise**2
-        squares = self._squares(predictors, np.sum(self.trials * sd**2)) * precision
+        squares = self.squares(predictors, np.sum(self.trials * sd**2)) * precision
         return Expansion(
             slope=weight * (self.means - predictors),
             curvature=weight[None, None],
