@@ -98,7 +98,7 @@ def scored(fits):
 def summary(name, table):
     far = table.loc[table["ahead"] > 10, "width"].mean()
     means = table[["error", "no_change", "held"]].mean()
-    return [name, len(table), *means.round(2), round(far, 1)]
+    return [name, len(table), *means.round(2), "" if pd.isna(far) else round(far, 1)]
 
 
 def left_out(fits):
