@@ -42,7 +42,11 @@ def percentages() -> pd.DataFrame:
 
 
 CASES = {
-    "demo": lambda: (gs.demo_survey(), "abany", {"trials": "abany_asked", "preset": "classic"}),
+    "demo": lambda: (
+        gs.demo_survey().query("year >= 2000 and 1940 <= cohort < 1980"),
+        "abany",
+        {"trials": "abany_asked", "preset": "classic"},
+    ),
     "party": lambda: (
         gs.demo_respondents().query("year >= 1990 and age < 50")[::10],
         "party",
