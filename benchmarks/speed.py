@@ -30,6 +30,7 @@ SECTIONS = {
     "scaling": polls.scaling,
     "poll_growth": polls.growth,
     "regions": regions.against_nutpie,
+    "region_command": regions.whole_command,
     "region_scaling": regions.scaling,
     "questions": questions.against_the_fit,
     "commands": commands.single_fits,
