@@ -19,6 +19,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     matplotlib.use("agg")
@@ -34,8 +39,10 @@ def test_commands_parse_and_links_lead_somewhere(page):
     for line in "".join(blocks(page, "(?:text|sh)")).replace("\\\n", " ").splitlines():
         if line.startswith("groundswell ") and "[" not in line:
             assert build_parser().parse_args(shlex.split(line, comments=True)[1:]).run
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists()
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not heading or heading in anchors(target), f"{file}#{heading}"
 
 
 def test_the_reference_names_everything_public():

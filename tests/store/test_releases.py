@@ -1,4 +1,4 @@
-"""Fits saved by release 0.1.0 open whole. ``version_1/make.py`` wrote them, with their tables."""
+"""Fits saved by each release open whole. Each ``make.py`` wrote them, with their tables."""
 
 import gzip
 import json
@@ -14,6 +14,8 @@ import groundswell as gs
 FOLDER = Path(__file__).with_name("version_1")
 EXPECTED = json.loads(gzip.decompress((FOLDER / "expected.json.gz").read_bytes()))
 FILES = [name for name in EXPECTED if not name.startswith("batch/")]
+SECOND = FOLDER.with_name("version_2")
+EXPECTED_SECOND = json.loads(gzip.decompress((SECOND / "expected.json.gz").read_bytes()))
 
 
 def assert_as_released(table, expected, name):
@@ -47,6 +49,11 @@ def test_a_file_gives_the_same_answers_and_saves_again(name, tmp_path):
     assert str(again) == str(fit)
     for one, other in zip(fit.tables().values(), again.tables().values(), strict=True):
         pd.testing.assert_frame_equal(one, other)
+
+
+@pytest.mark.parametrize("name", EXPECTED_SECOND)
+def test_a_file_of_version_2_gives_the_same_tables(name):
+    assert_whole(gs.load(SECOND / name), EXPECTED_SECOND[name])
 
 
 @pytest.mark.parametrize("name", FILES)
