@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeVar
 
 from groundswell.errors import unknown
@@ -25,7 +26,12 @@ def tidy(value: object) -> str:
 
 def name_key(name: object) -> str:
     """A key shared by spellings that differ only in case, spacing or a final full stop."""
-    return unicodedata.normalize("NFKC", tidy(name)).casefold().removesuffix(".")
+    return _key(str(name))
+
+
+@lru_cache(4096)
+def _key(text: str) -> str:
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
 
 
 def find_name(name: object, known: Iterable[Name], kind: str) -> Name:

@@ -93,6 +93,7 @@ class Columns:
                 f"The survey is a {type(survey).__name__}. Give a data frame, as from read_survey."
             )
         self._survey = survey
+        self._dtypes = dict(zip(survey.columns, survey.dtypes, strict=True))
         self._cleaned: dict[Any, tuple[pd.Series, Mapping[Any, str]]] = {}
         self._names = {name_key(name): name for name in survey.columns}
         self._missing = {
@@ -154,7 +155,7 @@ class Columns:
         """Whether a column holds text or has labels, and is not just numbers."""
         name = self.resolve(name)
         labels = self._labels.get(name) or self._survey.attrs.get("value_labels", {}).get(name)
-        return bool(labels) or not pd.api.types.is_numeric_dtype(self._survey[name])
+        return bool(labels) or not pd.api.types.is_numeric_dtype(self._dtypes[name])
 
     def coded(self, name: str) -> Coded:
         """A column of answers or levels."""
