@@ -81,9 +81,9 @@ def test_slopes_in_the_scales_match_finite_differences(monkeypatch):
     monkeypatch.setattr(solver, "_MOST_FOR_SINGLE_PRECISION", 0)
     solved = example().solve()
     free = solved.mode.free * 1.1
-    height, slopes = solved._evaluate(free, True)
-    rises = [solved._evaluate(free + 1e-6 * axis, False)[0] - height for axis in np.eye(len(free))]
-    np.testing.assert_allclose(slopes, np.array(rises) / 1e-6, rtol=1e-3, atol=1e-3)
+    (height,), (slopes,) = solved._evaluate(free[None], True)
+    rises = solved._evaluate(free + 1e-6 * np.eye(len(free)), False)[0] - height
+    np.testing.assert_allclose(slopes, rises / 1e-6, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize(
