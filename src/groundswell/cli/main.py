@@ -69,12 +69,6 @@ def _repeat_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(unraisable)
 
 
-def _will_draw_one_fit(arguments: argparse.Namespace) -> bool:
-    # PyMC loads matplotlib for itself.
-    fitting = arguments.command in ("cohorts", "polls", "backtest") and arguments.method != "nuts"
-    return bool(fitting and arguments.out and not arguments.tables_only)
-
-
 def _plain_warning(message: object, *_: object, **__: object) -> str:
     """A warning without the line of our source that Python would show."""
     return f"groundswell: warning: {message}\n"
@@ -97,8 +91,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         arguments.script = Script()
         check_output(arguments)
-        if argv is None and _will_draw_one_fit(arguments):
-            import_module("groundswell.present.report.preload").start()
         code = arguments.run(arguments)
         sys.stdout.flush()
         return int(code or 0)

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import Any
 
 from groundswell.errors import InputError
-from groundswell.present.report import preload
 from groundswell.reproduction import bare_command
 from groundswell.store.folder import staged_folder
 from groundswell.store.output import replacing, write_csv
@@ -149,7 +148,6 @@ def _labelled(result: Any, labels: Any) -> Any:
 
 
 def _page(result: Any, tables: Any, level: float, colours: Any, **more: Any) -> Any:
-    preload.wait()
     module, maker = _PAGES[_kind(result)]
     make = getattr(import_module(f"groundswell.present.report.{module}"), maker)
     return make(result, tables, level, colours or {}, **more)
