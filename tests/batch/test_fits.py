@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import groundswell as gs
 from groundswell.batch.plan import make_plan
+from groundswell.engine.model import Term
 
 
 def test_fits_and_table_equal_single_fits(survey, quick):
@@ -134,3 +135,14 @@ def test_known_items_give_the_reports_counts(shared):
     published = pd.read_csv(shared / "reference/downey_tables.csv", index_col="item")
     columns = ["observations", "cells"]
     assert batch.table()[columns].to_dict() == published[columns].to_dict()
+
+
+def test_finished_fits_leave_no_model_in_memory(survey, quick):
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(each, Term) for each in gc.get_objects())
+        gs.fit_batch(survey, {"trust": {}, "scale": {"numeric": True}}, workers=1, **quick)
+        assert sum(isinstance(each, Term) for each in gc.get_objects()) == before
+    finally:
+        gc.enable()

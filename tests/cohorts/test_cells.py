@@ -49,7 +49,8 @@ def test_row_order_and_weight_scale_change_nothing(survey, fit, seed):
     shuffled = survey.sample(frac=1, random_state=seed).assign(
         weight=lambda t: t["weight"] * factor
     )
-    again = gs.fit_cohorts(shuffled, "answer", draws=1000)
+    # Named, since at some scales these weights could be body weights.
+    again = gs.fit_cohorts(shuffled, "answer", weight="weight", draws=1000)
     pd.testing.assert_frame_equal(again.cells, fit.cells)
     pd.testing.assert_frame_equal(again.surface(), fit.surface(), atol=1e-5)
 
@@ -155,7 +156,7 @@ BAD_INPUT = [
     (_set("year", 2000, slice(None)), {}, "single survey year.*2000"),
     (_set("age", 250), {}, "'age' holds 250 in row 5"),
     (_set("age", "forty"), {}, "'age' holds 'forty'"),
-    (_set("age", 99, slice(0, 30)), {}, "stops at 89"),
+    (_set("age", 99, slice(0, 30)), {}, "no ages from 90 to 97, yet 31 rows"),
     (lambda survey: survey.assign(born=2005), {"cohort": "born"}, "impossible birth year"),
     (lambda survey: survey.drop(columns="age"), {}, "no column of ages"),
     (lambda survey: survey[:0], {}, "no usable rows"),

@@ -1,5 +1,6 @@
 """One fit, from cells to the content of its files: all that a worker does."""
 
+import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -33,6 +34,14 @@ class Task:
 
 def run_task(task: Task) -> tuple[Figures, dict[str, bytes]]:
     """The fit's row of the batch's table, and its files by name."""
+    try:
+        return _fit_and_write(task)
+    finally:
+        # A model refers to itself, so its arrays would pile up until the next collection.
+        gc.collect(1)
+
+
+def _fit_and_write(task: Task) -> tuple[Figures, dict[str, bytes]]:
     start = time.perf_counter()
     with one_thread(), cores_limited(1), TemporaryDirectory(prefix="groundswell-") as scratch:
         fit, folder = fit_tally(task.tally), Path(scratch)

@@ -8,6 +8,7 @@ the unknowns, and the two terms are drawn from it afterwards, exactly.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from types import ModuleType
 from typing import Any
@@ -41,6 +42,12 @@ def _mergeable(curve: Term, noise: Term) -> bool:
     )
 
 
+def _joint_sd(
+    curve: Term, noise: Term, sizes: Floats, values: Mapping[str, Any], xp: ModuleType
+) -> Any:
+    return xp.sqrt((curve.sd(values) * sizes) ** 2 + noise.sd(values) ** 2)
+
+
 class _MergingSolver:
     def __init__(self, model: Model, place: int, start: Floats | None) -> None:
         self._model, (self._curve, self._noise) = model, model.terms[place : place + 2]
@@ -51,13 +58,12 @@ class _MergingSolver:
         axes = np.zeros((len(basis), len(self._seen)))
         axes[self._seen] = self._left
         scales = (*self._curve.scales, *self._noise.scales)
-        merged = replace(self._curve, basis=axes, scales=scales, spread=self._spread)
+        # Not a method, whose circle of references would keep each fit's solver in memory.
+        spread = partial(_joint_sd, self._curve, self._noise, self._sizes)
+        merged = replace(self._curve, basis=axes, scales=scales, spread=spread)
         terms = (*model.terms[:place], merged, *model.terms[place + 2 :])
         self._inner = ExpansionSolver(replace(model, terms=terms), start)
         self.mode, self._pair_size = self._inner.mode, self._curve.size + self._noise.size
-
-    def _spread(self, values: Mapping[str, Any], xp: ModuleType) -> Any:
-        return xp.sqrt((self._curve.sd(values) * self._sizes) ** 2 + self._noise.sd(values) ** 2)
 
     def at_mode(self, draws: int, rng: np.random.Generator) -> Draws:
         # Separating is linear, so it is done to the Gaussian's axes, which are fewer than draws.
