@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import linalg, sparse, stats
 
 from groundswell.engine import timeseries as ts
 from groundswell.engine.gaussian import Gaussian, GaussianSolver
@@ -55,7 +55,7 @@ def dense(model, values):
         * t.sd(named)
         for t in model.terms
     ]
-    root = sparse.block_diag(roots).toarray()
+    root = sparse.block_diag(list(map(sparse.coo_array, roots))).toarray()
     return design, root @ root.T, model.likelihood.variance(named, np)
 
 
@@ -123,4 +123,4 @@ def test_drifting_paths_are_independent_and_forget_exponentially():
     term = ts.drifting("drift", sparse.eye_array(5), paths, sd=2.0, memory=30)
     root = np.linalg.inv(term.innovations.toarray()) * term.sd({})
     blocks = [4 * np.exp(-np.abs(path[:, None] - path) / 30) for path in paths]
-    np.testing.assert_allclose(root @ root.T, sparse.block_diag(blocks).toarray(), atol=1e-12)
+    np.testing.assert_allclose(root @ root.T, linalg.block_diag(*blocks), atol=1e-12)
