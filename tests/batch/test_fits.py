@@ -141,8 +141,8 @@ def test_finished_fits_leave_no_model_in_memory(survey, quick):
     gc.collect()
     gc.disable()
     try:
-        before = sum(isinstance(each, Term) for each in gc.get_objects())
+        before = sum(issubclass(type(each), Term) for each in gc.get_objects())
         gs.fit_batch(survey, {"trust": {}, "scale": {"numeric": True}}, workers=1, **quick)
-        assert sum(isinstance(each, Term) for each in gc.get_objects()) == before
+        assert sum(issubclass(type(each), Term) for each in gc.get_objects()) == before
     finally:
         gc.enable()

@@ -135,3 +135,14 @@ def test_a_report_keeps_its_fit_and_never_replaces_the_users_page(tmp_path, caps
     (tmp_path / "report.html").write_text("mine")
     assert main(["report", str(tmp_path / "fit.nc")]) == 2
     assert "report.html is in the way" in capsys.readouterr().err
+
+
+def test_an_interrupt_while_clearing_up_leaves_no_scraps(tmp_path, monkeypatch):
+    def interrupted(*_, **__):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("shutil.rmtree", interrupted)
+    with pytest.raises(KeyboardInterrupt), staged_folder(tmp_path) as stage:
+        (stage / "trend.csv").write_text("done")
+    assert {path.name for path in tmp_path.iterdir()} == {"trend.csv", ".groundswell.json"}

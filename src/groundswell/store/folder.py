@@ -90,8 +90,11 @@ def staged_folder(
             stage.mkdir()
             yield stage
             _publish(stage, target, about or {}, list(keep), repair)
-        finally:
             _discard(stage)
+        except BaseException:
+            # Not `finally`, so that a Ctrl-C during the clearing above leaves nothing either.
+            _discard(stage)
+            raise
 
 
 def clear_folder(folder: Path) -> None:
